@@ -1,0 +1,115 @@
+// Package engine plans a revision against a cluster, and carries the plan out.
+// The command line and the controller both run on it.
+package engine
+
+import (
+	"context"
+	"time"
+
+	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/sources"
+)
+
+// Gate decides whether, and in what order, changes may go ahead. An error from
+// either method stops the run.
+type Gate interface {
+	// Order is asked once, before there are steps or a forecast.
+	Order(ctx context.Context, input *plan.Input) ([]plan.Edge, error)
+	// Check is asked at plan time, and again before each step.
+	Check(ctx context.Context, input *plan.Input) ([]plan.Finding, error)
+}
+
+// Request says what to plan or sync.
+type Request struct {
+	Source sources.Source
+	// Unit is required for a sync. A plan without one shows no deletions.
+	Unit plan.Unit
+	// Namespace is where objects that name none go; "default" if empty.
+	Namespace string
+	// User, if set, is impersonated to read and write the unit's objects. The
+	// inventory and the forecast use the engine's own identity, and the plan
+	// names nothing from a namespace whose pods User may not list.
+	User string
+	// NoPrune keeps the objects that have left the source, and keeps tracking them.
+	NoPrune bool
+	// Only limits the run to objects named as KIND/NAME or KIND/NAMESPACE/NAME,
+	// which then wait for nothing else to be healthy.
+	Only []string
+	// Approvals are the plan ids that a person has approved.
+	Approvals []string
+	// Ignore lists the fields that other controllers own.
+	Ignore []IgnoreRule
+	// AssumeRevoked forecasts as if a replaced pull credential died as the rollout starts.
+	AssumeRevoked bool
+
+	// Base, for a plan, limits the changes to those between it and Source.
+	Base sources.Source
+
+	// Timeout bounds a sync's waiting; 5 minutes if zero.
+	Timeout time.Duration
+	// NoWait skips a sync's last wait for health.
+	NoWait bool
+	// Progress, if set, is told what a sync is doing. Calls do not overlap.
+	Progress func(Event)
+}
+
+// IgnoreRule leaves fields as they are on objects that already exist. An empty
+// Group, Kind, Namespace or Name matches any.
+type IgnoreRule struct {
+	Object plan.Ref
+	// Paths are JSON pointers, such as /spec/replicas.
+	Paths []string
+}
+
+// EventType says what an Event reports.
+type EventType string
+
+// The events of a sync.
+const (
+	// Planned comes once, before any write, and sets Plan.
+	Planned EventType = "planned"
+	// StepStarted sets Step.
+	StepStarted EventType = "step"
+	// Written sets Object and Action.
+	Written EventType = "written"
+	// Failed sets Object, Action and Message.
+	Failed EventType = "failed"
+	// Awaiting sets Object and Message, and comes again when the message changes.
+	Awaiting EventType = "awaiting"
+	// Settled sets Object and Message: what was awaited has ended, well or not.
+	Settled EventType = "settled"
+	// Notice sets Message.
+	Notice EventType = "notice"
+)
+
+// Event is one piece of a sync's progress. It holds no secret value.
+type Event struct {
+	Type    EventType
+	Plan    *plan.Plan
+	Step    int
+	Object  plan.Ref
+	Action  plan.Action
+	Message string
+}
+
+// Result says how far a sync got. It holds no secret value.
+type Result struct {
+	// Plan has the gate's last word: its id, verdict, forecast and findings.
+	Plan *plan.Plan
+	// Objects are all that the unit desires.
+	Objects []plan.Ref
+	// Written are the changes that were made.
+	Written []plan.Change
+	// Failed are the changes that the cluster refused.
+	Failed []Setback
+	// Skipped are the changes that were not tried.
+	Skipped []Setback
+	// Unhealthy are the objects that were awaited in vain.
+	Unhealthy []plan.ObjectHealth
+}
+
+// Setback is a change that was not made, and why.
+type Setback struct {
+	Change plan.Change
+	Reason string
+}

@@ -1,0 +1,173 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strconv"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+)
+
+const (
+	pageSize = 500
+	// requestTimeout outlasts the slowest admission webhook that the server allows.
+	requestTimeout = 45 * time.Second
+	// aggregatedTimeout bounds a read of an aggregated API, which hangs when its backend does.
+	aggregatedTimeout = 5 * time.Second
+)
+
+// Client talks to one API server as one user. It is safe for concurrent use.
+type Client struct {
+	config    *rest.Config
+	rest      rest.Interface
+	discovery *discoveryCache
+}
+
+// Connect prepares a client. It sends no request.
+func Connect(config *rest.Config) (*Client, error) {
+	config = dynamic.ConfigFor(config)
+	// Callers bound their concurrency and the server's own fairness queues do the
+	// rest; client-go still honours 429 with Retry-After.
+	config.QPS = -1
+	config.ContentType, config.AcceptContentTypes = "application/json", "application/json"
+	config.WarningHandler = rest.NoWarnings{}
+	client, err := rest.UnversionedRESTClientFor(config)
+	if err != nil {
+		return nil, fmt.Errorf("connecting to %s: %w", config.Host, err)
+	}
+	return &Client{config: config, rest: client, discovery: &discoveryCache{rest: client, host: config.Host}}, nil
+}
+
+// As returns a client that impersonates a user, and shares what this one has discovered.
+func (c *Client) As(user string) (*Client, error) {
+	config := rest.CopyConfig(c.config)
+	config.Impersonate = rest.ImpersonationConfig{UserName: user}
+	other, err := Connect(config)
+	if err != nil {
+		return nil, err
+	}
+	other.discovery = c.discovery
+	return other, nil
+}
+
+// Query selects the objects of one resource.
+type Query struct {
+	Resource Resource
+	// Namespace is "" for all of them.
+	Namespace string
+	// Labels and Fields are selectors.
+	Labels, Fields string
+	// MetadataOnly leaves out all but each object's metadata.
+	MetadataOnly bool
+	// PageSize overrides the usual size, for a caller that may stop early.
+	PageSize int
+}
+
+// Select visits the JSON of each matching object, a page at a time, until visit fails.
+func (c *Client) Select(ctx context.Context, q Query, visit func(object []byte) error) error {
+	limit := q.PageSize
+	if limit == 0 {
+		limit = pageSize
+	}
+	for next := ""; ; {
+		request := c.request(http.MethodGet, q.Resource, q.Namespace, "").Param("limit", strconv.Itoa(limit))
+		for name, value := range map[string]string{"labelSelector": q.Labels, "fieldSelector": q.Fields, "continue": next} {
+			if value != "" {
+				request.Param(name, value)
+			}
+		}
+		if q.MetadataOnly {
+			request.SetHeader("Accept", "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json")
+		}
+		body, err := send(ctx, request, q.Resource.readTimeout())
+		if err != nil {
+			return err
+		}
+		var page struct {
+			Metadata struct{ Continue string }
+			Items    []json.RawMessage
+		}
+		if err := json.Unmarshal(body, &page); err != nil {
+			return fmt.Errorf("decoding a list of %s: %w", q.Resource.Plural, err)
+		}
+		for _, item := range page.Items {
+			if err := visit(item); err != nil {
+				return err
+			}
+		}
+		if next = page.Metadata.Continue; next == "" {
+			return nil
+		}
+	}
+}
+
+// Objects is Select, decoded.
+func (c *Client) Objects(ctx context.Context, q Query, visit func(*Object) error) error {
+	return c.Select(ctx, q, func(data []byte) error {
+		object, err := decodeObject(data, q.Resource.Kind)
+		if err != nil {
+			return err
+		}
+		return visit(object)
+	})
+}
+
+// Object reads one object.
+func (c *Client) Object(ctx context.Context, resource Resource, namespace, name string) (*Object, error) {
+	body, err := send(ctx, c.request(http.MethodGet, resource, namespace, name), resource.readTimeout())
+	if err != nil {
+		return nil, err
+	}
+	return decodeObject(body, resource.Kind)
+}
+
+// Each implements Reader, at the kind's preferred version.
+func (c *Client) Each(ctx context.Context, kind schema.GroupKind, namespace string, visit func([]byte) error) error {
+	resource, err := c.Resource(ctx, kind.WithVersion(""))
+	if err != nil {
+		return err
+	}
+	return c.Select(ctx, Query{Resource: resource, Namespace: namespace}, visit)
+}
+
+// Get implements Reader, at the kind's preferred version.
+func (c *Client) Get(ctx context.Context, kind schema.GroupKind, namespace, name string) ([]byte, error) {
+	resource, err := c.Resource(ctx, kind.WithVersion(""))
+	if err != nil {
+		return nil, err
+	}
+	return send(ctx, c.request(http.MethodGet, resource, namespace, name), resource.readTimeout())
+}
+
+// request addresses one object, or the collection when name is "".
+func (c *Client) request(verb string, resource Resource, namespace, name string) *rest.Request {
+	request := c.rest.Verb(verb).AbsPath(groupVersionPath(resource.Kind.GroupVersion())).
+		NamespaceIfScoped(namespace, resource.Namespaced && namespace != "").Resource(resource.Plural)
+	if name != "" {
+		request.Name(name)
+	}
+	return request
+}
+
+func groupVersionPath(gv schema.GroupVersion) string {
+	if gv.Group == "" {
+		return "/api/" + gv.Version
+	}
+	return "/apis/" + gv.String()
+}
+
+func send(ctx context.Context, request *rest.Request, timeout time.Duration) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	result := request.Do(ctx)
+	// Error, unlike Raw, decodes the server's own explanation.
+	if err := result.Error(); err != nil {
+		return nil, err
+	}
+	return result.Raw()
+}

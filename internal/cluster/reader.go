@@ -1,0 +1,44 @@
+// Package cluster reads the state of a cluster, from its API server or from a snapshot.
+package cluster
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/json"
+)
+
+// Reader hands out objects as JSON, so that each user decodes only the fields it needs.
+//
+// Two errors prove absence: meta.IsNoMatchError, for a kind that the cluster
+// does not serve, and errors.IsNotFound. Any other error means "unknown".
+type Reader interface {
+	// Each visits every object of a kind in a namespace, or in all for "".
+	// The items of a built-in kind may lack apiVersion and kind.
+	Each(ctx context.Context, kind schema.GroupKind, namespace string, visit func(object []byte) error) error
+	Get(ctx context.Context, kind schema.GroupKind, namespace, name string) ([]byte, error)
+}
+
+// List decodes every object of a kind into a T.
+func List[T any](ctx context.Context, r Reader, kind schema.GroupKind, namespace string) ([]*T, error) {
+	var items []*T
+	err := r.Each(ctx, kind, namespace, func(object []byte) error {
+		item := new(T)
+		items = append(items, item)
+		return json.Unmarshal(object, item)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+// Get decodes one object into a T.
+func Get[T any](ctx context.Context, r Reader, kind schema.GroupKind, namespace, name string) (*T, error) {
+	object, err := r.Get(ctx, kind, namespace, name)
+	if err != nil {
+		return nil, err
+	}
+	item := new(T)
+	return item, json.Unmarshal(object, item)
+}

@@ -1,0 +1,78 @@
+// Package sources turns a directory, a file or a git repository into Kubernetes
+// objects, each with the place it came from.
+package sources
+
+import (
+	"context"
+	"strconv"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+// Source yields the desired state.
+type Source interface {
+	// Render returns every object or an error, never a part: what is missing
+	// from a Revision gets deleted. The error names each bad file.
+	Render(ctx context.Context, target Target) (*Revision, error)
+}
+
+// Target is what a render may know of the cluster it is for. It is zero when there is none.
+type Target struct {
+	// Namespace is where objects that name none will go.
+	Namespace string
+	// KubernetesVersion is such as v1.34.3.
+	KubernetesVersion string
+	// APIVersions has entries such as apps/v1 and apps/v1/Deployment.
+	APIVersions []string
+}
+
+// Revision is one complete render. Its readers do not change it.
+type Revision struct {
+	// ID is the commit, or a digest for a source that has none.
+	ID      string
+	Objects []Object
+	// Warnings say what was skipped or is deprecated.
+	Warnings []Warning
+	// Unidentified lists the encrypted objects whose very name could not be
+	// read. While there is one, nothing can be proved to have left the source.
+	Unidentified []Origin
+}
+
+// Object is one manifest. Its paths are spelt as in a plan's changedPaths.
+type Object struct {
+	Manifest *unstructured.Unstructured
+	Origin   Origin
+	// SecretPaths hold values that were decrypted or came from a Secret. A
+	// Secret's own data need not be listed.
+	SecretPaths []string
+	// UnknownPaths hold placeholders for content that could not be decrypted.
+	// Such an object can be planned, and never applied.
+	UnknownPaths []string
+	// Ciphertext is a digest of the encrypted content behind UnknownPaths. It
+	// tells whether that content differs between two revisions.
+	Ciphertext string
+	// VolatilePaths get a new value on each render, such as a chart's random
+	// password. They are set when the object is created, and then left alone.
+	VolatilePaths []string
+}
+
+// Origin is a place in the source.
+type Origin struct {
+	// File is slash-separated, and relative to the repository or directory.
+	File string
+	// Line counts from 1, and is 0 when it is not known.
+	Line int
+}
+
+func (o Origin) String() string {
+	if o.Line == 0 {
+		return o.File
+	}
+	return o.File + ":" + strconv.Itoa(o.Line)
+}
+
+// Warning is something about the source that its author should know.
+type Warning struct {
+	Origin  Origin
+	Message string
+}
