@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/pflag"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+)
+
+// errNoCluster means that there is no kubeconfig at all, as opposed to a bad one.
+var errNoCluster = errors.New("no cluster is configured: set KUBECONFIG or give --kubeconfig")
+
+// clusterFlags choose a cluster as kubectl's do, but never fall back on localhost:8080.
+type clusterFlags struct {
+	kubeconfig string
+	overrides  clientcmd.ConfigOverrides
+}
+
+func (f *clusterFlags) register(flags *pflag.FlagSet) {
+	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "the kubeconfig `FILE` (default $KUBECONFIG, or ~/.kube/config)")
+	flags.StringVar(&f.overrides.CurrentContext, "context", "", "the kubeconfig context to use")
+	flags.StringVarP(&f.overrides.Context.Namespace, "namespace", "n", "", "the namespace of objects that name none (default the context's)")
+}
+
+func (f *clusterFlags) loader() clientcmd.ClientConfig {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = f.kubeconfig
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &f.overrides)
+}
+
+func (f *clusterFlags) restConfig() (*rest.Config, error) {
+	config, err := f.loader().ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, errNoCluster
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
+	}
+	config.UserAgent = "gitopsctl"
+	return config, nil
+}
+
+// namespace is -n, or else the context's.
+func (f *clusterFlags) namespace() string {
+	if f.overrides.Context.Namespace != "" {
+		return f.overrides.Context.Namespace
+	}
+	// A kubeconfig that cannot be read is restConfig's to report.
+	if namespace, _, err := f.loader().Namespace(); err == nil {
+		return namespace
+	}
+	return "default"
+}
+
+// contextName is the kubeconfig context in use, or "" inside a cluster.
+func (f *clusterFlags) contextName() string {
+	if f.overrides.CurrentContext != "" {
+		return f.overrides.CurrentContext
+	}
+	raw, _ := f.loader().RawConfig()
+	return raw.CurrentContext
+}
+
+// openInput opens a file, or standard input for "-".
+func (a *app) openInput(path string) (io.ReadCloser, error) {
+	if path == "-" {
+		return io.NopCloser(a.stdin), nil
+	}
+	return os.Open(path)
+}

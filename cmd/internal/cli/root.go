@@ -1,0 +1,83 @@
+// Package cli is the command line: flags in, reports and exit codes out.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"k8s.io/klog/v2"
+)
+
+// app is what every command shares.
+type app struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	noColor        bool
+}
+
+// Run runs one command line and returns its exit code.
+func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	// client-go logs what it also returns as an error, and unmasked.
+	klog.SetLogger(logr.Discard())
+
+	a := &app{stdin: stdin, stdout: stdout, stderr: stderr}
+	root := a.rootCommand()
+	root.SetArgs(args)
+	err := root.ExecuteContext(ctx)
+	if err == nil {
+		return int(exitOK)
+	}
+	if code, ok := errors.AsType[exitCode](err); ok {
+		return int(code)
+	}
+	fmt.Fprintln(stderr, "Error:", err)
+	return int(exitError)
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "gitopsctl",
+		Short: "Make a cluster match a git repository, and know first what that does to the nodes",
+		Long: "gitopsctl makes a Kubernetes cluster match a git repository, and says beforehand what\n" +
+			"that will do to the nodes.\n\n" + exitCodeHelp,
+		Example: `  gitopsctl plan ./clusters/prod --name infra
+  gitopsctl sync https://example.com/infra.git --path clusters/prod --name infra`,
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.SetIn(a.stdin)
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
+	})
+	root.PersistentFlags().BoolVar(&a.noColor, "no-color", false, "print no colour, even on a terminal")
+
+	// Plan and apply.
+
+	// Inspect.
+
+	// Forecast.
+
+	// Policies.
+
+	// The in-cluster side.
+
+	// About.
+
+	return root
+}
+
+// oneArgument is cobra.ExactArgs(1), with an error that says what is wanted.
+func oneArgument(what string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) != 1 {
+			return fmt.Errorf("give one %s, not %d; see '%s --help'", what, len(args), cmd.CommandPath())
+		}
+		return nil
+	}
+}
