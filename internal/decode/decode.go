@@ -1,0 +1,137 @@
+// Package decode reads YAML and JSON as people save it, with kubectl's rules for
+// scalars. Values are what unstructured objects hold: map[string]any, []any,
+// string, int64, float64, bool and nil. No error quotes a value from the input,
+// since any of them may be a secret.
+package decode
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+)
+
+const (
+	// MaxDepth is how deeply maps and lists may nest.
+	MaxDepth = 200
+	// MaxAliasGrowth is how many bytes the aliases of one input may expand to.
+	MaxAliasGrowth = 16 << 20
+)
+
+// Error is a fault in the input.
+type Error struct {
+	// Line counts from 1, and is 0 when it is not known.
+	Line    int
+	Message string
+}
+
+func (e *Error) Error() string {
+	if e.Line == 0 {
+		return e.Message
+	}
+	return fmt.Sprintf("line %d: %s", e.Line, e.Message)
+}
+
+// InFile words an error as FILE:LINE: MESSAGE, or as FILE: MESSAGE if it has no line.
+func InFile(file string, err error) error {
+	if fault, ok := errors.AsType[*Error](err); ok && fault.Line > 0 {
+		return fmt.Errorf("%s:%d: %s", file, fault.Line, fault.Message)
+	}
+	return fmt.Errorf("%s: %w", file, err)
+}
+
+// Document is one YAML document, one JSON value, or one item of a list.
+type Document struct {
+	Value any
+	// Line is where its content starts, counting from 1.
+	Line int
+
+	// itemLines are the lines of the entries of Value, or else of its "items".
+	itemLines []int
+}
+
+// Documents reads a YAML stream or a sequence of JSON values, and leaves out
+// the empty ones. A key given twice with different values is an error.
+func Documents(data []byte) ([]Document, error) {
+	text, err := Text(data)
+	if err != nil {
+		return nil, err
+	}
+	if !looksLikeJSON(text) {
+		return yamlDocuments(text, false)
+	}
+	documents, syntax, err := jsonDocuments(text)
+	if !syntax {
+		return documents, err
+	}
+	// YAML's flow style starts as JSON does.
+	if documents, yamlErr := yamlDocuments(text, false); yamlErr == nil {
+		return documents, nil
+	}
+	return nil, err
+}
+
+// Generated is Documents for the output of a template, which often repeats a
+// key: the last value wins, as it does in Helm.
+func Generated(data []byte) ([]Document, error) {
+	text, err := Text(data)
+	if err != nil {
+		return nil, err
+	}
+	return yamlDocuments(text, true)
+}
+
+// Flatten replaces each list (a List, a typed list such as RoleList, or a bare
+// array) with its items. Items of a typed list get the kind that it implies.
+func Flatten(documents []Document) []Document {
+	flat := make([]Document, 0, len(documents))
+	for _, document := range documents {
+		if items, isList := document.items(); isList {
+			flat = append(flat, Flatten(items)...)
+		} else {
+			flat = append(flat, document)
+		}
+	}
+	return flat
+}
+
+func (d Document) items() ([]Document, bool) {
+	values, isList := d.Value.([]any)
+	if !isList {
+		if values, isList = listItems(d.Value); !isList {
+			return nil, false
+		}
+	}
+	items := make([]Document, 0, len(values))
+	for i, value := range values {
+		item := Document{Value: value, Line: d.Line}
+		if i < len(d.itemLines) {
+			item.Line = d.itemLines[i]
+		}
+		if value != nil {
+			items = append(items, item)
+		}
+	}
+	return items, true
+}
+
+func listItems(value any) ([]any, bool) {
+	list, _ := value.(map[string]any)
+	kind, _ := list["kind"].(string)
+	itemKind, namedAsList := strings.CutSuffix(kind, "List")
+	field, hasItems := list["items"]
+	items, isArray := field.([]any)
+	// A custom kind may end in List too, such as IPAllowList; it has no items.
+	if !namedAsList || !hasItems || field != nil && !isArray {
+		return nil, false
+	}
+	for _, item := range items {
+		if object, ok := item.(map[string]any); ok && itemKind != "" && object["kind"] == nil && object["apiVersion"] == nil {
+			object["kind"], object["apiVersion"] = itemKind, list["apiVersion"]
+		}
+	}
+	return items, true
+}
+
+func tooDeep(line int) error {
+	return &Error{Line: line, Message: fmt.Sprintf("maps and lists nest deeper than the limit of %d levels", MaxDepth)}
+}

@@ -1,0 +1,226 @@
+package decode
+
+import (
+	"bytes"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"reflect"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// nodeCost is roughly the bytes that a value takes beyond its text.
+const nodeCost = 32
+
+func yamlDocuments(text []byte, lastKeyWins bool) ([]Document, error) {
+	var documents []Document
+	c := converter{lastKeyWins: lastKeyWins}
+	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
+		var node yaml.Node
+		if err := decoder.Decode(&node); errors.Is(err, io.EOF) {
+			return documents, nil
+		} else if err != nil {
+			return nil, yamlSyntaxError(text, err)
+		}
+		root := node.Content[0]
+		value, err := c.value(root, 0)
+		if err != nil {
+			return nil, err
+		}
+		if value != nil {
+			documents = append(documents, Document{Value: value, Line: root.Line, itemLines: yamlItemLines(root)})
+		}
+	}
+}
+
+func yamlItemLines(node *yaml.Node) []int {
+	for i := 0; node.Kind == yaml.MappingNode && i < len(node.Content); i += 2 {
+		if node.Content[i].Value == "items" {
+			node = node.Content[i+1]
+			break
+		}
+	}
+	if node.Kind != yaml.SequenceNode {
+		return nil
+	}
+	lines := make([]int, len(node.Content))
+	for i, item := range node.Content {
+		lines[i] = item.Line
+	}
+	return lines
+}
+
+// converter turns parsed YAML into values.
+type converter struct {
+	lastKeyWins bool
+	// aliasLine is the line of the outermost alias being expanded, or 0.
+	aliasLine int
+	growth    int
+}
+
+func (c *converter) value(node *yaml.Node, depth int) (any, error) {
+	if depth > MaxDepth {
+		return nil, tooDeep(node.Line)
+	}
+	if err := c.charge(node); err != nil {
+		return nil, err
+	}
+	switch node.Kind {
+	case yaml.AliasNode:
+		if c.aliasLine == 0 {
+			c.aliasLine = node.Line
+			defer func() { c.aliasLine = 0 }()
+		}
+		return c.value(node.Alias, depth)
+	case yaml.MappingNode:
+		return c.mapping(node, depth)
+	case yaml.SequenceNode:
+		list := make([]any, len(node.Content))
+		for i, item := range node.Content {
+			var err error
+			if list[i], err = c.value(item, depth+1); err != nil {
+				return nil, err
+			}
+		}
+		return list, nil
+	default:
+		return scalar(node)
+	}
+}
+
+func (c *converter) charge(node *yaml.Node) error {
+	if c.aliasLine == 0 {
+		return nil
+	}
+	if c.growth += nodeCost + len(node.Value); c.growth > MaxAliasGrowth {
+		return &Error{Line: c.aliasLine, Message: fmt.Sprintf("YAML aliases expand past the limit of %d MiB", MaxAliasGrowth>>20)}
+	}
+	return nil
+}
+
+func (c *converter) mapping(node *yaml.Node, depth int) (map[string]any, error) {
+	out := make(map[string]any, len(node.Content)/2)
+	var merged map[string]bool
+	for i := 0; i < len(node.Content); i += 2 {
+		keyNode := node.Content[i]
+		value, err := c.value(node.Content[i+1], depth+1)
+		if err != nil {
+			return nil, err
+		}
+		if keyNode.Tag == "!!merge" {
+			if merged, err = merge(out, merged, value, keyNode.Line); err != nil {
+				return nil, err
+			}
+			continue
+		}
+		key, err := c.key(keyNode, depth+1)
+		if err != nil {
+			return nil, err
+		}
+		if earlier, repeated := out[key]; repeated && !merged[key] && !c.lastKeyWins && !reflect.DeepEqual(earlier, value) {
+			return nil, repeatedKey(key, keyNode.Line, depth)
+		}
+		delete(merged, key)
+		out[key] = value
+	}
+	return out, nil
+}
+
+func repeatedKey(key string, line, depth int) error {
+	fix := "keep one"
+	if depth == 0 {
+		fix += `, or put "---" between the two objects`
+	}
+	return &Error{Line: line, Message: fmt.Sprintf("the key %q is given twice; %s", key, fix)}
+}
+
+// merge applies "<<" as kubectl does: over the keys before it, and with the
+// first map of a list winning. It adds the keys that it set to merged.
+func merge(into map[string]any, merged map[string]bool, value any, line int) (map[string]bool, error) {
+	maps, isList := value.([]any)
+	if !isList {
+		maps = []any{value}
+	}
+	if merged == nil {
+		merged = map[string]bool{}
+	}
+	for i := len(maps) - 1; i >= 0; i-- {
+		from, ok := maps[i].(map[string]any)
+		if !ok {
+			return nil, &Error{Line: line, Message: `"<<" merges a map or a list of maps, and this is neither`}
+		}
+		for key, item := range from {
+			into[key], merged[key] = item, true
+		}
+	}
+	return merged, nil
+}
+
+func (c *converter) key(node *yaml.Node, depth int) (string, error) {
+	if _, isBool := oldBooleans[node.Value]; node.Kind == yaml.ScalarNode && node.Tag == "!!str" && !isBool {
+		return node.Value, c.charge(node)
+	}
+	key, err := c.value(node, depth)
+	if err != nil {
+		return "", err
+	}
+	switch key.(type) {
+	case nil, map[string]any, []any:
+		return "", &Error{Line: node.Line, Message: "a key must be text; if this is a {{ template }}, render it first or put it in quotes"}
+	}
+	return fmt.Sprint(key), nil
+}
+
+// oldBooleans are booleans in YAML 1.1, which kubectl reads, and text in YAML 1.2.
+var oldBooleans = map[string]bool{
+	"y": true, "Y": true, "yes": true, "Yes": true, "YES": true, "on": true, "On": true, "ON": true,
+	"n": false, "N": false, "no": false, "No": false, "NO": false, "off": false, "Off": false, "OFF": false,
+}
+
+func scalar(node *yaml.Node) (any, error) {
+	switch node.Tag {
+	case "!!str":
+		if node.Style == 0 && len(node.Value) <= len("yes") {
+			if value, isBool := oldBooleans[node.Value]; isBool {
+				return value, nil
+			}
+		}
+	case "!!null":
+		return nil, nil
+	case "!!binary":
+		decoded, err := base64.StdEncoding.DecodeString(strings.Join(strings.Fields(node.Value), ""))
+		if err != nil {
+			return nil, &Error{Line: node.Line, Message: "the !!binary value is not base64"}
+		}
+		return string(decoded), nil
+	case "!!bool", "!!int", "!!float":
+		return typedScalar(node)
+	}
+	return node.Value, nil
+}
+
+func typedScalar(node *yaml.Node) (any, error) {
+	if value, isBool := oldBooleans[node.Value]; isBool && node.Tag == "!!bool" {
+		return value, nil
+	}
+	var value any
+	if node.Decode(&value) != nil {
+		return nil, &Error{Line: node.Line, Message: "the value is not a " + node.Tag}
+	}
+	switch value := value.(type) {
+	case int:
+		return int64(value), nil
+	case uint64:
+		return float64(value), nil
+	case float64:
+		if math.IsNaN(value) || math.IsInf(value, 0) {
+			return nil, &Error{Line: node.Line, Message: "JSON has no such number; put the value in quotes if it is text"}
+		}
+		return number(value), nil
+	}
+	return value, nil
+}
