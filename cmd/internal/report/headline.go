@@ -1,0 +1,184 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gitopsctl/gitopsctl/engine/plan"
+)
+
+// longestQuote bounds the text that a headline takes from a blocker or a finding.
+const longestQuote = 240
+
+// nodeVerbs has the actions that do something to a node, worst first.
+var nodeVerbs = []struct {
+	action plan.NodeAction
+	verb   string
+}{
+	{plan.NodeReplace, "replaces"},
+	{plan.NodeReboot, "reboots"},
+	{plan.NodeDrain, "drains"},
+	{plan.NodeUnknown, "may disrupt"},
+	{plan.NodeRestart, "restarts services on"},
+	{plan.NodeReload, "reloads services on"},
+}
+
+// headline is the one thing to read about a plan, after its verdict.
+func headline(p *plan.Plan) string {
+	nodes := nodeEffect(p.Forecast)
+	stop, stopped := strongestStop(p.Findings)
+	switch {
+	case stopped && (stop.Level == plan.Deny || !disrupts(p.Forecast)):
+		reason := sentence(shorten(findingText(stop), longestQuote))
+		if disrupts(p.Forecast) {
+			return reason + " " + forecastHeadline(p.Forecast)
+		}
+		return reason
+	case nodes != "" || disrupts(p.Forecast):
+		return forecastHeadline(p.Forecast)
+	case len(p.Changes) == 0:
+		return "No changes."
+	}
+	return sentence(countChanges(p.Changes, false)) + " No node is disrupted."
+}
+
+func disrupts(f plan.Forecast) bool { return f.Verdict != plan.ForecastNone && f.Verdict != "" }
+
+func strongestStop(findings []plan.Finding) (plan.Finding, bool) {
+	for _, finding := range sortedFindings(findings) {
+		if stops(finding) {
+			return finding, true
+		}
+	}
+	return plan.Finding{}, false
+}
+
+func stops(f plan.Finding) bool { return f.Level != plan.Warn && !f.Approved }
+
+// sortedFindings puts the findings that stop the most first.
+func sortedFindings(findings []plan.Finding) []plan.Finding {
+	rank := func(f plan.Finding) int {
+		if f.Approved {
+			return 0
+		}
+		return slices.Index([]plan.Level{plan.Warn, plan.Wait, plan.Hold, plan.Deny}, f.Level)
+	}
+	return slices.SortedStableFunc(slices.Values(findings), func(a, b plan.Finding) int { return rank(b) - rank(a) })
+}
+
+// forecastHeadline gives "Reboots 17 nodes, one at a time; stuck at worker-3: ...".
+func forecastHeadline(f plan.Forecast) string {
+	parts := slices.DeleteFunc([]string{nodeEffect(f), outcome(f)}, func(s string) bool { return s == "" })
+	if len(parts) == 0 {
+		return "No node is disrupted."
+	}
+	return sentence(strings.Join(parts, "; "))
+}
+
+// nodeEffect is empty if nothing happens to any node.
+func nodeEffect(f plan.Forecast) string {
+	counts := map[plan.NodeAction]int{}
+	for _, node := range f.Nodes {
+		counts[node.Action]++
+	}
+	var parts []string
+	for _, v := range nodeVerbs {
+		if n := counts[v.action]; n > 0 {
+			parts = append(parts, v.verb+" "+plural(n, "node"))
+		}
+	}
+	if len(parts) > 0 {
+		return strings.Join(parts, " and ") + pace(f.Nodes)
+	}
+	// The nodes are not known, but what the changes do to them may be.
+	for _, v := range nodeVerbs {
+		if i := slices.IndexFunc(f.Disruptions, func(d plan.Disruption) bool { return d.Action == v.action }); i >= 0 {
+			return fmt.Sprintf("%s %s nodes", f.Disruptions[i].Object, v.verb)
+		}
+	}
+	return ""
+}
+
+// pace says how many nodes are out of service together.
+func pace(nodes []plan.NodeForecast) string {
+	perBatch := map[int]int{}
+	total, widest := 0, 0
+	for _, node := range nodes {
+		if node.Action.Disrupts() && node.Action != plan.NodeUnknown {
+			total++
+			perBatch[node.Batch]++
+			widest = max(widest, perBatch[node.Batch])
+		}
+	}
+	switch {
+	case total < 2:
+		return ""
+	case widest == 1:
+		return ", one at a time"
+	case widest == total:
+		return ", all at once"
+	}
+	return fmt.Sprintf(", up to %d at a time", widest)
+}
+
+func outcome(f plan.Forecast) string {
+	switch f.Verdict {
+	case plan.ForecastBlocked:
+		if len(f.Blockers) == 0 {
+			return "the rollout cannot finish"
+		}
+		return stuckAt(f.Verdict, f.Blockers[0]) + ": " + shorten(rootCause(f.Blockers[0]), longestQuote)
+	case plan.ForecastAtRisk:
+		return "at risk: " + shorten(firstRisk(f), longestQuote)
+	case plan.ForecastUnknown:
+		return "the outcome is unknown"
+	case plan.ForecastSafe:
+		if slices.ContainsFunc(f.Nodes, func(n plan.NodeForecast) bool { return n.Action.Disrupts() }) {
+			return "nothing gets stuck"
+		}
+		return "no workload is left without pods"
+	}
+	return ""
+}
+
+func firstRisk(f plan.Forecast) string {
+	switch {
+	case len(f.Blockers) > 0:
+		return stuckAt(f.Verdict, f.Blockers[0]) + ": " + rootCause(f.Blockers[0])
+	case len(f.Stranded) > 0:
+		return plural(len(f.Stranded), "pod") + " would never leave " + f.Stranded[0].Node
+	case len(f.Outages) == 1:
+		return f.Outages[0].Object.String() + " goes down for a while"
+	case len(f.Outages) > 1:
+		return fmt.Sprintf("%s and %d more go down for a while", f.Outages[0].Object, len(f.Outages)-1)
+	case len(f.Unchecked) > 0:
+		return f.Unchecked[0]
+	}
+	return "it depends on where pods are scheduled"
+}
+
+func stuckAt(verdict plan.ForecastVerdict, b plan.Blocker) string {
+	where := ""
+	if b.Node != "" {
+		where = " at " + b.Node
+	}
+	if verdict == plan.ForecastBlocked {
+		return "stuck" + where
+	}
+	return "may get stuck" + where
+}
+
+// chain is a blocker's causes, from the node down.
+func chain(b plan.Blocker) []string {
+	if len(b.Chain) > 0 {
+		return b.Chain
+	}
+	return []string{cmp.Or(b.Message, b.Reason)}
+}
+
+func rootCause(b plan.Blocker) string {
+	links := chain(b)
+	return links[len(links)-1]
+}

@@ -1,0 +1,233 @@
+package report
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/gitopsctl/gitopsctl/engine"
+	"github.com/gitopsctl/gitopsctl/engine/plan"
+)
+
+const (
+	// redrawEvery is how often a terminal's list of waits is brought up to date.
+	redrawEvery = 200 * time.Millisecond
+	// remindEvery is how often a log is told what is still awaited. Once a wait
+	// is a minute old, as in a rollout of hours, the reminders come each minute.
+	remindEvery = 10 * time.Second
+	// shownWaits is how many of the oldest waits are listed.
+	shownWaits = 8
+)
+
+// Progress shows a sync as it runs. A terminal gets a list of what is awaited,
+// redrawn in place below the log; anything else gets plain lines.
+type Progress struct {
+	now     func() time.Time
+	stop    func()
+	stopped chan struct{}
+
+	mu    sync.Mutex
+	text  *text
+	waits map[plan.Ref]wait
+	// drawn counts the lines of the list that are on the terminal.
+	drawn    int
+	reminded time.Time
+}
+
+type wait struct {
+	object  plan.Ref
+	since   time.Time
+	message string
+}
+
+// NewProgress starts a display, which the caller must Close.
+func NewProgress(w io.Writer, style Style) *Progress {
+	return newProgress(w, style, time.Now)
+}
+
+func newProgress(w io.Writer, style Style, now func() time.Time) *Progress {
+	done := make(chan struct{})
+	p := &Progress{
+		now: now, stop: sync.OnceFunc(func() { close(done) }), stopped: make(chan struct{}),
+		text: &text{out: bufio.NewWriter(w), style: style}, waits: map[plan.Ref]wait{},
+	}
+	go func() {
+		defer close(p.stopped)
+		ticker := time.NewTicker(redrawEvery)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-ticker.C:
+				p.tick()
+			case <-done:
+				return
+			}
+		}
+	}()
+	return p
+}
+
+// Event shows one event.
+func (p *Progress) Event(event engine.Event) {
+	p.update(func() {
+		switch event.Type {
+		case engine.Planned:
+			p.planned(event.Plan)
+		case engine.StepStarted:
+			p.log(span{}, bold, fmt.Sprintf("Step %d", event.Step))
+		case engine.Written:
+			symbol := actionSymbol(event.Action)
+			p.log(span{symbol.color, "  " + symbol.text + " "}, plain, event.Object.String()+" "+pastTense(event.Action))
+		case engine.Failed:
+			p.log(span{red, "  ✗ "}, plain, fmt.Sprintf("%s %s failed: %s", event.Action, event.Object, event.Message))
+		case engine.Awaiting:
+			p.awaiting(event)
+		case engine.Settled:
+			p.settled(event)
+		case engine.Notice:
+			p.log(span{yellow, "  ! "}, plain, event.Message)
+		}
+	})
+}
+
+// Close removes the list of waits. It may be called more than once.
+func (p *Progress) Close() {
+	p.stop()
+	<-p.stopped
+	p.update(p.erase)
+}
+
+func (p *Progress) update(write func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	write()
+	_ = p.text.out.Flush() // a sync goes on even if nobody can watch it
+}
+
+func (p *Progress) live() bool { return p.text.style.Width > 0 }
+
+// log writes a line that stays. The next tick puts the list back below it.
+func (p *Progress) log(label span, c color, message string) {
+	p.erase()
+	p.text.para(label, c, message)
+}
+
+func (p *Progress) planned(planned *plan.Plan) {
+	if len(planned.Changes) == 0 {
+		return
+	}
+	p.log(span{}, bold, summary(planned))
+	if planned.Verdict == plan.Allowed && nodeEffect(planned.Forecast) != "" {
+		p.log(span{}, yellow, forecastHeadline(planned.Forecast))
+	}
+}
+
+func (p *Progress) awaiting(event engine.Event) {
+	if len(p.waits) == 0 {
+		p.reminded = p.now()
+	}
+	w, known := p.waits[event.Object]
+	if !known {
+		w = wait{object: event.Object, since: p.now()}
+	}
+	w.message = event.Message
+	p.waits[event.Object] = w
+	if !p.live() {
+		p.log(span{plain, "  waiting for "}, plain, w.describe(p.now()))
+	}
+}
+
+func (p *Progress) settled(event engine.Event) {
+	w, known := p.waits[event.Object]
+	if !known {
+		return
+	}
+	delete(p.waits, event.Object)
+	w.message = event.Message
+	p.log(span{dim, "  waited for "}, plain, w.describe(p.now()))
+}
+
+func (w wait) describe(now time.Time) string {
+	s := w.object.String()
+	if elapsed := now.Sub(w.since).Truncate(time.Second); elapsed > 0 {
+		s += " (" + elapsed.String() + ")"
+	}
+	if w.message != "" {
+		s += ": " + w.message
+	}
+	return s
+}
+
+func (p *Progress) tick() {
+	p.update(func() {
+		if p.live() {
+			p.redraw()
+		} else if p.reminderDue() {
+			p.reminded = p.now()
+			for _, line := range p.waitLines("  still waiting for ") {
+				p.text.line(span{plain, line})
+			}
+		}
+	})
+}
+
+func (p *Progress) reminderDue() bool {
+	quiet := p.now().Sub(p.reminded)
+	if quiet < remindEvery {
+		return false
+	}
+	for _, w := range p.waits {
+		if quiet >= time.Minute || p.reminded.Sub(w.since) < time.Minute {
+			return true
+		}
+	}
+	return false
+}
+
+func (p *Progress) waitLines(prefix string) []string {
+	waits := slices.SortedFunc(maps.Values(p.waits), func(a, b wait) int {
+		if order := a.since.Compare(b.since); order != 0 {
+			return order
+		}
+		return a.object.Compare(b.object)
+	})
+	shown := Style{}.limit(len(waits), shownWaits)
+	var lines []string
+	for _, w := range waits[:shown] {
+		lines = append(lines, prefix+w.describe(p.now()))
+	}
+	if shown < len(waits) {
+		lines = append(lines, "  "+folded(len(waits)-shown, "more"))
+	}
+	return lines
+}
+
+func (p *Progress) redraw() {
+	p.erase()
+	spinner := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
+	frame := spinner[p.now().UnixMilli()/redrawEvery.Milliseconds()%int64(len(spinner))]
+	for _, line := range p.waitLines("  " + string(frame) + " waiting for ") {
+		// erase counts rows, so the rows are broken here and not by the terminal.
+		rows := wrap(strings.ReplaceAll(oneLine(line), "\t", " "), p.text.style.Width-5)
+		for i, row := range rows[:min(len(rows), 2)] {
+			indent := "    "
+			if i == 0 {
+				indent = "  "
+			}
+			p.text.line(span{yellow, shorten(indent+strings.TrimSpace(row), p.text.style.Width-1)})
+			p.drawn++
+		}
+	}
+}
+
+func (p *Progress) erase() {
+	if p.drawn > 0 {
+		fmt.Fprintf(p.text.out, "\x1b[%dA\r\x1b[J", p.drawn)
+		p.drawn = 0
+	}
+}

@@ -1,0 +1,71 @@
+package report
+
+import (
+	"io"
+	"os"
+	"time"
+
+	"golang.org/x/term"
+)
+
+// Style says how to present a report. The zero Style is plain text for a pipe.
+type Style struct {
+	Color bool
+	// Width is the terminal's, in columns. It is 0 for anything else, where
+	// lines are neither wrapped nor redrawn.
+	Width int
+	// Full turns off the folding of long diffs and lists.
+	Full bool
+	// Now is what a snapshot's age is measured from; the present if zero.
+	Now time.Time
+}
+
+// StyleFor returns the style that suits w.
+func StyleFor(w io.Writer, noColor bool) Style {
+	file, ok := w.(*os.File)
+	if !ok || !term.IsTerminal(int(file.Fd())) || os.Getenv("TERM") == "dumb" {
+		return Style{}
+	}
+	width, _, err := term.GetSize(int(file.Fd()))
+	if err != nil || width <= 0 {
+		width = 80
+	}
+	return Style{Color: !noColor && os.Getenv("NO_COLOR") == "", Width: width}
+}
+
+func (s Style) now() time.Time {
+	if s.Now.IsZero() {
+		return time.Now()
+	}
+	return s.Now
+}
+
+// limit returns how many items of a list to show, out of count.
+func (s Style) limit(count, usual int) int {
+	// Saying "1 more" takes as much room as showing it.
+	if s.Full || count <= usual+1 {
+		return count
+	}
+	return usual
+}
+
+// color holds the parameters of an ANSI SGR sequence.
+type color string
+
+const (
+	plain  color = ""
+	bold   color = "1"
+	dim    color = "2"
+	red    color = "31"
+	green  color = "32"
+	yellow color = "33"
+)
+
+func (c color) bold() color { return "1;" + c }
+
+func (s Style) paint(c color, text string) string {
+	if !s.Color || c == plain || text == "" {
+		return text
+	}
+	return "\x1b[" + string(c) + "m" + text + "\x1b[0m"
+}

@@ -1,0 +1,146 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gitopsctl/gitopsctl/engine/plan"
+)
+
+const (
+	// changedLines and createdLines are how much of one object's diff is shown.
+	changedLines = 60
+	createdLines = 20
+	// manyCreates is the number of new objects past which only their names are shown.
+	manyCreates = 10
+)
+
+var (
+	verdictColors = map[plan.Verdict]color{plan.Allowed: green, plan.Waiting: yellow, plan.Held: yellow, plan.Denied: red}
+	levelColors   = map[plan.Level]color{plan.Warn: yellow, plan.Wait: yellow.bold(), plan.Hold: yellow.bold(), plan.Deny: red.bold()}
+	markColors    = map[mark]color{added: green, removed: red, changed: yellow, unknown: yellow, same: dim}
+)
+
+func (t *text) plan(p *plan.Plan) {
+	t.verdict(p)
+	if s := provenance(p, t.style.now()); s != "" {
+		t.para(span{}, dim, s)
+	}
+	if warning := SnapshotWarning(p.SnapshotTime, t.style.now()); warning != "" {
+		t.para(span{yellow.bold(), "Warning: "}, plain, warning)
+	}
+	t.forecast(p.Forecast)
+	t.findings(p.Findings)
+	t.changes(p.Changes)
+	t.bullets("Notes", slices.Concat(p.Forecast.Notes, p.Notes))
+	t.gap()
+	if next := nextStep(p); next != "" {
+		t.para(span{}, plain, next)
+	}
+	t.para(span{}, bold, summary(p))
+}
+
+func (t *text) verdict(p *plan.Plan) {
+	t.para(span{verdictColors[p.Verdict].bold(), strings.ToUpper(string(p.Verdict)) + ": "}, bold, headline(p))
+}
+
+// findings never folds one that stops the plan.
+func (t *text) findings(findings []plan.Finding) {
+	if len(findings) == 0 {
+		return
+	}
+	t.heading("Findings")
+	stopping := 0
+	for _, finding := range findings {
+		if stops(finding) {
+			stopping++
+		}
+	}
+	list(t, sortedFindings(findings), stopping+20, func(f plan.Finding) {
+		t.para(span{levelColors[f.Level], fmt.Sprintf("  %-4s  ", f.Level)}, plain, findingText(f))
+		t.line(span{dim, "        " + findingSource(f)})
+	})
+}
+
+func (t *text) changes(changes []plan.Change) {
+	namesOnly := !t.style.Full && countAction(changes, plan.Create) > manyCreates
+	firstWith := map[string]plan.Ref{}
+	all := steps(changes)
+	for _, step := range all {
+		if len(all) == 1 {
+			t.heading("Changes")
+		} else {
+			t.heading(fmt.Sprintf("Changes, step %d", step[0].Step))
+		}
+		for _, change := range step {
+			t.changeHeader(change)
+			if !namesOnly || change.Action != plan.Create {
+				t.diff(change, firstWith)
+			}
+		}
+	}
+	if namesOnly {
+		t.line(span{dim, "  … the content of new objects is folded (--full shows it)"})
+	}
+}
+
+func (t *text) changeHeader(c plan.Change) {
+	symbol := actionSymbol(c.Action)
+	spans := []span{{symbol.color, "  " + symbol.text + " "}, {bold, c.Object.String()}}
+	if tags := changeTags(c); len(tags) > 0 {
+		spans = append(spans, span{yellow, " (" + strings.Join(tags, "; ") + ")"})
+	}
+	if c.Origin != "" {
+		spans = append(spans, span{dim, "  " + c.Origin})
+	}
+	t.line(spans...)
+	for _, note := range c.Notes {
+		t.para(span{dim, "      # "}, dim, note)
+	}
+}
+
+// diff writes a change's lines, or points to an earlier object that had the same ones.
+func (t *text) diff(c plan.Change, firstWith map[string]plan.Ref) {
+	lines := diffOf(c)
+	if !t.style.Full && len(lines) > 2 {
+		key := fmt.Sprint(lines)
+		if first, seen := firstWith[key]; seen {
+			t.line(span{dim, "      … the same diff as " + first.String()})
+			return
+		}
+		firstWith[key] = c.Object
+	}
+	for _, line := range foldDiff(lines, usualLines(c), t.style) {
+		t.line(span{plain, "      "}, span{markColors[line.Mark], string(line.Mark) + " " + line.Text})
+	}
+}
+
+func usualLines(c plan.Change) int {
+	if c.Action == plan.Create || c.Action == plan.Delete {
+		return createdLines
+	}
+	return changedLines
+}
+
+func countAction(changes []plan.Change, action plan.Action) int {
+	n := 0
+	for _, change := range changes {
+		if change.Action == action {
+			n++
+		}
+	}
+	return n
+}
+
+// steps groups changes by step, in order.
+func steps(changes []plan.Change) [][]plan.Change {
+	var all [][]plan.Change
+	for _, change := range slices.SortedStableFunc(slices.Values(changes), func(a, b plan.Change) int { return a.Step - b.Step }) {
+		if len(all) == 0 || all[len(all)-1][0].Step != change.Step {
+			all = append(all, nil)
+		}
+		all[len(all)-1] = append(all[len(all)-1], change)
+	}
+	return all
+}
