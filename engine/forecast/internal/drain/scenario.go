@@ -1,0 +1,91 @@
+// Package drain simulates what happens to pods as nodes are drained, rebooted,
+// replaced or lost: the Eviction API, disruption budgets and the scheduler.
+package drain
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/gitopsctl/gitopsctl/engine/plan"
+)
+
+// Scenario is a rollout to simulate.
+type Scenario struct {
+	// Batches go one after the other; the turns of a batch go at the same time.
+	Batches [][]Turn
+	// Earlier are the changes made before the first batch.
+	Earlier []Change
+	// Credential is set when the rollout gives nodes a new pull credential.
+	Credential *Credential
+	// Now is the time of the state that is read.
+	Now time.Time
+}
+
+// Turn is what happens to one node.
+type Turn struct {
+	Node string
+	Fate Fate
+	// Taints are what a Tainted node gains.
+	Taints []corev1.Taint
+	// Karpenter is set when Karpenter does the drain, so that a pod's
+	// do-not-disrupt annotation blocks it.
+	Karpenter bool
+}
+
+// Fate is the kind of a Turn.
+type Fate int
+
+// The fates. A node that is back, or new, takes pods before the next batch starts.
+const (
+	// Drained is cordoned, drained and uncordoned.
+	Drained Fate = iota
+	// Rebooted is Drained, and the pods that stay on it are down for a while.
+	Rebooted
+	// RebootedUndrained goes down with all its pods, as a single-node cluster does.
+	RebootedUndrained
+	// Replaced is drained and deleted, and then a node like it joins.
+	Replaced
+	// Surged is Replaced, but the new node joins before the drain.
+	Surged
+	// Removed is drained and does not come back.
+	Removed
+	// Lost stops answering, with no drain.
+	Lost
+	// Tainted gains the Turn's taints, with no drain.
+	Tainted
+)
+
+// Change is an object as an earlier step leaves it.
+type Change struct {
+	Object plan.Ref
+	// After is nil for a deletion.
+	After *unstructured.Unstructured
+}
+
+// Credential is a change of the nodes' pull credential. Each node gets the new
+// one at the end of its turn.
+type Credential struct {
+	// Registries are those whose old credential goes, such as quay.io or
+	// quay.io/team. Nil stands for all, when the Secret cannot be read.
+	Registries []string
+	// AssumeRevoked kills the old credential as the rollout starts.
+	AssumeRevoked bool
+}
+
+// Outcome is what a simulation found. None of its lists is nil.
+type Outcome struct {
+	// Verdict is none for a scenario with no turn, and unknown when the state
+	// cannot be read; Unchecked then says why.
+	Verdict plan.ForecastVerdict
+	// Blockers are in the order of the turns. With the verdict at-risk, they
+	// are those that turn on where the scheduler puts pods.
+	Blockers  []plan.Blocker
+	Outages   []plan.Outage
+	Stranded  []plan.StrandedPod
+	Unchecked []string
+	Notes     []string
+	// Moved has, by node, the pods that its turn evicts.
+	Moved map[string][]plan.Ref
+}
