@@ -1,0 +1,168 @@
+# What kwok does in place of a kubelet. A pod starts at once, and ends well if
+# its restartPolicy lets it end. These words, in an image name or in the pod
+# annotation sandbox.gitopsctl.io/behavior, change that:
+#
+#   image-pull-error  stays Pending, in ImagePullBackOff
+#   crash-loop        runs, in CrashLoopBackOff
+#   never-ready       runs, and fails its readiness probe
+#   job-fails         ends with exit code 1
+#   job-never-ends    runs for ever
+#
+# The annotations sandbox.gitopsctl.io/start-after, run-for and stop-after take
+# a duration such as "3s", and delay a pod's start, its end and its removal.
+apiVersion: kwok.x-k8s.io/v1alpha1
+kind: Stage
+metadata: {name: node-start}
+spec:
+  resourceRef: {apiGroup: v1, kind: Node}
+  selector:
+    matchExpressions:
+    - {key: '.status.conditions.[] | select(.type == "Ready") | .status', operator: NotIn, values: ["True"]}
+  next:
+    statusTemplate: |
+      phase: Running
+      conditions:
+      {{ range NodeConditions }}
+      - type: {{ Quote .type }}
+        status: {{ Quote .status }}
+        reason: {{ Quote .reason }}
+        message: {{ Quote .message }}
+        lastHeartbeatTime: {{ Quote Now }}
+        lastTransitionTime: {{ Quote Now }}
+      {{ end }}
+      addresses: [{type: InternalIP, address: {{ Quote NodeIP }}}]
+      {{ if not .status.allocatable }}
+      allocatable: {cpu: "64", memory: 256Gi, pods: "250"}
+      capacity: {cpu: "64", memory: 256Gi, pods: "250"}
+      {{ end }}
+      nodeInfo:
+        architecture: {{ or .status.nodeInfo.architecture "amd64" | Quote }}
+        operatingSystem: {{ or .status.nodeInfo.operatingSystem "linux" | Quote }}
+        kubeletVersion: {{ or .status.nodeInfo.kubeletVersion "kwok" | Quote }}
+---
+apiVersion: kwok.x-k8s.io/v1alpha1
+kind: Stage
+metadata: {name: pod-start}
+spec:
+  resourceRef: {apiGroup: v1, kind: Pod}
+  selector:
+    matchExpressions:
+    - {key: .metadata.deletionTimestamp, operator: DoesNotExist}
+    - {key: .status.startTime, operator: DoesNotExist}
+    - {key: .status.phase, operator: In, values: [Pending]}
+  delay:
+    durationMilliseconds: 0
+    durationFrom: {expressionFrom: '.metadata.annotations["sandbox.gitopsctl.io/start-after"]'}
+  next:
+    statusTemplate: |
+      {{ $now := Quote Now }}
+      {{ $asked := dig "metadata" "annotations" "sandbox.gitopsctl.io/behavior" "" . }}
+      {{ $all := $asked }}{{ range .spec.containers }}{{ $all = print $all " " .image }}{{ end }}
+      {{ $ready := ternary "False" "True" (regexMatch "image-pull-error|crash-loop|never-ready" $all) | Quote }}
+      phase: {{ ternary "Pending" "Running" (contains "image-pull-error" $all) }}
+      startTime: {{ $now }}
+      hostIP: {{ NodeIPWith .spec.nodeName | Quote }}
+      podIP: {{ PodIPWith .spec.nodeName (or .spec.hostNetwork false) .metadata.uid .metadata.name .metadata.namespace | Quote }}
+      conditions:
+      - {type: Initialized, status: "True", lastTransitionTime: {{ $now }}}
+      - {type: ContainersReady, status: {{ $ready }}, lastTransitionTime: {{ $now }}}
+      - {type: Ready, status: {{ $ready }}, lastTransitionTime: {{ $now }}}
+      initContainerStatuses:
+      {{ range .spec.initContainers }}
+      - name: {{ Quote .name }}
+        image: {{ Quote .image }}
+        ready: true
+        {{ if eq (or .restartPolicy "") "Always" }}
+        state: {running: {startedAt: {{ $now }}}}
+        {{ else }}
+        state: {terminated: {exitCode: 0, reason: Completed, startedAt: {{ $now }}, finishedAt: {{ $now }}}}
+        {{ end }}
+      {{ end }}
+      containerStatuses:
+      {{ range .spec.containers }}
+      {{ $behavior := print $asked " " .image }}
+      - name: {{ Quote .name }}
+        image: {{ Quote .image }}
+        {{ if contains "image-pull-error" $behavior }}
+        ready: false
+        state: {waiting: {reason: ImagePullBackOff, message: {{ printf "Back-off pulling image %q" .image | Quote }}}}
+        {{ else if contains "crash-loop" $behavior }}
+        ready: false
+        restartCount: 5
+        state: {waiting: {reason: CrashLoopBackOff, message: {{ printf "back-off 2m40s restarting failed container=%s" .name | Quote }}}}
+        lastState: {terminated: {exitCode: 1, reason: Error, startedAt: {{ $now }}, finishedAt: {{ $now }}}}
+        {{ else }}
+        ready: {{ not (contains "never-ready" $behavior) }}
+        started: true
+        state: {running: {startedAt: {{ $now }}}}
+        {{ end }}
+      {{ end }}
+---
+# The node controller marks the pods of a silent node unready. A kubelet that comes back undoes that.
+apiVersion: kwok.x-k8s.io/v1alpha1
+kind: Stage
+metadata: {name: pod-recover}
+spec:
+  resourceRef: {apiGroup: v1, kind: Pod}
+  selector:
+    matchExpressions:
+    - {key: .metadata.deletionTimestamp, operator: DoesNotExist}
+    - {key: .status.phase, operator: In, values: [Running]}
+    - {key: '.status.conditions.[] | select(.type == "ContainersReady") | .status', operator: In, values: ["True"]}
+    - {key: '.status.conditions.[] | select(.type == "Ready") | .status', operator: In, values: ["False"]}
+  next:
+    statusTemplate: |
+      conditions: [{type: Ready, status: "True", lastTransitionTime: {{ Quote Now }}}]
+---
+apiVersion: kwok.x-k8s.io/v1alpha1
+kind: Stage
+metadata: {name: pod-end}
+spec:
+  resourceRef: {apiGroup: v1, kind: Pod}
+  selector:
+    matchExpressions:
+    - {key: .metadata.deletionTimestamp, operator: DoesNotExist}
+    - {key: .status.phase, operator: In, values: [Running]}
+    - {key: .spec.restartPolicy, operator: In, values: [Never, OnFailure]}
+    - key: '[.metadata.annotations["sandbox.gitopsctl.io/behavior"] // "", .spec.containers[].image] | join(" ") | test("job-never-ends|crash-loop|never-ready")'
+      operator: In
+      values: ["false"]
+  delay:
+    durationMilliseconds: 0
+    durationFrom: {expressionFrom: '.metadata.annotations["sandbox.gitopsctl.io/run-for"]'}
+  next:
+    statusTemplate: |
+      {{ $now := Quote Now }}
+      {{ $all := dig "metadata" "annotations" "sandbox.gitopsctl.io/behavior" "" . }}
+      {{ range .spec.containers }}{{ $all = print $all " " .image }}{{ end }}
+      {{ $fails := contains "job-fails" $all }}
+      phase: {{ ternary "Failed" "Succeeded" $fails }}
+      conditions:
+      - {type: ContainersReady, status: "False", reason: {{ ternary "PodFailed" "PodCompleted" $fails }}, lastTransitionTime: {{ $now }}}
+      - {type: Ready, status: "False", reason: {{ ternary "PodFailed" "PodCompleted" $fails }}, lastTransitionTime: {{ $now }}}
+      containerStatuses:
+      {{ range .spec.containers }}
+      - name: {{ Quote .name }}
+        image: {{ Quote .image }}
+        ready: false
+        started: false
+        state:
+          terminated:
+            exitCode: {{ ternary 1 0 $fails }}
+            reason: {{ ternary "Error" "Completed" $fails }}
+            startedAt: {{ Quote $.status.startTime }}
+            finishedAt: {{ $now }}
+      {{ end }}
+---
+apiVersion: kwok.x-k8s.io/v1alpha1
+kind: Stage
+metadata: {name: pod-remove}
+spec:
+  resourceRef: {apiGroup: v1, kind: Pod}
+  selector:
+    matchExpressions:
+    - {key: .metadata.deletionTimestamp, operator: Exists}
+  delay:
+    durationMilliseconds: 0
+    durationFrom: {expressionFrom: '.metadata.annotations["sandbox.gitopsctl.io/stop-after"]'}
+  next: {delete: true}
