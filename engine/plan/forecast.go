@@ -1,5 +1,7 @@
 package plan
 
+import "slices"
+
 // Forecast says what a plan does to the nodes, and whether that can finish.
 type Forecast struct {
 	Verdict   ForecastVerdict `json:"verdict"`
@@ -47,11 +49,21 @@ func (a NodeAction) Disrupts() bool {
 	return a == NodeDrain || a == NodeReboot || a == NodeReplace || a == NodeUnknown
 }
 
-// Disruption is one change's effect on nodes.
+var nodeActions = []NodeAction{NodeNone, NodeReload, NodeRestart, NodeDrain, NodeReboot, NodeReplace, NodeUnknown}
+
+// Compare orders actions, weakest first. What is not an action comes before them all.
+func (a NodeAction) Compare(other NodeAction) int {
+	return slices.Index(nodeActions, a) - slices.Index(nodeActions, other)
+}
+
+// Disruption is one change's effect on nodes. Its action is none for a change
+// that nodes take without harm here, though they might not on another cluster.
 type Disruption struct {
 	Object  Ref        `json:"object"`
 	Action  NodeAction `json:"action"`
 	Message string     `json:"message"`
+	// MachineConfigPools names the OpenShift pools that will roll the change out.
+	MachineConfigPools []string `json:"machineConfigPools,omitempty"`
 }
 
 // NodeForecast is one node's turn.

@@ -1,0 +1,105 @@
+package forecast
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/gitopsctl/gitopsctl/engine/forecast/internal/drain"
+	"github.com/gitopsctl/gitopsctl/engine/forecast/internal/rule"
+	"github.com/gitopsctl/gitopsctl/engine/plan"
+)
+
+var builtIn = []rule.Rule{}
+
+// Assess finds what changes do to nodes, by the built-in rules and any extra
+// ones. It reads state only if some change concerns nodes. A change that is Done
+// is taken to be in state already, and causes nothing more.
+func Assess(ctx context.Context, state State, extra []Disruptor, changes []Change, now time.Time) (*Impact, error) {
+	pending := rule.Filter(changes, func(c Change) bool { return !c.Done && c.Action != plan.Release })
+	impact := &Impact{state: state, now: now}
+	if len(pending) == 0 {
+		return impact, nil
+	}
+	world := newWorld(state, pending, now)
+	for _, effectsOf := range builtIn {
+		impact.effects = append(impact.effects, effectsOf(ctx, world)...)
+	}
+	for _, disruptor := range extra {
+		effects, err := disruptor.Effects(ctx, state, pending)
+		if err != nil {
+			return nil, err
+		}
+		for _, effect := range effects {
+			if err := effect.check(world); err != nil {
+				return nil, err
+			}
+			impact.effects = append(impact.effects, effect.place(ctx, world))
+		}
+	}
+	slices.SortStableFunc(impact.effects, func(a, b rule.Effect) int { return a.Object.Compare(b.Object) })
+	// A read that was cut short looks like one that was refused.
+	return impact, ctx.Err()
+}
+
+func newWorld(state State, changes []Change, now time.Time) *rule.World {
+	converted := make([]*rule.Change, len(changes))
+	for i, change := range changes {
+		c := &rule.Change{Object: change.Object, Unknown: change.UnknownPaths, Recreated: change.Action == plan.Replace}
+		if change.Old != nil {
+			c.Old = change.Old.Object
+		}
+		if change.New != nil && change.Action != plan.Delete {
+			c.New = change.New.Object
+		}
+		converted[i] = c
+	}
+	return rule.NewWorld(state, converted, now)
+}
+
+func (e Effect) check(world *rule.World) error {
+	if world.Find(e.Object) == nil {
+		return fmt.Errorf("a disruptor names %s, which the plan does not change", e.Object)
+	}
+	if e.Action.Compare(plan.NodeNone) < 0 {
+		return fmt.Errorf("a disruptor gives %s the action %q; use none, reload, restart, drain, reboot, replace or unknown", e.Object, e.Action)
+	}
+	if _, err := intstr.GetScaledValueFromIntOrPercent(&e.MaxUnavailable, 1, false); err != nil {
+		return fmt.Errorf("a disruptor gives %s the pace %q; use a count or a percentage", e.Object, e.MaxUnavailable.String())
+	}
+	return nil
+}
+
+var fates = map[plan.NodeAction]drain.Fate{plan.NodeDrain: drain.Drained, plan.NodeReboot: drain.Rebooted, plan.NodeReplace: drain.Replaced}
+
+// place finds the nodes of a checked effect.
+func (e Effect) place(ctx context.Context, world *rule.World) rule.Effect {
+	placed := rule.Effect{Object: e.Object, Action: e.Action, Message: e.Message}
+	if e.Action == plan.NodeNone {
+		return placed
+	}
+	if placed.Message == "" {
+		placed.Message = fmt.Sprintf("a custom disruptor gives it the action %s", e.Action)
+	}
+	selector := e.Nodes
+	if selector == nil {
+		selector = labels.Everything()
+	}
+	nodes, err := world.After.Selected(ctx, selector)
+	if err != nil {
+		placed.Unreadable("the nodes", err)
+		return placed
+	}
+	if len(nodes) == 0 {
+		placed.Action = plan.NodeNone
+		placed.Message += "; it selects no node"
+		return placed
+	}
+	pace, _ := intstr.GetScaledValueFromIntOrPercent(&e.MaxUnavailable, len(nodes), false)
+	placed.Rollouts = []rule.Rollout{{Pool: rule.Pool{Name: e.Pool}, Action: e.Action, Turns: rule.Turns(nodes, fates[e.Action]), Pace: pace}}
+	return placed
+}

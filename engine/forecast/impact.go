@@ -1,0 +1,157 @@
+package forecast
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/gitopsctl/gitopsctl/engine/forecast/internal/drain"
+	"github.com/gitopsctl/gitopsctl/engine/forecast/internal/rule"
+	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/mco"
+)
+
+// Impact is what a set of changes does to nodes, before any drain is simulated.
+type Impact struct {
+	state State
+	now   time.Time
+	// effects are in the order of their objects.
+	effects []rule.Effect
+}
+
+// Disruptions has one entry for each change that concerns nodes. Those whose
+// action Disrupts belong in the disruptive step.
+func (i *Impact) Disruptions() []plan.Disruption {
+	disruptions := []plan.Disruption{}
+	for _, effect := range i.effects {
+		if effect.Message == "" {
+			continue
+		}
+		if n := len(disruptions); n == 0 || disruptions[n-1].Object != effect.Object {
+			disruptions = append(disruptions, plan.Disruption{Object: effect.Object, Action: effect.Action, Message: effect.Message})
+		} else {
+			last := &disruptions[n-1]
+			last.Action = rule.Strongest(last.Action, effect.Action)
+			last.Message += "; " + effect.Message
+		}
+		last := &disruptions[len(disruptions)-1]
+		for _, rollout := range effect.Rollouts {
+			if rollout.Pool.Kind == mco.PoolKind.Kind {
+				last.MachineConfigPools = appendNew(last.MachineConfigPools, rollout.Pool.Name)
+			}
+		}
+	}
+	return disruptions
+}
+
+// Order lists the writes that the forecast counts on coming first, such as the
+// pause of a pool before the change that it keeps from the nodes. After must
+// wait for Before to be written, and need not wait for it to be healthy.
+func (i *Impact) Order() []plan.Edge {
+	var edges []plan.Edge
+	for _, effect := range i.effects {
+		for _, needed := range effect.Needs {
+			if needed != effect.Object {
+				edges = appendNew(edges, plan.Edge{Before: needed, After: effect.Object})
+			}
+		}
+	}
+	return edges
+}
+
+// Forecast gives each node its turn, and simulates the drains on the cluster as
+// the earlier changes leave it. With assumeRevoked, a pull credential that is
+// being replaced dies as the rollout starts.
+func (i *Impact) Forecast(ctx context.Context, earlier []Change, assumeRevoked bool) plan.Forecast {
+	nodes, batches := schedule(i.effects)
+	forecast := plan.Forecast{
+		Verdict: plan.ForecastNone, Nodes: nodes, Disruptions: i.Disruptions(),
+		Blockers: []plan.Blocker{}, Outages: []plan.Outage{}, Stranded: []plan.StrandedPod{}, Unchecked: []string{}, Notes: []string{},
+	}
+	if len(batches) > 0 {
+		outcome := simulate(ctx, i.state, drain.Scenario{
+			Batches: batches, Earlier: i.made(earlier), Credential: i.credential(assumeRevoked), Now: i.now,
+		})
+		forecast.Verdict, forecast.Blockers, forecast.Outages = outcome.Verdict, outcome.Blockers, outcome.Outages
+		forecast.Stranded, forecast.Unchecked, forecast.Notes = outcome.Stranded, outcome.Unchecked, outcome.Notes
+		for n, node := range nodes {
+			nodes[n].MovedPods = append(node.MovedPods, outcome.Moved[node.Name]...)
+		}
+	}
+	i.addFindings(&forecast)
+	return forecast
+}
+
+// addFindings adds what the rules found, ahead of what the simulation did: a
+// pool that cannot start never gets as far as a drain.
+func (i *Impact) addFindings(forecast *plan.Forecast) {
+	var blockers []plan.Blocker
+	unknown := false
+	for _, effect := range i.effects {
+		for _, blocker := range effect.Blockers {
+			if !slices.ContainsFunc(blockers, func(b plan.Blocker) bool { return b.Message == blocker.Message }) {
+				blockers = append(blockers, blocker)
+			}
+		}
+		forecast.Notes = appendNew(forecast.Notes, effect.Notes...)
+		forecast.Unchecked = appendNew(forecast.Unchecked, effect.Unchecked...)
+		if effect.Action == plan.NodeUnknown {
+			forecast.Unchecked = appendNew(forecast.Unchecked, "what "+effect.Object.String()+" does to nodes")
+		}
+		unplaced := len(effect.Rollouts) == 0 || len(effect.Unchecked) > 0
+		unknown = unknown || effect.Action == plan.NodeUnknown || effect.Action.Disrupts() && unplaced
+	}
+	switch {
+	case len(blockers) > 0:
+		forecast.Verdict, forecast.Blockers = plan.ForecastBlocked, append(blockers, forecast.Blockers...)
+	case unknown && forecast.Verdict != plan.ForecastBlocked:
+		forecast.Verdict = plan.ForecastUnknown
+	}
+}
+
+// made leaves out the changes that the scenario has as turns.
+func (i *Impact) made(earlier []Change) []drain.Change {
+	disruptive := map[plan.Ref]bool{}
+	for _, effect := range i.effects {
+		disruptive[effect.Object] = disruptive[effect.Object] || effect.Action.Disrupts()
+	}
+	var made []drain.Change
+	for _, change := range earlier {
+		switch {
+		case change.Action == plan.Release || disruptive[change.Object]:
+		case change.Action == plan.Delete:
+			made = append(made, drain.Change{Object: change.Object})
+		default:
+			made = append(made, drain.Change{Object: change.Object, After: &unstructured.Unstructured{Object: change.After}})
+		}
+	}
+	return made
+}
+
+// credential is nil unless some node is drained before it has the new credential.
+func (i *Impact) credential(assumeRevoked bool) *drain.Credential {
+	for _, effect := range i.effects {
+		if effect.Credential != nil {
+			return &drain.Credential{Registries: effect.Credential.Registries, AssumeRevoked: assumeRevoked}
+		}
+	}
+	return nil
+}
+
+func appendNew[T comparable](list []T, items ...T) []T {
+	for _, item := range items {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
+}
+
+func simulate(context.Context, State, drain.Scenario) drain.Outcome {
+	return drain.Outcome{
+		Verdict: plan.ForecastUnknown, Unchecked: []string{"the drains are not simulated"},
+		Blockers: []plan.Blocker{}, Outages: []plan.Outage{}, Stranded: []plan.StrandedPod{}, Notes: []string{},
+	}
+}

@@ -1,0 +1,58 @@
+package mco
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// NodeKind is the kind of a Node.
+var NodeKind = schema.GroupKind{Kind: "Node"}
+
+// Progress is what the operator's daemon has written on a node.
+type Progress struct {
+	// Current and Desired name rendered MachineConfigs.
+	Current, Desired string
+	State, Reason    string
+}
+
+// ProgressOf is zero for a node that the operator has never touched.
+func ProgressOf(node *corev1.Node) Progress {
+	mark := func(name string) string { return node.Annotations[Group+"/"+name] }
+	return Progress{Current: mark("currentConfig"), Desired: mark("desiredConfig"), State: mark("state"), Reason: mark("reason")}
+}
+
+// Failing reports whether the node cannot take its desired config.
+func (p Progress) Failing() bool { return p.State == "Degraded" || p.State == "Unreconcilable" }
+
+// Updating reports whether the node's turn has started and not ended.
+func (p Progress) Updating() bool { return p.Current != p.Desired || p.State == "Working" }
+
+// Ready reports whether the node's Ready condition is True.
+func Ready(node *corev1.Node) bool {
+	return hasCondition(node, corev1.NodeReady)
+}
+
+// Unavailable says why a node uses up one of its pool's maxUnavailable slots
+// even when it is not updating, or returns "".
+func Unavailable(node *corev1.Node) string {
+	switch {
+	case !Ready(node):
+		return "is not Ready"
+	case hasCondition(node, corev1.NodeDiskPressure):
+		return "has disk pressure"
+	case hasCondition(node, corev1.NodeNetworkUnavailable):
+		return "has no network"
+	case node.Spec.Unschedulable:
+		return "is cordoned"
+	}
+	return ""
+}
+
+func hasCondition(node *corev1.Node, kind corev1.NodeConditionType) bool {
+	for _, c := range node.Status.Conditions {
+		if c.Type == kind {
+			return c.Status == corev1.ConditionTrue
+		}
+	}
+	return false
+}
