@@ -1,0 +1,33 @@
+// Package track judges the health of live objects: once, or as they change.
+package track
+
+import (
+	"context"
+	"time"
+
+	"github.com/gitopsctl/gitopsctl/health"
+	"github.com/gitopsctl/gitopsctl/internal/cluster"
+	"github.com/gitopsctl/gitopsctl/internal/related"
+)
+
+// Assess judges each object once; a nil one is Missing. Related objects are
+// listed a kind at a time, and only for an APIService or to explain a failure.
+func Assess(ctx context.Context, reader cluster.Reader, registry *health.Registry, now time.Time, objects []*cluster.Object) []health.Result {
+	around := related.Read(ctx, reader)
+	results := make([]health.Result, len(objects))
+	for i, object := range objects {
+		if object == nil {
+			results[i] = notFound
+			continue
+		}
+		results[i] = registry.Explain(registry.Assess(ctx, object, now, around), object, now, around)
+	}
+	return results
+}
+
+var notFound = health.Result{Status: health.Missing, Reason: "NotFound", Message: "does not exist"}
+
+// Unreadable is the health of an object that could not be read.
+func Unreadable(err error) health.Result {
+	return health.Result{Status: health.Unknown, Reason: "Unreadable", Message: "cannot be read: " + err.Error()}
+}

@@ -1,0 +1,178 @@
+package health
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/gitopsctl/gitopsctl/internal/related"
+)
+
+// shownCauses is how many different troubles of one workload's pods are spelt out.
+const shownCauses = 3
+
+// cause is what lies under a symptom. One without a reason only says what could not be checked.
+type cause struct {
+	reason, text string
+	// final is set when only a new spec can mend it.
+	final bool
+}
+
+func (r Result) because(c cause) Result {
+	if strings.Contains(r.Message, c.text) {
+		return r
+	}
+	if c.final && !r.Final {
+		r.Status, r.Reason, r.Final = Degraded, c.reason, true
+	}
+	if c.reason != "" && r.Status == Progressing {
+		r.Reason = c.reason
+	}
+	return r.and(c.text)
+}
+
+// unchecked says why something could not be looked at.
+func unchecked(what string, err error) string {
+	switch {
+	case errors.Is(err, related.ErrPending):
+		return ""
+	case apierrors.IsForbidden(err):
+		return "not checked: " + what + " (forbidden to this user)"
+	}
+	return fmt.Sprintf("not checked: %s (%v)", what, err)
+}
+
+func causeOf(s subject) cause {
+	var found cause
+	switch s.kind.GroupKind().String() {
+	case "APIService.apiregistration.k8s.io":
+		return backendCause(s)
+	case "Deployment.apps":
+		return deploymentCause(s)
+	case "DaemonSet.apps":
+		found = ownedPodsCause(s, "pod-template-generation", s.annotation("deprecated.daemonset.template.generation"))
+	case "StatefulSet.apps":
+		found = ownedPodsCause(s, "controller-revision-hash", s.text("status.updateRevision"))
+	case "Job.batch", "ReplicaSet.apps", "ReplicationController":
+		found = ownedPodsCause(s, "", "")
+	}
+	if found.reason != "" {
+		return found
+	}
+	if warning := s.around.Warning(s.namespace(), s.uid(), s.specWritten()); warning != nil {
+		return cause{reason: warning.Reason, text: strings.TrimSpace(warning.Message)}
+	}
+	return found
+}
+
+func deploymentCause(s subject) cause {
+	current, older, err := replicaSetsOf(s)
+	if current == nil && err != nil {
+		return cause{text: unchecked("its pods", err)}
+	}
+	if current != nil {
+		pods, err := s.around.Pods(s.namespace(), current.UID)
+		if err != nil {
+			return cause{text: unchecked("its pods", err)}
+		}
+		if found := podsCause(s, pods); found.reason != "" {
+			return found
+		}
+	}
+	// The troubles of older pods are not this rollout's, unless they will not make way.
+	var leaving []*corev1.Pod
+	for _, set := range older {
+		pods, _ := s.around.Pods(s.namespace(), set.UID)
+		leaving = append(leaving, slices.DeleteFunc(pods, func(p *corev1.Pod) bool { return p.DeletionTimestamp == nil })...)
+	}
+	return podsCause(s, leaving)
+}
+
+// ownedPodsCause looks first at the pods whose label marks them as the current revision's.
+func ownedPodsCause(s subject, label, revision string) cause {
+	pods, err := s.around.Pods(s.namespace(), s.uid())
+	if err != nil {
+		return cause{text: unchecked("its pods", err)}
+	}
+	var current, older []*corev1.Pod
+	for _, p := range pods {
+		if p.Labels[label] == revision {
+			current = append(current, p)
+		} else {
+			older = append(older, p)
+		}
+	}
+	if found := podsCause(s, current); found.reason != "" {
+		return found
+	}
+	// A StatefulSet does not replace a pod that never became ready, so an old one can block the fix.
+	found := podsCause(s, older)
+	if found.reason != "" {
+		found.text, found.final = "from an earlier revision, "+found.text, false
+	}
+	return found
+}
+
+// podsCause names one pod for each different trouble.
+func podsCause(s subject, pods []*corev1.Pod) cause {
+	var found cause
+	var texts []string
+	alike := map[string][]string{}
+	for _, p := range pods {
+		trouble := podTrouble(s, p)
+		if trouble.reason == "" {
+			continue
+		}
+		if found.reason == "" || trouble.final && !found.final {
+			found = trouble
+		}
+		if alike[trouble.text] == nil {
+			texts = append(texts, trouble.text)
+		}
+		alike[trouble.text] = append(alike[trouble.text], p.Name)
+	}
+	var clauses []string
+	for _, text := range texts[:min(len(texts), shownCauses)] {
+		clause := "pod " + alike[text][0] + " " + text
+		if others := len(alike[text]) - 1; others > 0 {
+			clause += " (and " + counted(int64(others), "more pod", "more pods") + ")"
+		}
+		clauses = append(clauses, clause)
+	}
+	if rest := len(texts) - shownCauses; rest > 0 {
+		clauses = append(clauses, "and "+counted(int64(rest), "other trouble", "other troubles"))
+	}
+	found.text = strings.Join(clauses, "; ")
+	return found
+}
+
+func podTrouble(s subject, p *corev1.Pod) cause {
+	if deadline := p.DeletionTimestamp; deadline != nil {
+		if s.now.After(deadline.Add(time.Minute)) {
+			return cause{reason: "StuckTerminating", text: "is stuck terminating on node " + p.Spec.NodeName}
+		}
+		return cause{}
+	}
+	if ready(p.Status) || p.Status.Phase == corev1.PodSucceeded {
+		return cause{}
+	}
+	if trouble := troubleIn(p.Status); trouble.reason != "" {
+		return trouble
+	}
+	if warning := s.around.Warning(p.Namespace, p.UID, scheduledAt(p)); warning != nil && warning.Reason != "FailedScheduling" {
+		return cause{reason: warning.Reason, text: detailed("is not ready", warning.Message)}
+	}
+	return cause{}
+}
+
+func scheduledAt(p *corev1.Pod) time.Time {
+	if p.Status.StartTime != nil {
+		return p.Status.StartTime.Time
+	}
+	return time.Time{}
+}

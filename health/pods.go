@@ -1,0 +1,120 @@
+package health
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+func pod(s subject) Result {
+	var status corev1.PodStatus
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(s.at("status"), &status); err != nil {
+		return result(Unknown, "Unreadable", "its status is not a pod's: %v", err)
+	}
+	trouble := troubleIn(status)
+	switch {
+	case status.Phase == corev1.PodSucceeded:
+		return result(Healthy, "Succeeded", "completed")
+	case status.Phase == corev1.PodFailed:
+		return result(Degraded, trouble.reason, "%s", trouble.text).final()
+	case trouble.reason == corev1.PodReasonUnschedulable:
+		return result(Progressing, trouble.reason, "%s", trouble.text)
+	case trouble.reason != "":
+		return Result{Status: Degraded, Reason: trouble.reason, Message: trouble.text, Final: trouble.final}
+	case !ready(status):
+		return result(Progressing, "NotReady", "is %s and not ready", cmp.Or(status.Phase, corev1.PodPending))
+	case cmp.Or(s.text("spec.restartPolicy"), "Always") != "Always":
+		return result(Progressing, "Running", "has not completed")
+	}
+	return result(Healthy, "Ready", "is running and ready")
+}
+
+func ready(status corev1.PodStatus) bool {
+	return slices.ContainsFunc(status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+	})
+}
+
+// troubleIn says what a pod's own status shows to be wrong, in words that follow its name.
+func troubleIn(status corev1.PodStatus) cause {
+	if status.Phase == corev1.PodSucceeded {
+		return cause{}
+	}
+	for _, c := range status.Conditions {
+		if c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse && c.Reason == corev1.PodReasonUnschedulable {
+			return cause{reason: c.Reason, text: "is unschedulable: " + plainScheduling(c.Message)}
+		}
+	}
+	if status.Phase == corev1.PodFailed && status.Reason != "" {
+		return cause{reason: status.Reason, text: detailed("failed", cmp.Or(status.Message, status.Reason))}
+	}
+	for _, container := range slices.Concat(status.InitContainerStatuses, status.ContainerStatuses) {
+		if trouble := containerTrouble(container); trouble.reason != "" {
+			return trouble
+		}
+	}
+	if status.Phase == corev1.PodFailed {
+		return cause{reason: "Failed", text: detailed("failed", status.Message)}
+	}
+	return cause{}
+}
+
+func containerTrouble(c corev1.ContainerStatus) cause {
+	if ended := c.State.Terminated; ended != nil && ended.ExitCode != 0 {
+		return cause{reason: cmp.Or(ended.Reason, "Error"), text: "failed: " + exit(c.Name, ended)}
+	}
+	last, waiting := c.LastTerminationState.Terminated, c.State.Waiting
+	if waiting == nil {
+		return cause{}
+	}
+	switch waiting.Reason {
+	case "", "ContainerCreating", "PodInitializing":
+		return cause{}
+	case "CrashLoopBackOff":
+		if last == nil {
+			return cause{reason: waiting.Reason, text: "keeps crashing in container " + c.Name}
+		}
+		return cause{reason: waiting.Reason, text: "keeps crashing: " + exit(c.Name, last)}
+	case "ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName":
+		text := detailed("cannot pull image "+c.Image, cmp.Or(waiting.Message, waiting.Reason))
+		return cause{reason: waiting.Reason, text: text, final: waiting.Reason == "InvalidImageName"}
+	}
+	return cause{reason: waiting.Reason, text: detailed("cannot start container "+c.Name, cmp.Or(waiting.Message, waiting.Reason))}
+}
+
+// exit leaves out the termination message, which is the container's own output and may hold a secret.
+func exit(container string, ended *corev1.ContainerStateTerminated) string {
+	text := fmt.Sprintf("container %s exited with code %d", container, ended.ExitCode)
+	if ended.Reason != "" && ended.Reason != "Error" {
+		text += " (" + ended.Reason + ")"
+	}
+	return text
+}
+
+func detailed(text, detail string) string {
+	if detail = strings.TrimSpace(detail); detail == "" {
+		return text
+	}
+	return text + ": " + detail
+}
+
+var (
+	schedulerVerdict = regexp.MustCompile(`^0/\d+ nodes are available: (.*?)(?:\. |\.$|$)`)
+	oneCordoned      = regexp.MustCompile(`\b1 node\(s\) were unschedulable`)
+	oneNode          = regexp.MustCompile(`\b1 node\(s\)`)
+	manyNodes        = strings.NewReplacer("node(s) were unschedulable", "nodes are cordoned", "node(s)", "nodes")
+)
+
+// plainScheduling keeps the scheduler's reasons and drops its account of preemption.
+func plainScheduling(message string) string {
+	if match := schedulerVerdict.FindStringSubmatch(message); match != nil {
+		message = match[1]
+	}
+	message = oneCordoned.ReplaceAllString(message, "1 node is cordoned")
+	return manyNodes.Replace(oneNode.ReplaceAllString(message, "1 node"))
+}

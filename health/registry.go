@@ -1,0 +1,109 @@
+package health
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gitopsctl/gitopsctl/internal/cluster"
+	"github.com/gitopsctl/gitopsctl/internal/related"
+)
+
+// Registry holds the assessors of one run. It is safe for concurrent use.
+type Registry struct {
+	extra []Assessor
+}
+
+// NewRegistry asks the extra assessors in order, and then the built-in rules.
+func NewRegistry(extra ...Assessor) *Registry { return &Registry{extra: slices.Clone(extra)} }
+
+// Assess judges an object by its status. It is the engine's way in: other
+// programs call Engine.Health.
+func (r *Registry) Assess(ctx context.Context, object *cluster.Object, now time.Time, around *related.View) Result {
+	s := newSubject(object, now, around)
+	if s.annotation("gitopsctl.io/health") == "ignore" || s.annotation("argocd.argoproj.io/ignore-healthcheck") == "true" {
+		return result(Healthy, reasonIgnored, "exists; an annotation turns its health check off")
+	}
+	for _, assessor := range r.extra {
+		verdict, err := ask(ctx, assessor, &Live{object: object, now: now})
+		if err != nil {
+			return result(Unknown, reasonAssessorFailed, "assessor %s failed: %v", assessor.Name(), err)
+		}
+		if verdict == (Result{}) {
+			continue
+		}
+		// No assessor may pass, or give up on, a status that describes an older spec.
+		if lag, stale := s.unobserved(); stale && (verdict.Status == Healthy || verdict.Final) {
+			return lag
+		}
+		return verdict
+	}
+	return builtIn(s)
+}
+
+// Explain adds to what Assess returned the cause that lies in other objects,
+// such as a workload's pods. It is apart from Assess because it reads far more.
+func (*Registry) Explain(verdict Result, object *cluster.Object, now time.Time, around *related.View) Result {
+	if verdict.Status != Progressing && verdict.Status != Degraded {
+		return verdict
+	}
+	s := newSubject(object, now, around)
+	if _, stale := s.unobserved(); stale || s.deleting() || s.uid() == "" {
+		return verdict
+	}
+	return verdict.because(causeOf(s))
+}
+
+const (
+	reasonIgnored        = "Ignored"
+	reasonAssessorFailed = "AssessorFailed"
+)
+
+var statuses = []Status{Healthy, Progressing, Degraded, Suspended, Missing, Unknown}
+
+func ask(ctx context.Context, assessor Assessor, live *Live) (verdict Result, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v", cause)
+		}
+	}()
+	verdict, err = assessor.Assess(ctx, live)
+	if err == nil && verdict != (Result{}) && !slices.Contains(statuses, verdict.Status) {
+		err = fmt.Errorf("its status %q is not one of %v", verdict.Status, statuses)
+	}
+	verdict.Final = verdict.Final && !verdict.Status.OK()
+	return verdict, err
+}
+
+// rule judges one kind. The zero Result leaves the object to the general rule.
+type rule func(subject) Result
+
+func builtIn(s subject) Result {
+	verdict := Result{}
+	if judge := ruleFor(s); judge != nil {
+		verdict = judge(s)
+	}
+	if verdict == (Result{}) {
+		verdict = general(s)
+	}
+	// The outcome of a run stands while its TTL removes it.
+	if s.deleting() && !(s.runsOnce() && (verdict.Status == Healthy || verdict.Final)) {
+		return terminating(s)
+	}
+	return verdict
+}
+
+func terminating(s subject) Result {
+	verdict := result(Progressing, "Terminating", "is being deleted")
+	if finalizers := s.live.GetFinalizers(); len(finalizers) > 0 {
+		verdict = verdict.and("waiting for finalizers " + strings.Join(finalizers, ", "))
+	}
+	for _, c := range s.conditions() {
+		if s.kind.Kind == "Namespace" && c.isTrue() {
+			verdict = verdict.and(c.Message)
+		}
+	}
+	return verdict
+}

@@ -1,0 +1,180 @@
+package related
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+var (
+	// ErrPending means that the answer is on its way.
+	ErrPending = errors.New("still being read")
+	// ErrNotSaved means that a saved dump cannot answer.
+	ErrNotSaved = errors.New("not in the dump")
+)
+
+// NamespaceLimit is how many namespaces of a kind are read one by one, before
+// a single request for all of them is the cheaper way.
+const NamespaceLimit = 3
+
+// Source answers a View's questions.
+type Source interface {
+	// Items lists a kind in one namespace, which is "" for a cluster-scoped kind.
+	Items(kind *Kind, namespace string) ([]metav1.Object, error)
+	// Probe checks that an aggregated API answers.
+	Probe(api schema.GroupVersion) error
+	// HasStatus reports whether a kind has a status subresource.
+	HasStatus(kind schema.GroupVersionKind) (bool, error)
+	// Partial reports whether an object that Items leaves out may exist all the same.
+	Partial() bool
+}
+
+// View indexes what a Source held when first asked. It is not safe for concurrent use.
+type View struct {
+	Source
+	indexes map[scope]index
+	pending int
+}
+
+type scope struct {
+	kind      *Kind
+	namespace string
+}
+
+type index struct {
+	all   []metav1.Object
+	byKey map[string][]metav1.Object
+	err   error
+}
+
+// NewView reads nothing until it is asked.
+func NewView(source Source) *View { return &View{Source: source, indexes: map[scope]index{}} }
+
+// Pending counts the lookups that have been answered with ErrPending.
+func (v *View) Pending() int { return v.pending }
+
+func (v *View) index(kind *Kind, namespace string) index {
+	found, ok := v.indexes[scope{kind, namespace}]
+	if ok {
+		return found
+	}
+	found.all, found.err = v.Items(kind, namespace)
+	if errors.Is(found.err, ErrPending) {
+		v.pending++
+		return found
+	}
+	slices.SortFunc(found.all, func(a, b metav1.Object) int { return cmp.Compare(a.GetName(), b.GetName()) })
+	found.byKey = map[string][]metav1.Object{}
+	for _, item := range found.all {
+		if key := kind.key(item); key != "" {
+			found.byKey[key] = append(found.byKey[key], item)
+		}
+	}
+	v.indexes[scope{kind, namespace}] = found
+	return found
+}
+
+// lookup returns the matches in name order.
+func lookup[P metav1.Object](v *View, kind *Kind, namespace, key string) ([]P, error) {
+	found := v.index(kind, namespace)
+	if found.err == nil && len(found.byKey[key]) == 0 && v.Partial() {
+		return nil, ErrNotSaved
+	}
+	var items []P
+	for _, item := range found.byKey[key] {
+		items = append(items, item.(P))
+	}
+	return items, found.err
+}
+
+func first[T any](items []*T, err error) (*T, error) {
+	if len(items) == 0 {
+		return nil, err
+	}
+	return items[0], err
+}
+
+// Pods returns the pods that an object controls.
+func (v *View) Pods(namespace string, owner types.UID) ([]*corev1.Pod, error) {
+	return lookup[*corev1.Pod](v, pods, namespace, string(owner))
+}
+
+// SelectedPods returns the pods behind a Service.
+func (v *View) SelectedPods(service *corev1.Service) ([]*corev1.Pod, error) {
+	if len(service.Spec.Selector) == 0 {
+		return nil, nil
+	}
+	found, selector := v.index(pods, service.Namespace), labels.SelectorFromSet(service.Spec.Selector)
+	var selected []*corev1.Pod
+	for _, item := range found.all {
+		if selector.Matches(labels.Set(item.GetLabels())) {
+			selected = append(selected, item.(*corev1.Pod))
+		}
+	}
+	if found.err == nil && len(selected) == 0 && v.Partial() {
+		return nil, ErrNotSaved
+	}
+	return selected, found.err
+}
+
+// ReplicaSets returns those that a Deployment controls.
+func (v *View) ReplicaSets(namespace string, owner types.UID) ([]*appsv1.ReplicaSet, error) {
+	return lookup[*appsv1.ReplicaSet](v, replicaSets, namespace, string(owner))
+}
+
+// Service returns nil for one that does not exist.
+func (v *View) Service(namespace, name string) (*corev1.Service, error) {
+	return first(lookup[*corev1.Service](v, services, namespace, name))
+}
+
+// EndpointSlices returns those of a Service.
+func (v *View) EndpointSlices(namespace, service string) ([]*discoveryv1.EndpointSlice, error) {
+	return lookup[*discoveryv1.EndpointSlice](v, endpointSlices, namespace, service)
+}
+
+// StorageClass returns nil for one that does not exist.
+func (v *View) StorageClass(name string) (*storagev1.StorageClass, error) {
+	return first(lookup[*storagev1.StorageClass](v, storageClasses, "", name))
+}
+
+// AwaitsConsumer reports whether an event says that a claim will not be bound until a pod uses it.
+func (v *View) AwaitsConsumer(namespace string, claim types.UID) bool {
+	events, _ := lookup[*corev1.Event](v, claimWaits, namespace, string(claim))
+	return slices.ContainsFunc(events, func(e *corev1.Event) bool { return e.Reason == waitForConsumer })
+}
+
+// Warning returns an object's latest warning at or after a time. It is nil if
+// there is none that can be read: events are a help, never a proof.
+func (v *View) Warning(namespace string, object types.UID, since time.Time) *corev1.Event {
+	// The events of a cluster-scoped object are kept in the default namespace.
+	events, _ := lookup[*corev1.Event](v, warnings, cmp.Or(namespace, metav1.NamespaceDefault), string(object))
+	var latest *corev1.Event
+	for _, event := range events {
+		if seen := lastSeen(event); event.Type == corev1.EventTypeWarning && !seen.Before(since) {
+			latest, since = event, seen
+		}
+	}
+	return latest
+}
+
+func lastSeen(event *corev1.Event) time.Time {
+	switch {
+	case event.Series != nil:
+		return event.Series.LastObservedTime.Time
+	case !event.LastTimestamp.IsZero():
+		return event.LastTimestamp.Time
+	case !event.EventTime.IsZero():
+		return event.EventTime.Time
+	}
+	return event.CreationTimestamp.Time
+}
