@@ -49,35 +49,43 @@ type Document struct {
 	itemLines []int
 }
 
-// Documents reads a YAML stream or a sequence of JSON values, and leaves out
-// the empty ones. A key given twice with different values is an error.
+// Dialect is one tool's way of reading YAML.
+type Dialect int
+
+const (
+	// Kubectl reads yes, no, on and off as booleans. A key given twice with
+	// different values is an error, though kubectl lets it pass.
+	Kubectl Dialect = iota
+	// Helm is Kubectl, but the last of a repeated key wins: templates often repeat one.
+	Helm
+	// Kustomize reads yes, no, on and off as text, and an object's annotations as they are spelt.
+	Kustomize
+)
+
+// Documents reads a YAML stream or a sequence of JSON values as kubectl does,
+// and leaves out the empty ones.
 func Documents(data []byte) ([]Document, error) {
+	return Kubectl.Documents(data)
+}
+
+// Documents reads a YAML stream or a sequence of JSON values, and leaves out the empty ones.
+func (d Dialect) Documents(data []byte) ([]Document, error) {
 	text, err := Text(data)
 	if err != nil {
 		return nil, err
 	}
 	if !looksLikeJSON(text) {
-		return yamlDocuments(text, false)
+		return d.yamlDocuments(text)
 	}
 	documents, syntax, err := jsonDocuments(text)
 	if !syntax {
 		return documents, err
 	}
 	// YAML's flow style starts as JSON does.
-	if documents, yamlErr := yamlDocuments(text, false); yamlErr == nil {
+	if documents, yamlErr := d.yamlDocuments(text); yamlErr == nil {
 		return documents, nil
 	}
 	return nil, err
-}
-
-// Generated is Documents for the output of a template, which often repeats a
-// key: the last value wins, as it does in Helm.
-func Generated(data []byte) ([]Document, error) {
-	text, err := Text(data)
-	if err != nil {
-		return nil, err
-	}
-	return yamlDocuments(text, true)
 }
 
 // Flatten replaces each list (a List, a typed list such as RoleList, or a bare

@@ -16,33 +16,63 @@ import (
 // nodeCost is roughly the bytes that a value takes beyond its text.
 const nodeCost = 32
 
-func yamlDocuments(text []byte, lastKeyWins bool) ([]Document, error) {
-	var documents []Document
-	c := converter{lastKeyWins: lastKeyWins}
-	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
-		var node yaml.Node
-		if err := decoder.Decode(&node); errors.Is(err, io.EOF) {
-			return documents, nil
-		} else if err != nil {
-			return nil, yamlSyntaxError(text, err)
-		}
-		root := node.Content[0]
-		value, err := c.value(root, 0)
-		if err != nil {
+// Nodes parses YAML text into the root of each document, for a caller that
+// needs the order or the lines of fields.
+func Nodes(text []byte) ([]*yaml.Node, error) {
+	var roots []*yaml.Node
+	err := eachRoot(text, func(root *yaml.Node) error {
+		roots = append(roots, root)
+		return nil
+	})
+	return roots, err
+}
+
+// Convert turns what Nodes returned into documents.
+func (d Dialect) Convert(roots []*yaml.Node) ([]Document, error) {
+	c := converter{dialect: d}
+	for _, root := range roots {
+		if err := c.add(root); err != nil {
 			return nil, err
 		}
-		if value != nil {
-			documents = append(documents, Document{Value: value, Line: root.Line, itemLines: yamlItemLines(root)})
+	}
+	return c.documents, nil
+}
+
+// Field returns the value of a key in a map, or nil.
+func Field(node *yaml.Node, key string) *yaml.Node {
+	for i := 0; node != nil && node.Kind == yaml.MappingNode && i < len(node.Content); i += 2 {
+		if node.Content[i].Value == key {
+			return node.Content[i+1]
+		}
+	}
+	return nil
+}
+
+func (d Dialect) yamlDocuments(text []byte) ([]Document, error) {
+	c := converter{dialect: d}
+	if err := eachRoot(text, c.add); err != nil {
+		return nil, err
+	}
+	return c.documents, nil
+}
+
+func eachRoot(text []byte, visit func(*yaml.Node) error) error {
+	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return yamlSyntaxError(text, err)
+		}
+		if err := visit(document.Content[0]); err != nil {
+			return err
 		}
 	}
 }
 
 func yamlItemLines(node *yaml.Node) []int {
-	for i := 0; node.Kind == yaml.MappingNode && i < len(node.Content); i += 2 {
-		if node.Content[i].Value == "items" {
-			node = node.Content[i+1]
-			break
-		}
+	if items := Field(node, "items"); items != nil {
+		node = items
 	}
 	if node.Kind != yaml.SequenceNode {
 		return nil
@@ -56,10 +86,26 @@ func yamlItemLines(node *yaml.Node) []int {
 
 // converter turns parsed YAML into values.
 type converter struct {
-	lastKeyWins bool
+	dialect   Dialect
+	documents []Document
 	// aliasLine is the line of the outermost alias being expanded, or 0.
 	aliasLine int
 	growth    int
+}
+
+func (c *converter) add(root *yaml.Node) error {
+	if annotations := Field(Field(root, "metadata"), "annotations"); annotations != nil && c.dialect == Kustomize {
+		for _, node := range annotations.Content {
+			if node.Tag == "!!int" || node.Tag == "!!float" || node.Tag == "!!bool" {
+				node.Tag = "!!str"
+			}
+		}
+	}
+	value, err := c.value(root, 0)
+	if err == nil && value != nil {
+		c.documents = append(c.documents, Document{Value: value, Line: root.Line, itemLines: yamlItemLines(root)})
+	}
+	return err
 }
 
 func (c *converter) value(node *yaml.Node, depth int) (any, error) {
@@ -88,7 +134,7 @@ func (c *converter) value(node *yaml.Node, depth int) (any, error) {
 		}
 		return list, nil
 	default:
-		return scalar(node)
+		return c.scalar(node)
 	}
 }
 
@@ -121,7 +167,7 @@ func (c *converter) mapping(node *yaml.Node, depth int) (map[string]any, error) 
 		if err != nil {
 			return nil, err
 		}
-		if earlier, repeated := out[key]; repeated && !merged[key] && !c.lastKeyWins && !reflect.DeepEqual(earlier, value) {
+		if earlier, repeated := out[key]; repeated && !merged[key] && c.dialect != Helm && !reflect.DeepEqual(earlier, value) {
 			return nil, repeatedKey(key, keyNode.Line, depth)
 		}
 		delete(merged, key)
@@ -181,10 +227,10 @@ var oldBooleans = map[string]bool{
 	"n": false, "N": false, "no": false, "No": false, "NO": false, "off": false, "Off": false, "OFF": false,
 }
 
-func scalar(node *yaml.Node) (any, error) {
+func (c *converter) scalar(node *yaml.Node) (any, error) {
 	switch node.Tag {
 	case "!!str":
-		if node.Style == 0 && len(node.Value) <= len("yes") {
+		if node.Style == 0 && c.dialect != Kustomize && len(node.Value) <= len("yes") {
 			if value, isBool := oldBooleans[node.Value]; isBool {
 				return value, nil
 			}

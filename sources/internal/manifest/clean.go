@@ -1,0 +1,112 @@
+package manifest
+
+import (
+	"slices"
+	"strings"
+)
+
+var (
+	serverMetadata = []string{
+		"uid", "resourceVersion", "generation", "selfLink", "managedFields",
+		"creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds",
+	}
+	// controllerAnnotations record what happened to an object in the cluster that it was exported from.
+	controllerAnnotations = []string{
+		"deployment.kubernetes.io/revision", "deprecated.daemonset.template.generation", "batch.kubernetes.io/job-tracking",
+		"pv.kubernetes.io/bind-completed", "pv.kubernetes.io/bound-by-controller", "volume.kubernetes.io/selected-node",
+		"volume.kubernetes.io/storage-provisioner", "volume.beta.kubernetes.io/storage-provisioner",
+		"kubernetes.io/service-account.uid", "endpoints.kubernetes.io/last-change-trigger-time",
+	}
+	jobLabels = []string{"controller-uid", "batch.kubernetes.io/controller-uid", "job-name", "batch.kubernetes.io/job-name"}
+)
+
+// Clean removes what a server writes. From an object that was exported from a
+// cluster, it also removes what ties it to that cluster.
+func (r *Report) Clean(o Object) {
+	metadata := Map(o.Content, "metadata")
+	if metadata["uid"] != nil || metadata["resourceVersion"] != nil {
+		r.detach(o)
+	}
+	delete(o.Content, "status")
+	remove(metadata, serverMetadata...)
+	removeFrom(metadata, "annotations", "kubectl.kubernetes.io/last-applied-configuration")
+
+	spec := Map(o.Content, "spec")
+	templates := []map[string]any{Map(spec, "template"), Map(spec, "jobTemplate"), Map(spec, "jobTemplate", "spec", "template")}
+	if o.Content["kind"] == "StatefulSet" {
+		for _, claim := range Maps(spec, "volumeClaimTemplates") {
+			delete(claim, "status")
+			templates = append(templates, claim)
+		}
+	}
+	for _, template := range templates {
+		delete(Map(template, "metadata"), "creationTimestamp")
+	}
+}
+
+func (r *Report) detach(o Object) {
+	id, metadata, spec := o.ID(), Map(o.Content, "metadata"), Map(o.Content, "spec")
+	if len(Maps(metadata, "ownerReferences")) > 0 {
+		// With no owner of that UID, the garbage collector would delete the object at once.
+		r.Warn(o.Origin, "%s was exported from a cluster; its ownerReferences are left out, since their UIDs hold only there", id)
+		delete(metadata, "ownerReferences")
+	}
+	switch id.Group + "/" + id.Kind {
+	case "/Service":
+		if spec["clusterIP"] != "None" {
+			remove(spec, "clusterIP", "clusterIPs")
+		}
+		delete(spec, "healthCheckNodePort")
+	case "/PersistentVolumeClaim":
+		if o.Annotation("pv.kubernetes.io/bound-by-controller") != "" {
+			delete(spec, "volumeName")
+		}
+	case "/PersistentVolume":
+		remove(Map(spec, "claimRef"), "uid", "resourceVersion")
+	case "/Pod":
+		delete(spec, "nodeName")
+	case "/ServiceAccount":
+		detachTokens(o.Content, id.Name)
+	case "/Secret":
+		if o.Content["type"] == "kubernetes.io/service-account-token" {
+			delete(o.Content, "data")
+		}
+	case "batch/Job":
+		if spec["manualSelector"] != true {
+			delete(spec, "selector")
+			removeFrom(metadata, "labels", jobLabels...)
+			removeFrom(Map(spec, "template", "metadata"), "labels", jobLabels...)
+		}
+	}
+	removeFrom(metadata, "annotations", controllerAnnotations...)
+}
+
+// detachTokens drops an account's references to the Secrets that the cluster made for it.
+func detachTokens(account map[string]any, name string) {
+	for _, field := range []string{"secrets", "imagePullSecrets"} {
+		references, _ := account[field].([]any)
+		account[field] = slices.DeleteFunc(references, func(item any) bool {
+			reference, _ := item.(map[string]any)
+			secret := Text(reference, "name")
+			return strings.HasPrefix(secret, name+"-token-") || strings.HasPrefix(secret, name+"-dockercfg-")
+		})
+		if len(Maps(account, field)) == 0 {
+			delete(account, field)
+		}
+	}
+}
+
+func remove(from map[string]any, keys ...string) {
+	for _, key := range keys {
+		delete(from, key)
+	}
+}
+
+// removeFrom removes keys from a field's map, and the field if that empties it.
+func removeFrom(parent map[string]any, field string, keys ...string) {
+	entries := Map(parent, field)
+	had := len(entries)
+	if remove(entries, keys...); had > 0 && len(entries) == 0 {
+		delete(parent, field)
+	}
+}

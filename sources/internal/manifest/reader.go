@@ -1,0 +1,107 @@
+package manifest
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+
+	"github.com/gitopsctl/gitopsctl/internal/decode"
+	"github.com/gitopsctl/gitopsctl/sources/internal/tree"
+)
+
+// MaxObjects is the most objects that one render may read.
+const MaxObjects = 100_000
+
+// ErrTooMany is the error for a source with more than MaxObjects.
+var ErrTooMany = fmt.Errorf("the source has more than the limit of %d objects; split it into several units", MaxObjects)
+
+// Reader reads the files of one pass over a source. Its methods record their
+// errors in the Report.
+type Reader struct {
+	Report
+
+	count int
+}
+
+// Full reports whether the limit on objects has been passed, after which reading is pointless.
+func (r *Reader) Full() bool { return r.count > MaxObjects }
+
+// Documents decodes a file.
+func (r *Reader) Documents(name string, data []byte, dialect decode.Dialect) ([]decode.Document, bool) {
+	documents, err := dialect.Documents(data)
+	if err != nil {
+		r.Fail(decode.InFile(name, err))
+	}
+	return documents, err == nil
+}
+
+// File returns the objects of a file that has to be a manifest.
+func (r *Reader) File(file tree.Path, dialect decode.Dialect) []Object {
+	data, err := file.Read()
+	if r.Fail(err) {
+		return nil
+	}
+	documents, _ := r.Documents(file.String(), data, dialect)
+	return r.Objects(file.String(), documents)
+}
+
+// Found returns the objects of a file that was found in a directory. One that
+// is clearly something else is skipped with a warning.
+func (r *Reader) Found(file tree.Path) []Object {
+	data, err := file.Read()
+	if r.Fail(err) {
+		return nil
+	}
+	name := file.String()
+	if text, err := decode.Text(data); err == nil && bytes.Contains(text, []byte("+argocd:skip-file-rendering")) && hasSkipComment(text) {
+		r.Warn(Origin{File: name}, "skipped: it is marked +argocd:skip-file-rendering")
+		return nil
+	}
+	documents, _ := r.Documents(name, data, decode.Kubectl)
+	if isSomethingElse(documents) {
+		r.Warn(Origin{File: name}, "skipped: it is not a Kubernetes manifest")
+		return nil
+	}
+	return r.Objects(name, documents)
+}
+
+// hasSkipComment does not take the marker for one inside a value, where skipping would delete the object.
+func hasSkipComment(text []byte) bool {
+	for line := range bytes.Lines(text) {
+		if comment, ok := bytes.CutPrefix(line, []byte("#")); ok && bytes.HasPrefix(bytes.TrimSpace(comment), []byte("+argocd:skip-file-rendering")) {
+			return true
+		}
+	}
+	return false
+}
+
+func isSomethingElse(documents []decode.Document) bool {
+	for _, document := range documents {
+		// Bare text is what a damaged file, or a Git LFS pointer, parses as.
+		if _, isText := document.Value.(string); isText {
+			return false
+		}
+	}
+	flat := decode.Flatten(documents)
+	return len(flat) > 0 && !slices.ContainsFunc(flat, func(d decode.Document) bool { return resemblesManifest(d.Value) })
+}
+
+// Objects takes documents as objects, with their lists flattened.
+func (r *Reader) Objects(name string, documents []decode.Document) []Object {
+	documents = decode.Flatten(documents)
+	if r.count += len(documents); r.Full() {
+		r.Fail(ErrTooMany)
+		return nil
+	}
+	objects := make([]Object, 0, len(documents))
+	for _, document := range documents {
+		content, _ := document.Value.(map[string]any)
+		object := Object{Content: content, Origin: Origin{File: name, Line: document.Line}}
+		if err := checkIdentity(content); err != nil {
+			r.Fail(object.Origin.Errorf("%w", err))
+		} else {
+			objects = append(objects, object)
+		}
+	}
+	return objects
+}

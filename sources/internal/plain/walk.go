@@ -1,0 +1,86 @@
+// Package plain reads a directory of YAML and JSON manifests, with all below it.
+package plain
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/gitopsctl/gitopsctl/sources/internal/manifest"
+	"github.com/gitopsctl/gitopsctl/sources/internal/tree"
+)
+
+// Nested renders a directory that is not plain, and reports whether it was one.
+type Nested func(dir tree.Path) ([]manifest.Object, bool)
+
+// Read returns the objects below dir, in the order of their files' names.
+func Read(ctx context.Context, reader *manifest.Reader, dir tree.Path, nested Nested) []manifest.Object {
+	inherited, err := rulesAbove(dir)
+	if reader.Fail(err) {
+		return nil
+	}
+	w := walker{reader: reader, nested: nested, seen: map[tree.Path]bool{dir: true}}
+	w.walk(ctx, dir, inherited, []tree.Path{dir})
+	return w.objects
+}
+
+type walker struct {
+	reader *manifest.Reader
+	nested Nested
+	// seen keeps what links lead to from being read twice.
+	seen    map[tree.Path]bool
+	objects []manifest.Object
+}
+
+// walk reads dir, which is the last of the open directories.
+func (w *walker) walk(ctx context.Context, dir tree.Path, inherited rules, open []tree.Path) {
+	rules, err := inherited.with(dir)
+	if w.reader.Fail(err) {
+		return
+	}
+	entries, err := dir.Entries()
+	w.reader.Fail(err)
+	for _, entry := range entries {
+		if w.reader.Full() || w.reader.Fail(ctx.Err()) {
+			return
+		}
+		// A link that cannot be followed may have led to manifests, whatever its name.
+		if !entry.IsDir() && !entry.IsLink() && !isManifestName(entry.Name) {
+			continue
+		}
+		ignored := rules.ignores(entry)
+		if ignored && (!entry.IsDir() || entry.IsLink() || !rules.negated) {
+			continue
+		}
+		target, err := entry.Path()
+		switch {
+		case err != nil:
+			w.reader.Fail(fmt.Errorf("%w; mend it, or list it in %s", err, ignoreFile))
+		case slices.ContainsFunc(open, target.Contains):
+			w.reader.Fail(fmt.Errorf("%s: the link leads back to a directory that holds it; remove it, or list it in %s",
+				path.Join(dir.String(), entry.Name), ignoreFile))
+		case w.seen[target]:
+		case target.IsDir():
+			w.seen[target] = true
+			if ignored || !w.readNested(target) {
+				w.walk(ctx, target, rules.enter(entry.Name), append(open, target))
+			}
+		case isManifestName(entry.Name):
+			w.seen[target] = true
+			w.objects = append(w.objects, w.reader.Found(target)...)
+		}
+	}
+}
+
+func (w *walker) readNested(dir tree.Path) bool {
+	objects, isNested := w.nested(dir)
+	w.objects = append(w.objects, objects...)
+	return isNested
+}
+
+func isManifestName(name string) bool {
+	extension := strings.ToLower(path.Ext(name))
+	return extension == ".yaml" || extension == ".yml" || extension == ".json"
+}
