@@ -60,6 +60,7 @@ func (a *app) rootCommand() *cobra.Command {
 	// Plan and apply.
 
 	// Inspect.
+	root.AddCommand(a.renderCommand())
 
 	// Forecast.
 
