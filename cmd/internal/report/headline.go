@@ -25,8 +25,8 @@ var nodeVerbs = []struct {
 	{plan.NodeReload, "reloads services on"},
 }
 
-// headline is the one thing to read about a plan, after its verdict.
-func headline(p *plan.Plan) string {
+// Headline is the one thing to read about a plan, after its verdict.
+func Headline(p *plan.Plan) string {
 	nodes := nodeEffect(p.Forecast)
 	stop, stopped := strongestStop(p.Findings)
 	switch {

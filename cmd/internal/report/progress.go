@@ -27,7 +27,6 @@ const (
 // Progress shows a sync as it runs. A terminal gets a list of what is awaited,
 // redrawn in place below the log; anything else gets plain lines.
 type Progress struct {
-	now     func() time.Time
 	stop    func()
 	stopped chan struct{}
 
@@ -47,13 +46,9 @@ type wait struct {
 
 // NewProgress starts a display, which the caller must Close.
 func NewProgress(w io.Writer, style Style) *Progress {
-	return newProgress(w, style, time.Now)
-}
-
-func newProgress(w io.Writer, style Style, now func() time.Time) *Progress {
 	done := make(chan struct{})
 	p := &Progress{
-		now: now, stop: sync.OnceFunc(func() { close(done) }), stopped: make(chan struct{}),
+		stop: sync.OnceFunc(func() { close(done) }), stopped: make(chan struct{}),
 		text: &text{out: bufio.NewWriter(w), style: style}, waits: map[plan.Ref]wait{},
 	}
 	go func() {
@@ -129,16 +124,16 @@ func (p *Progress) planned(planned *plan.Plan) {
 
 func (p *Progress) awaiting(event engine.Event) {
 	if len(p.waits) == 0 {
-		p.reminded = p.now()
+		p.reminded = time.Now()
 	}
 	w, known := p.waits[event.Object]
 	if !known {
-		w = wait{object: event.Object, since: p.now()}
+		w = wait{object: event.Object, since: time.Now()}
 	}
 	w.message = event.Message
 	p.waits[event.Object] = w
 	if !p.live() {
-		p.log(span{plain, "  waiting for "}, plain, w.describe(p.now()))
+		p.log(span{plain, "  waiting for "}, plain, w.describe())
 	}
 }
 
@@ -149,12 +144,12 @@ func (p *Progress) settled(event engine.Event) {
 	}
 	delete(p.waits, event.Object)
 	w.message = event.Message
-	p.log(span{dim, "  waited for "}, plain, w.describe(p.now()))
+	p.log(span{dim, "  waited for "}, plain, w.describe())
 }
 
-func (w wait) describe(now time.Time) string {
+func (w wait) describe() string {
 	s := w.object.String()
-	if elapsed := now.Sub(w.since).Truncate(time.Second); elapsed > 0 {
+	if elapsed := time.Since(w.since).Truncate(time.Second); elapsed > 0 {
 		s += " (" + elapsed.String() + ")"
 	}
 	if w.message != "" {
@@ -168,7 +163,7 @@ func (p *Progress) tick() {
 		if p.live() {
 			p.redraw()
 		} else if p.reminderDue() {
-			p.reminded = p.now()
+			p.reminded = time.Now()
 			for _, line := range p.waitLines("  still waiting for ") {
 				p.text.line(span{plain, line})
 			}
@@ -177,7 +172,7 @@ func (p *Progress) tick() {
 }
 
 func (p *Progress) reminderDue() bool {
-	quiet := p.now().Sub(p.reminded)
+	quiet := time.Since(p.reminded)
 	if quiet < remindEvery {
 		return false
 	}
@@ -199,7 +194,7 @@ func (p *Progress) waitLines(prefix string) []string {
 	shown := Style{}.limit(len(waits), shownWaits)
 	var lines []string
 	for _, w := range waits[:shown] {
-		lines = append(lines, prefix+w.describe(p.now()))
+		lines = append(lines, prefix+w.describe())
 	}
 	if shown < len(waits) {
 		lines = append(lines, "  "+folded(len(waits)-shown, "more"))
@@ -210,7 +205,7 @@ func (p *Progress) waitLines(prefix string) []string {
 func (p *Progress) redraw() {
 	p.erase()
 	spinner := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
-	frame := spinner[p.now().UnixMilli()/redrawEvery.Milliseconds()%int64(len(spinner))]
+	frame := spinner[time.Now().UnixMilli()/redrawEvery.Milliseconds()%int64(len(spinner))]
 	for _, line := range p.waitLines("  " + string(frame) + " waiting for ") {
 		// erase counts rows, so the rows are broken here and not by the terminal.
 		rows := wrap(strings.ReplaceAll(oneLine(line), "\t", " "), p.text.style.Width-5)

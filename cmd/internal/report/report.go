@@ -12,16 +12,31 @@ import (
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 )
 
-// Formats are the names that Plan accepts.
-var Formats = []string{"text", "json"}
+// Formats are the names that Plan and Targets accept.
+var Formats = []string{"text", "json", "markdown", "html", "sarif", "github"}
 
 // Plan writes a plan in one of Formats.
 func Plan(w io.Writer, p *plan.Plan, format string, style Style) error {
+	return Targets(w, []Target{{Plan: p}}, format, style)
+}
+
+// Targets writes the plans of several clusters as one report. A single target
+// without a name is written as a plain plan.
+func Targets(w io.Writer, targets []Target, format string, style Style) error {
+	r := review(targets)
 	switch format {
 	case "text":
-		return writeText(w, style, func(t *text) { t.plan(p) })
+		return writeText(w, style, func(t *text) { t.review(r) })
 	case "json":
-		return JSON(w, p)
+		return JSON(w, r.json())
+	case "markdown":
+		return writeMarkdown(w, r.rooted(), style)
+	case "html":
+		return writeHTML(w, r.rooted(), style)
+	case "sarif":
+		return JSON(w, sarifOf(r.rooted(), style))
+	case "github":
+		return writeGitHub(w, r.rooted(), style)
 	}
 	return fmt.Errorf("unknown output format %q: use one of %s", format, strings.Join(Formats, ", "))
 }

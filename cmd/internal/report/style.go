@@ -16,6 +16,8 @@ type Style struct {
 	Width int
 	// Full turns off the folding of long diffs and lists.
 	Full bool
+	// ApproveCommand, if set, is advised for a held plan in place of sync --approve.
+	ApproveCommand string
 	// Now is what a snapshot's age is measured from; the present if zero.
 	Now time.Time
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 )
@@ -17,10 +18,64 @@ const (
 )
 
 var (
-	verdictColors = map[plan.Verdict]color{plan.Allowed: green, plan.Waiting: yellow, plan.Held: yellow, plan.Denied: red}
+	verdictColors = map[plan.Verdict]color{plan.Allowed: green, plan.Waiting: yellow, plan.Held: yellow, plan.Denied: red, failed: red}
 	levelColors   = map[plan.Level]color{plan.Warn: yellow, plan.Wait: yellow.bold(), plan.Hold: yellow.bold(), plan.Deny: red.bold()}
 	markColors    = map[mark]color{added: green, removed: red, changed: yellow, unknown: yellow, same: dim}
 )
+
+func (t *text) review(r review) {
+	if r.single() {
+		t.plan(r[0].Plan)
+		return
+	}
+	t.para(span{verdictColors[r.verdict()].bold(), strings.ToUpper(string(r.verdict())) + ": "}, bold, r.headline())
+	affected := r.affected()
+	t.table(affected)
+	t.bullets("Old snapshots", r.staleSnapshots(t.style.now()))
+	for _, target := range affected {
+		t.heading("── " + target.Name + " ──")
+		if target.Err != nil {
+			t.para(span{red.bold(), "ERROR: "}, plain, target.Err.Error())
+		} else {
+			t.plan(target.Plan)
+		}
+	}
+	t.gap()
+	t.para(span{}, bold, r.summary())
+}
+
+func (t *text) table(targets []Target) {
+	if len(targets) == 0 {
+		return
+	}
+	rows := [][]string{tableColumns}
+	for _, target := range targets {
+		rows = append(rows, target.row(t.style.now()))
+	}
+	widths := make([]int, len(tableColumns))
+	for _, row := range rows {
+		for i, cell := range row {
+			widths[i] = max(widths[i], utf8.RuneCountInString(oneLine(cell)))
+		}
+	}
+	t.gap()
+	for n, row := range rows {
+		spans := make([]span, len(row))
+		for i, cell := range row {
+			spans[i].text = oneLine(cell)
+			if i < len(row)-1 {
+				spans[i].text = fmt.Sprintf("%-*s  ", widths[i], oneLine(cell))
+			}
+			if n == 0 {
+				spans[i] = span{dim, strings.ToUpper(spans[i].text)}
+			}
+		}
+		if n > 0 {
+			spans[1].color = verdictColors[targets[n-1].verdict()]
+		}
+		t.line(spans...)
+	}
+}
 
 func (t *text) plan(p *plan.Plan) {
 	t.verdict(p)
@@ -35,14 +90,14 @@ func (t *text) plan(p *plan.Plan) {
 	t.changes(p.Changes)
 	t.bullets("Notes", slices.Concat(p.Forecast.Notes, p.Notes))
 	t.gap()
-	if next := nextStep(p); next != "" {
+	if next := nextStep(p, t.style); next != "" {
 		t.para(span{}, plain, next)
 	}
 	t.para(span{}, bold, summary(p))
 }
 
 func (t *text) verdict(p *plan.Plan) {
-	t.para(span{verdictColors[p.Verdict].bold(), strings.ToUpper(string(p.Verdict)) + ": "}, bold, headline(p))
+	t.para(span{verdictColors[p.Verdict].bold(), strings.ToUpper(string(p.Verdict)) + ": "}, bold, Headline(p))
 }
 
 // findings never folds one that stops the plan.
@@ -68,11 +123,7 @@ func (t *text) changes(changes []plan.Change) {
 	firstWith := map[string]plan.Ref{}
 	all := steps(changes)
 	for _, step := range all {
-		if len(all) == 1 {
-			t.heading("Changes")
-		} else {
-			t.heading(fmt.Sprintf("Changes, step %d", step[0].Step))
-		}
+		t.heading(stepTitle(step, len(all)))
 		for _, change := range step {
 			t.changeHeader(change)
 			if !namesOnly || change.Action != plan.Create {
@@ -131,16 +182,4 @@ func countAction(changes []plan.Change, action plan.Action) int {
 		}
 	}
 	return n
-}
-
-// steps groups changes by step, in order.
-func steps(changes []plan.Change) [][]plan.Change {
-	var all [][]plan.Change
-	for _, change := range slices.SortedStableFunc(slices.Values(changes), func(a, b plan.Change) int { return a.Step - b.Step }) {
-		if len(all) == 0 || all[len(all)-1][0].Step != change.Step {
-			all = append(all, nil)
-		}
-		all[len(all)-1] = append(all[len(all)-1], change)
-	}
-	return all
 }

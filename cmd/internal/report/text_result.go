@@ -31,18 +31,18 @@ func Result(w io.Writer, r *engine.Result, style Style) error {
 		t.bullets("Notes", slices.Concat(r.Plan.Forecast.Notes, r.Plan.Notes))
 		t.gap()
 		if stopped {
-			t.para(span{}, plain, nextStep(r.Plan))
+			t.para(span{}, plain, nextStep(r.Plan, t.style))
 		}
 		outcome := resultOutcome(r)
 		t.para(span{outcome.color.bold(), outcome.text + ": "}, bold, resultCounts(r))
 	})
 }
 
-func (t *text) failures(failed []engine.Setback) {
-	if len(failed) > 0 {
+func (t *text) failures(setbacks []engine.Setback) {
+	if len(setbacks) > 0 {
 		t.heading("Failed")
 	}
-	for _, f := range failed {
+	for _, f := range setbacks {
 		what := string(f.Change.Action) + " " + f.Change.Object.String()
 		if f.Change.Origin != "" {
 			what += " (" + f.Change.Origin + ")"

@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -83,9 +84,11 @@ func restartedPods(p *plan.Plan) int {
 }
 
 // nextStep tells the reader of a stopped plan what to do, and is empty for any other.
-func nextStep(p *plan.Plan) string {
+func nextStep(p *plan.Plan, style Style) string {
 	approve := "sync with --approve " + p.ID
-	if p.Base != "" {
+	if style.ApproveCommand != "" {
+		approve = "run " + style.ApproveCommand
+	} else if p.Base != "" {
 		// The id of a comparison is not that of the plan against the cluster.
 		approve = "approve the id that sync prints after the merge"
 	}
@@ -222,4 +225,23 @@ func pastTense(action plan.Action) string {
 		}
 	}
 	return string(action)
+}
+
+// steps groups changes by step, in order.
+func steps(changes []plan.Change) [][]plan.Change {
+	var all [][]plan.Change
+	for _, change := range slices.SortedStableFunc(slices.Values(changes), func(a, b plan.Change) int { return a.Step - b.Step }) {
+		if len(all) == 0 || all[len(all)-1][0].Step != change.Step {
+			all = append(all, nil)
+		}
+		all[len(all)-1] = append(all[len(all)-1], change)
+	}
+	return all
+}
+
+func stepTitle(step []plan.Change, steps int) string {
+	if steps == 1 {
+		return "Changes"
+	}
+	return fmt.Sprintf("Changes, step %d", step[0].Step)
 }

@@ -1,0 +1,112 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gitopsctl/gitopsctl/engine/plan"
+)
+
+// severity is spelt as in SARIF and in GitHub's workflow commands.
+type severity string
+
+const (
+	severityError   severity = "error"
+	severityWarning severity = "warning"
+)
+
+// annotation is a remark on a line of the repository.
+type annotation struct {
+	rule     string
+	severity severity
+	message  string
+	// file is empty when the remark has no place in the repository.
+	file string
+	line int
+}
+
+// annotations lists the errors first, since a git host shows only so many.
+func annotations(r review, now time.Time) []annotation {
+	var all []annotation
+	for _, target := range r {
+		if !r.single() && target.unchanged() {
+			continue
+		}
+		for _, a := range target.annotations(now) {
+			if target.Name != "" {
+				a.message = target.Name + ": " + a.message
+			}
+			all = append(all, a)
+		}
+	}
+	slices.SortStableFunc(all, func(a, b annotation) int { return cmp.Compare(a.severity, b.severity) })
+	return all
+}
+
+func (t Target) annotations(now time.Time) []annotation {
+	if t.Err != nil {
+		return []annotation{{rule: "plan.error", severity: severityError, message: t.Err.Error()}}
+	}
+	p := t.Plan
+	var all []annotation
+	add := func(rule string, s severity, origin, message string) {
+		file, line := splitOrigin(origin)
+		all = append(all, annotation{rule, s, message, file, line})
+	}
+	trigger := triggerOrigin(p)
+	for _, blocker := range p.Forecast.Blockers {
+		s := severityWarning
+		if p.Forecast.Verdict == plan.ForecastBlocked {
+			s = severityError
+		}
+		message := capitalize(stuckAt(p.Forecast.Verdict, blocker)) + ": " + strings.Join(chain(blocker), "\n└ ")
+		if blocker.Fix != "" {
+			message += "\nFix: " + blocker.Fix
+		}
+		add("forecast.stuck", s, trigger, message)
+	}
+	for _, finding := range sortedFindings(p.Findings) {
+		s, origin := severityWarning, finding.Origin
+		if stops(finding) {
+			s = severityError
+		}
+		if finding.Object == (plan.Ref{}) {
+			origin = trigger
+		}
+		add(finding.Policy, s, origin, string(finding.Level)+": "+findingText(finding))
+	}
+	for _, risk := range risks(p.Forecast) {
+		add("forecast.at-risk", severityWarning, trigger, risk)
+	}
+	if warning := SnapshotWarning(p.SnapshotTime, now); warning != "" {
+		add("snapshot.old", severityWarning, "", warning)
+	}
+	return all
+}
+
+// triggerOrigin is the place of the first change that takes pods off a node.
+func triggerOrigin(p *plan.Plan) string {
+	for _, disruption := range p.Forecast.Disruptions {
+		i := slices.IndexFunc(p.Changes, func(c plan.Change) bool { return c.Object == disruption.Object })
+		if disruption.Action.Disrupts() && i >= 0 && p.Changes[i].Origin != "" {
+			return p.Changes[i].Origin
+		}
+	}
+	return ""
+}
+
+// splitOrigin reads FILE:LINE. A file without a line is marked on its first.
+func splitOrigin(origin string) (file string, line int) {
+	if !isLocal(origin) || strings.HasPrefix(origin, "../") {
+		return "", 1
+	}
+	if colon := strings.LastIndexByte(origin, ':'); colon >= 0 {
+		if n, err := strconv.Atoi(origin[colon+1:]); err == nil {
+			return origin[:colon], max(n, 1)
+		}
+	}
+	return origin, 1
+}

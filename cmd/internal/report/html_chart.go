@@ -1,0 +1,154 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gitopsctl/gitopsctl/engine/plan"
+)
+
+const (
+	// Up to namedNodes are drawn with their names, and more as small squares.
+	namedNodes = 24
+	// A chart wraps after this many batches.
+	namedColumns, denseColumns = 6, 50
+	// shownPods is how many of a node's pods its description names.
+	shownPods = 8
+)
+
+// nodeKeys give each action a letter, so that the chart does not rely on colour.
+var nodeKeys = []nodeKey{
+	{plan.NodeReplace, "X"}, {plan.NodeReboot, "R"}, {plan.NodeDrain, "D"}, {plan.NodeUnknown, "?"},
+	{plan.NodeRestart, "S"}, {plan.NodeReload, "L"}, {plan.NodeNone, "·"},
+}
+
+type nodeKey struct {
+	Action plan.NodeAction
+	Letter string
+}
+
+// chart draws a rollout as pools against batches.
+type chart struct {
+	Dense bool
+	Pools []pool
+	Bands []band
+	// Legend has the actions that occur.
+	Legend              []nodeKey
+	HasStuck, HasBehind bool
+}
+
+// band is a run of batches that fits across the page.
+type band struct {
+	// Labels has a heading for each column; a dense chart leaves most empty.
+	Labels []string
+	Rows   []chartRow
+}
+
+type chartRow struct {
+	Pool  string
+	Cells [][]chartNode
+}
+
+type chartNode struct {
+	turn
+	Letter, Description string
+	// Behind is set when an earlier batch of the node's pool is stuck.
+	Behind bool
+}
+
+func chartOf(f plan.Forecast) chart {
+	c := chart{Dense: len(f.Nodes) > namedNodes, Pools: pools(f)}
+	var numbers []int
+	for _, node := range f.Nodes {
+		numbers = append(numbers, node.Batch)
+	}
+	slices.Sort(numbers)
+	numbers = slices.Compact(numbers)
+	columns := namedColumns
+	if c.Dense {
+		columns = denseColumns
+	}
+	columns = max(min(columns, len(numbers)), 1)
+
+	cells := make([]map[int][]chartNode, len(c.Pools))
+	for i, p := range c.Pools {
+		cells[i] = c.place(p)
+	}
+	for run := range slices.Chunk(numbers, columns) {
+		c.Bands = append(c.Bands, c.band(run, columns, cells))
+	}
+	for _, key := range nodeKeys {
+		if slices.ContainsFunc(f.Nodes, func(n plan.NodeForecast) bool { return n.Action == key.Action }) {
+			c.Legend = append(c.Legend, key)
+		}
+	}
+	return c
+}
+
+// place returns a pool's nodes by batch.
+func (c *chart) place(p pool) map[int][]chartNode {
+	byBatch := map[int][]chartNode{}
+	behind := false
+	for _, b := range p.Batches {
+		for _, node := range b.Nodes {
+			byBatch[b.Number] = append(byBatch[b.Number], chartNode{node, node.letter(), node.describe(), behind && !node.Stuck})
+		}
+		c.HasBehind = c.HasBehind || behind
+		behind = behind || slices.ContainsFunc(b.Nodes, func(node turn) bool { return node.Stuck })
+	}
+	c.HasStuck = c.HasStuck || behind
+	return byBatch
+}
+
+func (c *chart) band(numbers []int, columns int, cells []map[int][]chartNode) band {
+	b := band{Labels: make([]string, columns)}
+	for i, number := range numbers {
+		if columns <= 12 {
+			b.Labels[i] = fmt.Sprintf("Batch %d", number)
+		} else if i%5 == 0 {
+			b.Labels[i] = fmt.Sprint(number)
+		}
+	}
+	for i, p := range c.Pools {
+		row, used := chartRow{p.Name, make([][]chartNode, columns)}, false
+		for column, number := range numbers {
+			row.Cells[column] = cells[i][number]
+			used = used || len(cells[i][number]) > 0
+		}
+		if used {
+			b.Rows = append(b.Rows, row)
+		}
+	}
+	return b
+}
+
+func (n turn) letter() string {
+	if n.Stuck {
+		return "!"
+	}
+	for _, key := range nodeKeys {
+		if key.Action == n.Action {
+			return key.Letter
+		}
+	}
+	return "?"
+}
+
+func (n turn) describe() string {
+	lines := []string{fmt.Sprintf("%s: %s in batch %d", n.Name, n.Action, n.Batch)}
+	if n.Stuck {
+		lines[0] += ", stuck"
+	}
+	for _, cause := range n.Causes {
+		lines = append(lines, fmt.Sprintf("Caused by %s (%s)", cause.Object, cause.Action))
+	}
+	shown := Style{}.limit(len(n.MovedPods), shownPods)
+	for _, pod := range n.MovedPods[:shown] {
+		lines = append(lines, "Moves "+pod.String())
+	}
+	if hidden := len(n.MovedPods) - shown; hidden > 0 {
+		lines = append(lines, folded(hidden, "more pods"))
+	}
+	return strings.Join(lines, "\n")
+}

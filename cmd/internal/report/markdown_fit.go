@@ -1,0 +1,125 @@
+package report
+
+import (
+	"slices"
+	"strings"
+)
+
+// priority orders the parts of a comment by how much a reviewer needs them.
+type priority int
+
+const (
+	essential priority = iota
+	important
+	useful
+	optional
+)
+
+// block is a part of a comment that is kept or left out whole.
+type block struct {
+	// headings come before the first block kept under them, outermost first.
+	headings [2]string
+	priority priority
+	// noun is what the block is called if it is left out.
+	noun string
+	text string
+	// expand, if set, gives a text with the diff in it, to use where there is room.
+	expand func() string
+
+	kept bool
+}
+
+// comment fits blocks into a number of bytes.
+type comment struct {
+	blocks []block
+	room   int
+	// paid has the headings that have been counted against room.
+	paid map[[2]string]bool
+}
+
+// fit returns as much of blocks as fits in room, in their order, and what was left out.
+func fit(blocks []block, room int) (text string, leftOut []string) {
+	c := &comment{blocks: blocks, room: room, paid: map[[2]string]bool{}}
+	// No priority takes all of the room at first, or a flood of one thing would hide every other.
+	for p := essential; p <= optional; p++ {
+		c.keep(p, c.room/2)
+	}
+	c.keep(essential, 0)
+	c.keep(important, 0)
+	for p := essential; p <= optional; p++ {
+		c.expand(p)
+	}
+	c.keep(useful, 0)
+	c.keep(optional, 0)
+	return c.text(), c.leftOut()
+}
+
+// keep takes the blocks of one priority that fit and leave reserve bytes over.
+func (c *comment) keep(p priority, reserve int) {
+	for i := range c.blocks {
+		b := &c.blocks[i]
+		if b.kept || b.priority != p {
+			continue
+		}
+		cost := len(b.text)
+		if !c.paid[b.headings] {
+			cost += len(b.headings[0]) + len(b.headings[1])
+		}
+		if c.room-cost >= reserve {
+			b.kept, c.paid[b.headings] = true, true
+			c.room -= cost
+		}
+	}
+}
+
+func (c *comment) expand(p priority) {
+	for i := range c.blocks {
+		b := &c.blocks[i]
+		if !b.kept || b.priority != p || b.expand == nil {
+			continue
+		}
+		if long := b.expand(); len(long)-len(b.text) <= c.room {
+			c.room -= len(long) - len(b.text)
+			b.text, b.expand = long, nil
+		}
+	}
+}
+
+func (c *comment) text() string {
+	var out strings.Builder
+	var last [2]string
+	for _, b := range c.blocks {
+		if !b.kept {
+			continue
+		}
+		if b.headings[0] != last[0] {
+			out.WriteString(b.headings[0])
+		}
+		if b.headings != last {
+			out.WriteString(b.headings[1])
+		}
+		last = b.headings
+		out.WriteString(b.text)
+	}
+	return out.String()
+}
+
+func (c *comment) leftOut() []string {
+	counts := map[string]int{}
+	var nouns []string
+	for _, b := range c.blocks {
+		noun := b.noun
+		if b.kept && b.expand == nil {
+			continue
+		} else if b.kept {
+			noun = "diff"
+		}
+		if counts[noun]++; !slices.Contains(nouns, noun) {
+			nouns = append(nouns, noun)
+		}
+	}
+	for i, noun := range nouns {
+		nouns[i] = plural(counts[noun], noun)
+	}
+	return nouns
+}
