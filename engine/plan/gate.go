@@ -3,8 +3,8 @@ package plan
 import "time"
 
 // Input is what a gate sees. Secret values in it are replaced by markers.
-// A gate must not change it: the same objects are handed to each evaluation
-// of one run.
+// Each evaluation of one run is handed the same Objects slice, and a gate may
+// remember what it made of that, so nobody may change it or any Manifest in place.
 type Input struct {
 	Revision string        `json:"revision"`
 	Changes  []InputChange `json:"changes"`

@@ -1,0 +1,52 @@
+package policies
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/health"
+	"github.com/gitopsctl/gitopsctl/internal/redact"
+	"github.com/gitopsctl/gitopsctl/policies/internal/program"
+)
+
+// assessor is a package under gitopsctl.health.
+type assessor struct{ *kindRule }
+
+type assessorInput struct {
+	Object plan.Manifest `json:"object"`
+	Now    time.Time     `json:"now"`
+}
+
+type assessorResult struct {
+	Status  health.Status `json:"status"`
+	Reason  string        `json:"reason"`
+	Message string        `json:"message"`
+	Final   bool          `json:"final"`
+}
+
+func (s *Set) addAssessor(ctx context.Context, pkg *program.Package) ([]*program.Query, error) {
+	rule, err := s.newKindRule(ctx, pkg, "assessor")
+	if rule == nil {
+		return nil, err
+	}
+	s.assessors = append(s.assessors, assessor{rule})
+	return []*program.Query{rule.query}, nil
+}
+
+func (a assessor) Assess(ctx context.Context, live *health.Live) (health.Result, error) {
+	object := live.Object()
+	if !a.covers(object.GroupVersionKind().GroupKind()) {
+		return health.Result{}, nil
+	}
+	var result *assessorResult
+	input := assessorInput{Object: redact.Object(object.Object), Now: live.Now()}
+	if err := a.set.evalInto(ctx, a.query, input, input.Now, &result); err != nil || result == nil {
+		return health.Result{}, err
+	}
+	if result.Status == "" {
+		return health.Result{}, wrongShape(a.query.Package, resultRule, errors.New(`it has no "status"`))
+	}
+	return health.Result{Status: result.Status, Reason: result.Reason, Message: result.Message, Final: result.Final}, nil
+}

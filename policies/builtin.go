@@ -1,0 +1,88 @@
+package policies
+
+import (
+	"context"
+	"embed"
+	"fmt"
+	"io/fs"
+	"slices"
+	"sync"
+
+	"github.com/open-policy-agent/opa/v1/ast"
+
+	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/policies/internal/files"
+	"github.com/gitopsctl/gitopsctl/policies/internal/program"
+)
+
+//go:embed builtin
+var builtinFiles embed.FS
+
+const (
+	builtinFolder = "builtin"
+	libraryFolder = "builtin/lib"
+)
+
+// builtinProgram is compiled apart from users' policies, which therefore cannot alter it.
+var builtinProgram = sync.OnceValues(func() (*program.Program, error) {
+	modules, err := builtinModules(builtinFolder)
+	if err != nil {
+		return nil, err
+	}
+	return program.Compile(context.Background(), program.Source{Modules: modules})
+})
+
+func builtinModules(folder string) (map[string]*ast.Module, error) {
+	tree, err := fs.Sub(builtinFiles, folder)
+	if err != nil {
+		return nil, err
+	}
+	// The prefix keeps these names apart from those of a user's files.
+	found, err := files.FromTree("gitopsctl:"+folder, tree, files.Policies)
+	if err != nil {
+		return nil, err
+	}
+	modules := map[string]*ast.Module{}
+	for _, file := range slices.DeleteFunc(found, files.File.IsTest) {
+		if modules[file.Name], err = file.Module(); err != nil {
+			return nil, err
+		}
+	}
+	return modules, nil
+}
+
+func (s *Set) addBuiltins(ctx context.Context, data map[string]any) error {
+	compiled, err := builtinProgram()
+	if err != nil {
+		return err
+	}
+	for _, pkg := range compiled.WithData(map[string]any{ourRoot: data[ourRoot]}).Packages() {
+		if _, err := s.addGate(ctx, pkg); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// builtinInput leaves out what a built-in policy does not read, since converting
+// manifests is most of a gate's cost: the content of changes, and the objects
+// whose kind is not among the custom.kinds of its METADATA.
+func builtinInput(pkg *program.Package, input plan.Input) plan.Input {
+	kinds := map[string]bool{}
+	listed, _ := pkg.Metadata.Custom["kinds"].([]any)
+	for _, kind := range listed {
+		kinds[fmt.Sprint(kind)] = true
+	}
+	if len(kinds) > 0 {
+		input.Objects = slices.DeleteFunc(slices.Clone(input.Objects), func(object plan.Manifest) bool {
+			kind, _ := object["kind"].(string)
+			return !kinds[kind]
+		})
+	}
+	input.Changes = slices.Clone(input.Changes)
+	for i := range input.Changes {
+		change := &input.Changes[i]
+		change.Before, change.After, change.Diff, change.ChangedPaths = nil, nil, nil, nil
+	}
+	return input
+}

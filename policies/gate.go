@@ -1,0 +1,130 @@
+package policies
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/policies/internal/program"
+	"github.com/gitopsctl/gitopsctl/policies/internal/settings"
+)
+
+const orderRule = "order"
+
+// levels are the rules that give findings, strongest first.
+var levels = []plan.Level{plan.Deny, plan.Hold, plan.Wait, plan.Warn}
+
+func isLevel(rule string) bool { return slices.Contains(levels, plan.Level(rule)) }
+
+// gate is one package that gives findings or edges.
+type gate struct {
+	name string
+	pkg  *program.Package
+	// levels are those that it has rules for.
+	levels []plan.Level
+	// Either query may be nil.
+	check, order *program.Query
+}
+
+func policyName(pkg *program.Package) string { return strings.TrimPrefix(pkg.Name, ourRoot+".") }
+
+func (g *gate) isBuiltin() bool  { return program.Within(g.pkg.Name, builtinRoot) }
+func (g *gate) isConftest() bool { return g.pkg.Name == conftestPackage }
+
+func (g *gate) queries() []*program.Query {
+	return slices.DeleteFunc([]*program.Query{g.check, g.order}, func(q *program.Query) bool { return q == nil })
+}
+
+func (g *gate) readsNodes() bool {
+	return !g.isBuiltin() && !g.isConftest() && slices.ContainsFunc(g.queries(), func(q *program.Query) bool {
+		return q.Reads.Input("cluster", "nodes") || q.Reads.Input("cluster", "pools") || q.Reads.Input("cluster", "unknown")
+	})
+}
+
+// isSteady reports whether the gate's findings cannot change during a run.
+func (g *gate) isSteady() bool {
+	return g.check.Reads.Only("objects") || g.isConftest() && !g.check.Reads.Clock()
+}
+
+func (s *Set) addGate(ctx context.Context, pkg *program.Package) (_ []*program.Query, err error) {
+	g := &gate{name: policyName(pkg), pkg: pkg}
+	options := program.QueryOptions{Explain: s.options.Explain}
+	if rules := pkg.Rules(isLevel); len(rules) > 0 {
+		for _, rule := range rules {
+			g.levels = append(g.levels, plan.Level(rule))
+		}
+		if g.check, err = pkg.Query(ctx, rules, options); err != nil {
+			return nil, err
+		}
+	}
+	if rules := pkg.Rules(func(name string) bool { return name == orderRule }); len(rules) > 0 {
+		if g.order, err = pkg.Query(ctx, rules, options); err != nil {
+			return nil, err
+		}
+	}
+	return s.keep(g), nil
+}
+
+// keep puts a gate in force, unless it is only a library.
+func (s *Set) keep(g *gate) []*program.Query {
+	queries := g.queries()
+	if len(queries) > 0 {
+		s.gates = append(s.gates, g)
+		s.listed = append(s.listed, s.describeGate(g))
+	}
+	return queries
+}
+
+func (s *Set) isOff(g *gate) bool { return s.settings.Levels[g.name] == settings.Off }
+
+// Check returns the findings of all gates, strongest first, with the levels and
+// exceptions of the settings applied.
+func (s *Set) Check(ctx context.Context, input *plan.Input) ([]plan.Finding, error) {
+	e := s.newEvaluation(input)
+	findings := []plan.Finding{}
+	for _, g := range s.gates {
+		if g.check == nil || s.isOff(g) {
+			continue
+		}
+		found, err := e.findings(ctx, g)
+		if err != nil {
+			return nil, fmt.Errorf("policy %s: %w", g.name, err)
+		}
+		for _, finding := range found {
+			if finding.Exception == "" {
+				finding.Level = plan.Level(s.settings.LevelOf(g.name, finding.Level, g.levels))
+			}
+			findings = append(findings, s.settings.Except(finding, input.Now))
+		}
+	}
+	for _, pkg := range s.idle {
+		findings = append(findings, idleWarning(pkg))
+	}
+	slices.SortStableFunc(findings, func(a, b plan.Finding) int {
+		return cmp.Or(
+			cmp.Compare(slices.Index(levels, a.Level), slices.Index(levels, b.Level)),
+			cmp.Compare(a.Policy, b.Policy), a.Object.Compare(b.Object), cmp.Compare(a.Message, b.Message),
+		)
+	})
+	return slices.Compact(findings), nil
+}
+
+// Order returns the edges that the gates' order rules declare.
+func (s *Set) Order(ctx context.Context, input *plan.Input) ([]plan.Edge, error) {
+	e := s.newEvaluation(input)
+	var edges []plan.Edge
+	for _, g := range s.gates {
+		if g.order == nil || s.isOff(g) {
+			continue
+		}
+		declared, err := e.edges(ctx, g)
+		if err != nil {
+			return nil, fmt.Errorf("policy %s: %w", g.name, err)
+		}
+		edges = append(edges, declared...)
+	}
+	return edges, nil
+}
