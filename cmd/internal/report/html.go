@@ -48,7 +48,7 @@ func writeHTML(w io.Writer, r review, style Style) error {
 	t, err := template.New("page").Funcs(template.FuncMap{
 		"about": about, "capitalize": capitalize, "chain": chain, "chart": chartOf, "findingSource": findingSource,
 		"findingText": findingText, "findings": sortedFindings, "headline": Headline, "risks": risks,
-		"stepTitle": stepTitle, "steps": steps, "stuckAt": stuckAt, "tags": changeTags, "verdictOf": Target.verdict,
+		"steps": steps, "stuckAt": stuckAt, "tags": changeTags, "verdictOf": Target.verdict,
 		"diff":       func(c plan.Change) []diffLine { return foldDiff(diffOf(c), pageLines, style) },
 		"markClass":  func(m mark) string { return markClasses[m] },
 		"nextStep":   func(p *plan.Plan) string { return nextStep(p, style) },

@@ -13,6 +13,8 @@ const (
 	namedNodes = 24
 	// A chart wraps after this many batches.
 	namedColumns, denseColumns = 6, 50
+	// tallestBatch is how many squares are stacked before a batch takes a wider column.
+	tallestBatch = 20
 	// shownPods is how many of a node's pods its description names.
 	shownPods = 8
 )
@@ -65,11 +67,7 @@ func chartOf(f plan.Forecast) chart {
 	}
 	slices.Sort(numbers)
 	numbers = slices.Compact(numbers)
-	columns := namedColumns
-	if c.Dense {
-		columns = denseColumns
-	}
-	columns = max(min(columns, len(numbers)), 1)
+	columns := max(min(c.columns(), len(numbers)), 1)
 
 	cells := make([]map[int][]chartNode, len(c.Pools))
 	for i, p := range c.Pools {
@@ -84,6 +82,21 @@ func chartOf(f plan.Forecast) chart {
 		}
 	}
 	return c
+}
+
+// columns is how many batches fit across the page.
+func (c *chart) columns() int {
+	if !c.Dense {
+		return namedColumns
+	}
+	widest := 1
+	for _, p := range c.Pools {
+		for _, b := range p.Batches {
+			widest = max(widest, len(b.Nodes))
+		}
+	}
+	squaresAcross := (widest + tallestBatch - 1) / tallestBatch
+	return denseColumns / squaresAcross
 }
 
 // place returns a pool's nodes by batch.
@@ -104,9 +117,7 @@ func (c *chart) place(p pool) map[int][]chartNode {
 func (c *chart) band(numbers []int, columns int, cells []map[int][]chartNode) band {
 	b := band{Labels: make([]string, columns)}
 	for i, number := range numbers {
-		if columns <= 12 {
-			b.Labels[i] = fmt.Sprintf("Batch %d", number)
-		} else if i%5 == 0 {
+		if columns <= denseColumns/2 || i%10 == 0 {
 			b.Labels[i] = fmt.Sprint(number)
 		}
 	}
