@@ -69,6 +69,9 @@ func (a *app) rootCommand() *cobra.Command {
 	// The in-cluster side.
 
 	// About.
+	root.AddCommand(a.versionCommand())
+	root.Version = buildVersion()
+	addCompletion(root)
 
 	return root
 }
