@@ -1,28 +1,181 @@
 package health
 
-import "k8s.io/client-go/kubernetes/scheme"
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+)
 
-const reasonNoStatus = "NoStatus"
+const (
+	reasonNoStatus = "NoStatus"
+	// reactionTime is how long a controller that reports no generation gets to react to a new spec.
+	reactionTime = 5 * time.Second
+)
 
 var (
 	exists         = result(Healthy, "Exists", "exists")
 	awaitingStatus = result(Progressing, reasonNoStatus, "its controller has not reported a status yet")
 )
 
-func general(s subject) Result {
-	if scheme.Scheme.IsGroupRegistered(s.kind.Group) {
-		return exists
+// existence is the rule of a kind that has no health beyond being there.
+func existence(subject) Result { return exists }
+
+// custom puts the checks that hold for every custom resource around a project's
+// own rule. Where that rule has no opinion, the usual conventions decide.
+func custom(judge rule) rule {
+	return func(s subject) Result {
+		if paused, ok := pauseOf(s); ok {
+			return paused
+		}
+		if lag, stale := lagOf(s); stale {
+			return lag
+		}
+		if blank(s.get("status")) && !reportsSomething(s) {
+			return withoutStatus(s)
+		}
+		verdict := judge(s)
+		if verdict == (Result{}) {
+			verdict = conventions(s)
+		}
+		if datesItsStatus(s) {
+			return verdict
+		}
+		// Nothing shows that a failure, or a success, is not left over from the previous spec.
+		verdict.Final = false
+		if verdict.Status == Healthy && justChanged(s) {
+			return s.notObserved()
+		}
+		return verdict
 	}
-	if lag, stale := s.unobserved(); stale {
-		return lag
-	}
-	if len(s.at("status")) == 0 {
-		if has, err := s.around.HasStatus(s.kind); has || err != nil {
-			return awaitingStatus
+}
+
+func pauseOf(s subject) (Result, bool) {
+	for _, path := range []string{
+		"spec.suspend", "spec.suspended", "spec.paused", "spec.pause",
+		"spec.updateStrategy.paused", "spec.updateStrategy.rollingUpdate.paused",
+	} {
+		if s.flag(path) {
+			return result(Suspended, "Paused", "%s is set", path), true
 		}
 	}
-	if ready := s.conditions().get("Ready"); ready.Type != "" && !ready.isTrue() {
-		return ready.as(Progressing)
+	// A condition outlasts the pause that it reports.
+	if _, stale := s.unobserved(); stale {
+		return Result{}, false
+	}
+	paused, ok := s.conditions().firstTrue("Paused", "Suspended", "ReconciliationPaused")
+	return paused.as(Suspended), ok && !paused.lags(s.generation())
+}
+
+// lagOf also consults the conditions, which is where many controllers keep the generation.
+func lagOf(s subject) (Result, bool) {
+	if lag, stale := s.unobserved(); stale {
+		return lag, true
+	}
+	lagging, current := false, s.has("status.observedGeneration")
+	for _, c := range s.conditions() {
+		if c.lags(s.generation()) && c.Type == "Ready" && !current {
+			return s.notObserved(), true
+		}
+		lagging = lagging || c.lags(s.generation())
+	}
+	current = current || slices.ContainsFunc(s.conditions(), func(c condition) bool {
+		return c.fields.count("observedGeneration") >= s.generation()
+	})
+	return s.notObserved(), lagging && !current
+}
+
+func datesItsStatus(s subject) bool {
+	_, dated := s.integer("status.observedGeneration")
+	return dated || slices.ContainsFunc(s.conditions(), func(c condition) bool { return c.fields.has("observedGeneration") })
+}
+
+// justChanged reports whether the spec was written a moment ago, and the status not since.
+func justChanged(s subject) bool {
+	written := s.specWritten()
+	if s.generation() < 2 || s.now.Sub(written).Abs() > reactionTime {
+		return false
+	}
+	reported := s.lastWrite("f:status", "status")
+	return !reported.IsZero() && reported.Before(written)
+}
+
+// blank reports whether a value holds nothing but zeros, as a status does that a client serialised and no controller wrote.
+func blank(value any) bool {
+	switch value := value.(type) {
+	case map[string]any:
+		for _, field := range value {
+			if !blank(field) {
+				return false
+			}
+		}
+		return true
+	case []any:
+		return len(value) == 0
+	}
+	return value == nil || value == "" || value == false || value == int64(0)
+}
+
+// reportsSomething covers the statuses in which a zero is a verdict.
+func reportsSomething(s subject) bool {
+	return s.has("status.ready") || s.has("status.healthy") || s.has("status.replicas") && s.countOr("spec.replicas", 1) == 0
+}
+
+func withoutStatus(s subject) Result {
+	if neverReports(s) {
+		return exists
+	}
+	switch has, err := s.around.HasStatus(s.kind); {
+	case err != nil:
+		return awaitingStatus.and(unchecked("whether its CRD gives it a status", err))
+	case has:
+		return awaitingStatus
 	}
 	return exists
+}
+
+// conventions weighs everything in a status that has a usual meaning. The worst sign wins.
+func conventions(s subject) Result {
+	status := s.at("status")
+	state := stateSigns(status, isMainState)
+	if paused := worst(state); paused.Status == Suspended {
+		return paused
+	}
+	fromConditions, summarised := conditionSigns(s.conditions(), s.generation())
+	signs := slices.Concat(fromConditions, state, errorSigns(status), flagSigns(status))
+	if !summarised {
+		// A controller that sums itself up in a condition has weighed these already.
+		signs = slices.Concat(signs, replicaSigns(s), partSigns(status, s.generation()))
+	}
+	if verdict := worst(signs); verdict != (Result{}) {
+		return verdict
+	}
+	return withoutSigns(s)
+}
+
+func withoutSigns(s subject) Result {
+	status := s.at("status")
+	for _, key := range sortedKeys(status) {
+		if value, _ := status[key].(string); value != "" && isMainState(key) {
+			return result(Unknown, "UnknownState", "status.%s is %q, whose meaning is not known; an assessor can supply it", key, value)
+		}
+	}
+	all := s.conditions()
+	if len(all) > 0 && !neverReports(s) && slices.ContainsFunc(all, func(c condition) bool { return !c.isFalse() || roleOf(c.Type) != reportsFailure }) {
+		var types []string
+		for _, c := range all {
+			types = append(types, c.Type)
+		}
+		return result(Progressing, "NoReadyCondition", "none of its conditions (%s) says that it is ready", strings.Join(types, ", "))
+	}
+	return result(Healthy, "Reported", "its controller has written a status, which reports no trouble")
+}
+
+var severity = []Status{"", Healthy, Suspended, Unknown, Progressing, Degraded}
+
+// worst returns the first of the gravest signs, or the zero Result if there are none.
+func worst(signs []Result) Result {
+	return slices.MaxFunc(append(signs, Result{}), func(a, b Result) int {
+		return cmp.Compare(slices.Index(severity, a.Status), slices.Index(severity, b.Status))
+	})
 }

@@ -77,19 +77,14 @@ func ask(ctx context.Context, assessor Assessor, live *Live) (verdict Result, er
 	return verdict, err
 }
 
-// rule judges one kind. The zero Result leaves the object to the general rule.
+// rule judges one kind.
 type rule func(subject) Result
 
 func builtIn(s subject) Result {
-	verdict := Result{}
-	if judge := ruleFor(s); judge != nil {
-		verdict = judge(s)
-	}
-	if verdict == (Result{}) {
-		verdict = general(s)
-	}
+	verdict := ruleFor(s)(s)
 	// The outcome of a run stands while its TTL removes it.
-	if s.deleting() && !(s.runsOnce() && (verdict.Status == Healthy || verdict.Final)) {
+	finished := s.runsOnce() && (verdict.Status == Healthy || verdict.Final)
+	if s.deleting() && !finished {
 		return terminating(s)
 	}
 	return verdict

@@ -49,10 +49,14 @@ func (f fields) integer(path string) (int64, bool) {
 	case float64:
 		return int64(value), true
 	case string:
-		n, err := strconv.ParseInt(value, 10, 64)
-		return n, err == nil
+		return number(value)
 	}
 	return 0, false
+}
+
+func number(text string) (int64, bool) {
+	n, err := strconv.ParseInt(text, 10, 64)
+	return n, err == nil
 }
 
 func (f fields) count(path string) int64 { return f.countOr(path, 0) }
@@ -113,10 +117,12 @@ func (s subject) runsOnce() bool {
 }
 
 // specWritten is when the spec was last written, or zero if the object does not say.
-func (s subject) specWritten() time.Time {
+func (s subject) specWritten() time.Time { return s.lastWrite("f:spec", "") }
+
+func (s subject) lastWrite(field, subresource string) time.Time {
 	var latest time.Time
 	for _, entry := range s.list("metadata.managedFields") {
-		if written := entry.time("time"); entry.text("subresource") == "" && entry.has("fieldsV1.f:spec") && written.After(latest) {
+		if written := entry.time("time"); entry.text("subresource") == subresource && entry.has("fieldsV1."+field) && written.After(latest) {
 			latest = written
 		}
 	}
@@ -126,7 +132,7 @@ func (s subject) specWritten() time.Time {
 // unobserved reports whether the status says that it describes an older spec.
 func (s subject) unobserved() (Result, bool) {
 	observed, reported := s.integer("status.observedGeneration")
-	if !reported || observed >= s.generation() {
+	if !reported || s.generation() == 0 || observed >= s.generation() {
 		return Result{}, false
 	}
 	return s.notObserved(), true
