@@ -3,6 +3,7 @@
 package drain
 
 import (
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -49,13 +50,24 @@ const (
 	Replaced
 	// Surged is Replaced, but the new node joins before the drain.
 	Surged
-	// Removed is drained and does not come back.
+	// Cordoned is drained and stays cordoned.
+	Cordoned
+	// Removed is drained and deleted.
 	Removed
 	// Lost stops answering, with no drain.
 	Lost
 	// Tainted gains the Turn's taints, with no drain.
 	Tainted
 )
+
+func (f Fate) drains() bool { return f != RebootedUndrained && f != Lost && f != Tainted }
+
+func (s Scenario) turns() []Turn { return slices.Concat(s.Batches...) }
+
+// evicts reports whether any turn goes through the Eviction API.
+func (s Scenario) evicts() bool {
+	return slices.ContainsFunc(s.turns(), func(t Turn) bool { return t.Fate.drains() })
+}
 
 // Change is an object as an earlier step leaves it.
 type Change struct {

@@ -1,0 +1,56 @@
+package drain
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+)
+
+// flagAdmission finds the admission checks that can stall a drain and are not
+// simulated. Few dumps hold these kinds, so one that cannot be read is passed over.
+func (l *loader) flagAdmission() {
+	l.admission = map[string][]string{}
+	_ = each(l.source.unchanged(), quotaKind, func(quota *corev1.ResourceQuota) {
+		for _, name := range slices.Sorted(maps.Keys(quota.Status.Hard)) {
+			if used := quota.Status.Used[name]; limitsPods(name) && used.Cmp(quota.Status.Hard[name]) > 0 {
+				l.flag(quota.Namespace, fmt.Sprintf("ResourceQuota %s is over its limit of %s, and may refuse a replacement", quota.Name, name))
+			}
+		}
+	})
+	_ = each(l.source, webhooksKind, func(config *admissionv1.ValidatingWebhookConfiguration) {
+		for _, hook := range config.Webhooks {
+			if slices.ContainsFunc(hook.Rules, guardsEvictions) {
+				for _, namespace := range l.namespacesUnder(hook) {
+					l.flag(namespace, fmt.Sprintf("the webhook %s may refuse its eviction", hook.Name))
+				}
+			}
+		}
+	})
+}
+
+// flag takes "" for every namespace.
+func (l *loader) flag(namespace, check string) {
+	l.admission[namespace] = append(l.admission[namespace], check)
+}
+
+func (l *loader) namespacesUnder(hook admissionv1.ValidatingWebhook) []string {
+	if hook.NamespaceSelector != nil {
+		if names, err := l.shapes.namespacesOf(hook.NamespaceSelector); err == nil {
+			return names
+		}
+	}
+	return []string{""}
+}
+
+func limitsPods(name corev1.ResourceName) bool {
+	return slices.Contains([]corev1.ResourceName{"pods", "count/pods", "cpu", "memory"}, name) ||
+		name != corev1.ResourceRequestsStorage && (strings.HasPrefix(string(name), "requests.") || strings.HasPrefix(string(name), "limits."))
+}
+
+func guardsEvictions(rule admissionv1.RuleWithOperations) bool {
+	return slices.Contains(rule.Resources, "pods/eviction")
+}

@@ -1,0 +1,151 @@
+package drain
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/gitopsctl/gitopsctl/engine/plan"
+)
+
+const (
+	onDelete = "OnDelete"
+	// maxNewPods is the most pods that Kubernetes supports in a cluster.
+	maxNewPods = 150_000
+)
+
+// changeWorkloads gives the workloads that the earlier changes touch the pods
+// that their controllers will have made of them.
+func (l *loader) changeWorkloads() error {
+	gone := map[*podInfo]bool{}
+	for _, kind := range append(slices.Clone(scalableKinds), daemonSetKind) {
+		for _, ref := range l.source.changedOf(kind) {
+			after, err := get[workloadObject](l.source, ref)
+			if err != nil {
+				return err
+			}
+			w := l.workload(ref)
+			before := w.pods
+			if err := l.changeWorkload(w, after); err != nil {
+				return err
+			}
+			for _, p := range before {
+				gone[p] = true
+			}
+			for _, p := range w.pods {
+				if !gone[p] {
+					l.pods = append(l.pods, p)
+				}
+				gone[p] = false
+			}
+		}
+	}
+	l.pods = slices.DeleteFunc(l.pods, func(p *podInfo) bool { return gone[p] })
+	return nil
+}
+
+func (l *loader) changeWorkload(w *workload, after *workloadObject) error {
+	before := w.object
+	w.object = after
+	switch {
+	case after == nil:
+		w.pods = nil
+	case w.ref.GroupKind() == daemonSetKind:
+		l.spreadDaemonSet(w)
+	default:
+		if after.Spec.Replicas == nil && len(w.pods) > 0 {
+			after.Spec.Replicas = new(len(w.pods)) // left to an autoscaler
+		}
+		if !after.Spec.Paused && (before == nil || !reflect.DeepEqual(before.Spec.Template, after.Spec.Template)) {
+			l.reshape(w)
+		}
+		return l.scale(w)
+	}
+	return nil
+}
+
+// reshape takes a new template to roll out with each pod in the place of the
+// old one, where it fits there. A new image is taken to work.
+func (l *loader) reshape(w *workload) {
+	template := &w.object.Spec.Template
+	kind := w.ref.GroupKind()
+	rolls := kind == deploymentKind || kind == statefulSetKind && w.object.Spec.UpdateStrategy.Type != onDelete
+	for _, p := range w.pods {
+		if rolls {
+			p.labels = labels.Merge(p.labels, template.Metadata.Labels)
+		}
+		var claims []podVolume
+		if kind == statefulSetKind {
+			claims = p.shape.claims
+		}
+		if p.next = l.shapes.ofTemplate(p, template, claims); !rolls {
+			continue
+		}
+		if !slices.EqualFunc(p.shape.images, p.next.images, func(a, b image) bool { return a.name == b.name }) && p.nodeName != "" {
+			p.ready, p.running, p.ailment = true, true, ""
+		}
+		p.shape, p.reshaped, p.unschedulable = p.next, true, false
+		p.doNotDisrupt = template.Metadata.Annotations.DoNotDisrupt == "true"
+	}
+}
+
+// scale removes the pods that the controller would, and adds unscheduled ones.
+func (l *loader) scale(w *workload) error {
+	replicas, _ := w.replicas()
+	if replicas < 0 || replicas > maxNewPods {
+		return fmt.Errorf("%s asks for %d replicas; from 0 to %d can be simulated", w.ref, replicas, maxNewPods)
+	}
+	w.pods = slices.Clone(w.pods)
+	slices.SortStableFunc(w.pods, func(a, b *podInfo) int {
+		return cmp.Or(cmp.Compare(a.ordinal, b.ordinal), cmp.Compare(usefulness(b), usefulness(a)))
+	})
+	w.pods = w.pods[:min(replicas, len(w.pods))]
+	for len(w.pods) < replicas {
+		w.pods = append(w.pods, l.newPod(w, len(w.pods)))
+	}
+	return nil
+}
+
+func usefulness(p *podInfo) int {
+	switch {
+	case p.ready:
+		return 2
+	case p.nodeName != "":
+		return 1
+	}
+	return 0
+}
+
+func (l *loader) newPod(w *workload, number int) *podInfo {
+	template := &w.object.Spec.Template
+	p := &podInfo{ref: newPodRef(w, number), labels: template.Metadata.Labels, workload: w}
+	if w.ref.GroupKind() == statefulSetKind {
+		p.ordinal = number
+	}
+	p.shape = l.shapes.ofTemplate(p, template, nil)
+	p.next = p.shape
+	return p
+}
+
+// newPodRef names a pod that does not exist yet.
+func newPodRef(w *workload, number int) plan.Ref {
+	if w.ref.GroupKind() == statefulSetKind {
+		return refTo(podKind, w.ref.Namespace, fmt.Sprintf("%s-%d", w.ref.Name, number))
+	}
+	return refTo(podKind, w.ref.Namespace, fmt.Sprintf("%s-new-%d", w.ref.Name, number))
+}
+
+func (l *loader) spreadDaemonSet(w *workload) {
+	w.pods = nil
+	first := l.newPod(w, 0)
+	for i, n := range l.nodes {
+		if first.shape.rule.selects(n.object) && repellingTaint(n.taints, first.shape.rule.tolerations) == nil {
+			p := *first
+			p.ref, p.role, p.nodeName, p.ready, p.running = newPodRef(w, i), residentPod, n.name(), n.ready, true
+			w.pods = append(w.pods, &p)
+		}
+	}
+}

@@ -1,0 +1,80 @@
+package drain
+
+import (
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/gitopsctl/gitopsctl/engine/plan"
+)
+
+// The functions here match every selector with its pods, once for all trials.
+
+func (l *loader) linkBudgets(index *podIndex) error {
+	return each(l.source, budgetKind, func(object *policyv1.PodDisruptionBudget) {
+		pods := index.matching(podSelector{namespaces: []string{object.Namespace}, labels: parseSelector(object.Spec.Selector)})
+		if len(pods) == 0 {
+			return
+		}
+		ref := refTo(budgetKind, object.Namespace, object.Name)
+		if _, isChanged := l.source.changes[budgetKind][ref]; isChanged {
+			object.Status = policyv1.PodDisruptionBudgetStatus{}
+		}
+		info := newBudgetInfo(len(l.budgets), ref, object, pods)
+		l.budgets = append(l.budgets, info)
+		for _, p := range pods {
+			p.budgets = append(p.budgets, info)
+		}
+	})
+}
+
+func (l *loader) linkGroups(index *podIndex) {
+	linked := map[*workload]bool{}
+	for _, p := range l.pods {
+		if w := p.workload; p.role == replacedPod && !linked[w] && w.ref.GroupKind() != jobKind {
+			linked[w] = true
+			l.addGroup(w.ref, w.pods)
+		}
+	}
+	var unread error
+	err := each(l.source, apiServiceKind, func(api *apiServiceObject) {
+		backend := api.Spec.Service
+		if backend == nil {
+			return
+		}
+		service, err := get[corev1.Service](l.source, refTo(serviceKind, backend.Namespace, backend.Name))
+		if err != nil {
+			unread = err
+		} else if service != nil && len(service.Spec.Selector) > 0 {
+			selector := podSelector{namespaces: []string{backend.Namespace}, labels: labels.SelectorFromSet(service.Spec.Selector)}
+			l.addGroup(refTo(apiServiceKind, "", api.Metadata.Name), index.matching(selector))
+		}
+	})
+	if err == nil {
+		err = unread
+	}
+	if err != nil {
+		l.notes = append(l.notes, fmt.Sprintf("Outages of aggregated APIs were not looked for: %v.", err))
+	}
+}
+
+func (l *loader) addGroup(ref plan.Ref, pods []*podInfo) {
+	group := &groupInfo{id: len(l.groups), ref: ref}
+	l.groups = append(l.groups, group)
+	for _, p := range pods {
+		p.groups = append(p.groups, group)
+	}
+}
+
+func (l *loader) linkTerms(index *podIndex) {
+	for _, t := range l.terms {
+		for _, p := range index.matching(t.selectors[0]) {
+			if p.role != terminatingPod && !slices.ContainsFunc(t.selectors[1:], func(s podSelector) bool { return !s.matches(p) }) {
+				p.counted = append(p.counted, t)
+			}
+		}
+	}
+}

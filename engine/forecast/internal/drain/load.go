@@ -1,0 +1,219 @@
+package drain
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/gitopsctl/gitopsctl/engine/plan"
+)
+
+// scalableKinds are the built-in controllers that keep a number of pods.
+var scalableKinds = []schema.GroupKind{deploymentKind, replicaSetKind, statefulSetKind, replicationKind}
+
+// loader builds a model.
+type loader struct {
+	*model
+	source    *source
+	shapes    *shaper
+	workloads map[plan.Ref]*workload
+}
+
+// load fails if it cannot read what every verdict rests on.
+func load(source *source, scenario Scenario) (*model, error) {
+	m := &model{now: scenario.Now, resources: newResourceNames(), pulls: newPulls(scenario.Credential)}
+	m.nodesChange = len(source.changes[nodeKind]) > 0
+	l := &loader{model: m, source: source, shapes: newShaper(source, m), workloads: map[plan.Ref]*workload{}}
+	if err := each(source, nodeKind, l.addNode); err != nil {
+		return nil, fmt.Errorf("cannot read the nodes: %w", err)
+	}
+	slices.SortFunc(m.nodes, func(a, b *nodeInfo) int { return cmp.Compare(a.name(), b.name()) })
+	l.readWorkloads()
+	if err := each(source, podKind, l.addPod); err != nil {
+		return nil, fmt.Errorf("cannot read the pods: %w", err)
+	}
+	if err := l.changeWorkloads(); err != nil {
+		return nil, err
+	}
+	slices.SortFunc(m.pods, func(a, b *podInfo) int { return a.ref.Compare(b.ref) })
+	index := newPodIndex(m.pods)
+	if scenario.evicts() {
+		if err := l.linkBudgets(index); err != nil {
+			return nil, fmt.Errorf("cannot read the disruption budgets: %w", err)
+		}
+	}
+	l.linkGroups(index)
+	l.linkTerms(index)
+	l.flagAdmission()
+	return m, nil
+}
+
+func (l *loader) addNode(object *nodeObject) {
+	status := object.Status
+	if len(status.Allocatable) == 0 {
+		status.Allocatable = status.Capacity
+	}
+	ready := conditionOf(status.Conditions, string(corev1.NodeReady)).Status
+	n := &nodeInfo{
+		object:      &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: object.Metadata.Name, Labels: object.Metadata.Labels}},
+		allocatable: l.resources.amounts(status.Allocatable),
+		cordoned:    object.Spec.Unschedulable,
+		ready:       ready == "" || ready == string(corev1.ConditionTrue),
+		// This taint only mirrors spec.unschedulable.
+		taints: slices.DeleteFunc(object.Spec.Taints, func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeUnschedulable }),
+		images: map[string]bool{},
+	}
+	if !n.ready {
+		n.taints = append(n.taints, corev1.Taint{Key: corev1.TaintNodeNotReady, Effect: corev1.TaintEffectNoSchedule})
+	}
+	for _, image := range status.Images {
+		for _, name := range image.Names {
+			n.images[name] = true
+		}
+	}
+	l.nodes = append(l.nodes, n)
+}
+
+// readWorkloads goes on without a kind that cannot be read, since pods and
+// budgets say most of what their controllers would.
+func (l *loader) readWorkloads() {
+	for _, kind := range scalableKinds {
+		_ = each(l.source.unchanged(), kind, func(object *workloadObject) {
+			ref := object.Metadata.ref(kind)
+			if owner := object.Metadata.controller(); kind == replicaSetKind && owner.GroupKind() == deploymentKind {
+				l.workloads[ref] = l.workload(owner)
+				return
+			}
+			l.workload(ref).object = object
+		})
+	}
+}
+
+func (l *loader) workload(ref plan.Ref) *workload {
+	if l.workloads[ref] == nil {
+		l.workloads[ref] = &workload{ref: ref}
+	}
+	return l.workloads[ref]
+}
+
+// workloadOf is nil for a bare pod.
+func (l *loader) workloadOf(meta *objectMeta) *workload {
+	owner := meta.controller()
+	if owner == (plan.Ref{}) {
+		return nil
+	}
+	if l.workloads[owner] == nil && owner.GroupKind() == replicaSetKind {
+		// A Deployment names its ReplicaSets after itself and the template's hash.
+		if name, ok := strings.CutSuffix(owner.Name, "-"+meta.Labels[appsv1.DefaultDeploymentUniqueLabelKey]); ok {
+			owner = refTo(deploymentKind, owner.Namespace, name)
+		}
+	}
+	return l.workload(owner)
+}
+
+func (l *loader) addPod(object *podObject) {
+	meta, status := &object.Metadata, &object.Status
+	if status.Phase == corev1.PodSucceeded || status.Phase == corev1.PodFailed || l.source.deletes(refTo(namespaceKind, "", meta.Namespace)) {
+		return
+	}
+	p := &podInfo{
+		ref:           meta.ref(podKind),
+		labels:        meta.Labels,
+		workload:      l.workloadOf(meta),
+		nodeName:      object.Spec.NodeName,
+		shape:         l.shapes.of(meta, &object.Spec),
+		ready:         conditionOf(status.Conditions, string(corev1.PodReady)).Status == string(corev1.ConditionTrue),
+		running:       status.Phase != corev1.PodPending && object.Spec.NodeName != "",
+		unschedulable: conditionOf(status.Conditions, string(corev1.PodScheduled)).Status == string(corev1.ConditionFalse),
+		doNotDisrupt:  l.protected(meta.Annotations.DoNotDisrupt, status.StartTime),
+		// The Job controller takes its own finalizer off at once.
+		finalizers: slices.DeleteFunc(meta.Finalizers, func(name string) bool { return name == batchv1.JobTrackingFinalizer }),
+	}
+	p.role, p.next = roleOf(meta, p.workload), p.shape
+	if p.role == terminatingPod {
+		p.ready, p.overdue = false, l.now.Sub(*meta.DeletionTimestamp) > time.Minute
+	} else if !p.ready && p.nodeName != "" {
+		p.ailment = l.diagnose(p, object)
+	}
+	if w := p.workload; w != nil && p.role != terminatingPod {
+		w.pods = append(w.pods, p)
+		if w.ref.GroupKind() == statefulSetKind {
+			l.adoptOrdinal(p, &object.Spec)
+		}
+	}
+	l.pods = append(l.pods, p)
+}
+
+func roleOf(meta *objectMeta, owner *workload) podRole {
+	switch {
+	case meta.Annotations.Mirror != nil, owner != nil && owner.ref.GroupKind() == daemonSetKind:
+		return residentPod
+	case meta.DeletionTimestamp != nil:
+		return terminatingPod
+	case owner == nil:
+		return barePod
+	}
+	return replacedPod
+}
+
+// protected reads Karpenter's annotation: "true", or how long after its start a pod is safe.
+func (l *loader) protected(annotation string, started time.Time) bool {
+	if annotation == "" || annotation == "true" {
+		return annotation == "true"
+	}
+	duration, err := time.ParseDuration(annotation)
+	return err == nil && (started.IsZero() || l.now.Before(started.Add(duration)))
+}
+
+// adoptOrdinal numbers a StatefulSet's pod. Under OnDelete, an outdated pod
+// comes back with the newest template.
+func (l *loader) adoptOrdinal(p *podInfo, spec *podSpec) {
+	p.ordinal, _ = strconv.Atoi(p.ref.Name[strings.LastIndex(p.ref.Name, "-")+1:]) // 0 orders nothing
+	set := p.workload.object
+	if set != nil && set.Spec.UpdateStrategy.Type == onDelete && set.Status.UpdateRevision != "" &&
+		set.Status.UpdateRevision != p.labels[appsv1.ControllerRevisionHashLabelKey] {
+		p.next = l.shapes.ofTemplate(p, &set.Spec.Template, claimsOf(spec))
+	}
+}
+
+// notReady is the ailment of a pod whose status gives no cause.
+const notReady = "it is not ready now"
+
+// diagnose returns why a pod is not ready, unless the cause is its node or a
+// pull, which a replacement elsewhere may not suffer.
+func (l *loader) diagnose(p *podInfo, object *podObject) string {
+	ailment := notReady
+	for _, status := range slices.Concat(object.Status.InitContainerStatuses, object.Status.ContainerStatuses) {
+		waiting := status.State.Waiting
+		switch {
+		case waiting == nil:
+		case waiting.Reason == "ErrImagePull" || waiting.Reason == "ImagePullBackOff":
+			l.pulls.observe(p, imageOf(&object.Spec, status), waiting.Message)
+			return ""
+		case waiting.Reason != "" && waiting.Reason != "PodInitializing":
+			ailment = fmt.Sprintf("container %s is in %s", status.Name, waiting.Reason)
+		}
+	}
+	if n := l.node(p.nodeName); n != nil && !n.ready {
+		return ""
+	}
+	return ailment
+}
+
+func imageOf(spec *podSpec, status containerStatus) string {
+	for _, c := range slices.Concat(spec.InitContainers, spec.Containers) {
+		if c.Name == status.Name {
+			return c.Image
+		}
+	}
+	return status.Image
+}

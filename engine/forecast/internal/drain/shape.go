@@ -1,0 +1,206 @@
+package drain
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
+
+	"github.com/gitopsctl/gitopsctl/engine/plan"
+)
+
+// shape is what a pod asks of a node.
+type shape struct {
+	requests      []amount
+	priority      int32
+	neverPreempts bool
+	rule          *nodeRule
+	ports         []hostPort
+	affinity      []*term
+	antiAffinity  []*term
+	spreads       []spread
+
+	images []image
+	// ownCredential is set for a pod with a pull secret of its own.
+	ownCredential bool
+	claims        []podVolume
+	emptyDir      bool
+	// unmodelled are its constraints that the simulation ignores.
+	unmodelled []string
+}
+
+type hostPort struct {
+	ip       string
+	protocol corev1.Protocol
+	port     int32
+}
+
+func (p hostPort) clashes(other hostPort) bool {
+	const anyIP = "0.0.0.0"
+	return p.port == other.port && p.protocol == other.protocol &&
+		(p.ip == other.ip || cmp.Or(p.ip, anyIP) == anyIP || cmp.Or(other.ip, anyIP) == anyIP)
+}
+
+// shaper makes shapes, and shares their rules and terms among the pods that have the same.
+type shaper struct {
+	source *source
+	model  *model
+	rules  map[string]*nodeRule
+	terms  map[string]*term
+	scopes map[string]*spreadScope
+
+	volumes    lazy[map[plan.Ref]*corev1.NodeSelector]
+	namespaces lazy[map[string]map[string]string]
+	priorities lazy[map[string]*schedulingv1.PriorityClass]
+}
+
+func newShaper(source *source, m *model) *shaper {
+	return &shaper{source: source, model: m, rules: map[string]*nodeRule{}, terms: map[string]*term{}, scopes: map[string]*spreadScope{}}
+}
+
+func (s *shaper) of(meta *objectMeta, spec *podSpec) *shape {
+	made := &shape{
+		requests:      s.model.resources.requests(spec),
+		priority:      spec.Priority,
+		neverPreempts: spec.PreemptionPolicy == corev1.PreemptNever,
+		claims:        claimsOf(spec),
+		emptyDir:      slices.ContainsFunc(spec.Volumes, func(v podVolume) bool { return v.EmptyDir != nil }),
+		// OpenShift gives every pod a secret that is good for its internal registry alone.
+		ownCredential: slices.ContainsFunc(spec.ImagePullSecrets, func(secret corev1.LocalObjectReference) bool {
+			return !strings.Contains(secret.Name, "-dockercfg-")
+		}),
+		unmodelled: unmodelledIn(spec),
+	}
+	for _, c := range slices.Concat(spec.InitContainers, spec.Containers) {
+		made.images = append(made.images, newImage(c))
+		made.ports = append(made.ports, hostPorts(c, spec.HostNetwork)...)
+	}
+	made.rule = s.rule(spec, s.volumeSelectors(made, meta.Namespace))
+	s.addTerms(made, meta, spec)
+	return made
+}
+
+// ofTemplate is the shape of p, were it made from a template. It keeps claims.
+func (s *shaper) ofTemplate(p *podInfo, template *podTemplate, claims []podVolume) *shape {
+	spec := template.Spec
+	spec.Volumes = slices.Concat(spec.Volumes, claims)
+	classes, err := s.priorities.get(s.readPriorities)
+	if class := classes[spec.PriorityClassName]; class != nil {
+		spec.Priority = class.Value
+		if class.PreemptionPolicy != nil {
+			spec.PreemptionPolicy = *class.PreemptionPolicy
+		}
+	} else if err != nil && p.shape != nil {
+		spec.Priority = p.shape.priority
+	}
+	return s.of(&objectMeta{Namespace: p.ref.Namespace, Labels: p.labels}, &spec)
+}
+
+// readPriorities has the default class under "".
+func (s *shaper) readPriorities() (map[string]*schedulingv1.PriorityClass, error) {
+	classes := map[string]*schedulingv1.PriorityClass{}
+	return classes, each(s.source, priorityClassKind, func(class *schedulingv1.PriorityClass) {
+		classes[class.Name] = class
+		if class.GlobalDefault {
+			classes[""] = class
+		}
+	})
+}
+
+func claimsOf(spec *podSpec) []podVolume {
+	var claims []podVolume
+	for _, volume := range spec.Volumes {
+		if volume.Claim != nil {
+			claims = append(claims, volume)
+		}
+	}
+	return claims
+}
+
+func hostPorts(c container, hostNetwork bool) []hostPort {
+	var ports []hostPort
+	for _, port := range c.Ports {
+		if hostNetwork {
+			port.HostPort = port.ContainerPort
+		}
+		if port.HostPort > 0 {
+			ports = append(ports, hostPort{port.HostIP, cmp.Or(port.Protocol, corev1.ProtocolTCP), port.HostPort})
+		}
+	}
+	return ports
+}
+
+func unmodelledIn(spec *podSpec) []string {
+	var found []string
+	if spec.SchedulerName != "" && spec.SchedulerName != corev1.DefaultSchedulerName {
+		found = append(found, fmt.Sprintf("its scheduler, %s, is not simulated", spec.SchedulerName))
+	}
+	if len(spec.SchedulingGates) > 0 {
+		found = append(found, "its schedulingGates are not simulated")
+	}
+	if len(spec.ResourceClaims) > 0 {
+		found = append(found, "its resourceClaims (dynamic resource allocation) are not simulated")
+	}
+	for _, volume := range spec.Volumes {
+		if volume.Ephemeral != nil {
+			found = append(found, fmt.Sprintf("the provisioning of its ephemeral volume %s is not simulated", volume.Name))
+		}
+	}
+	for _, toleration := range spec.Tolerations {
+		if op := toleration.Operator; op != "" && op != corev1.TolerationOpEqual && op != corev1.TolerationOpExists {
+			found = append(found, fmt.Sprintf("its toleration with the operator %s is not simulated", op))
+		}
+	}
+	return found
+}
+
+// volumeSelectors returns the nodes to which a pod's volumes tie it.
+func (s *shaper) volumeSelectors(made *shape, namespace string) []*corev1.NodeSelector {
+	var selectors []*corev1.NodeSelector
+	for _, volume := range made.claims {
+		name := volume.Claim.ClaimName
+		bound, err := s.volumes.get(s.readVolumes)
+		selector, isBound := bound[refTo(claimKind, namespace, name)]
+		switch {
+		case err != nil:
+			made.unmodelled = append(made.unmodelled, fmt.Sprintf("its volumes may tie it to some nodes, and cannot be read: %v", err))
+		case !isBound:
+			made.unmodelled = append(made.unmodelled, fmt.Sprintf("its PersistentVolumeClaim %s is bound to no known volume", name))
+		case selector != nil:
+			selectors = append(selectors, selector)
+		}
+	}
+	return selectors
+}
+
+// readVolumes returns, for each bound claim, the nodes that can mount it; nil for all.
+func (s *shaper) readVolumes() (map[plan.Ref]*corev1.NodeSelector, error) {
+	volumes := map[string]*corev1.NodeSelector{}
+	err := each(s.source, volumeKind, func(volume *corev1.PersistentVolume) { volumes[volume.Name] = reachOf(volume) })
+	if err != nil {
+		return nil, err
+	}
+	claims := map[plan.Ref]*corev1.NodeSelector{}
+	return claims, each(s.source.unchanged(), claimKind, func(claim *corev1.PersistentVolumeClaim) {
+		if selector, known := volumes[claim.Spec.VolumeName]; known {
+			claims[refTo(claimKind, claim.Namespace, claim.Name)] = selector
+		}
+	})
+}
+
+// reachOf is a volume's node affinity or, for an old volume with none, its zone label.
+func reachOf(volume *corev1.PersistentVolume) *corev1.NodeSelector {
+	if affinity := volume.Spec.NodeAffinity; affinity != nil && affinity.Required != nil {
+		return affinity.Required
+	}
+	zones := cmp.Or(volume.Labels[corev1.LabelTopologyZone], volume.Labels[corev1.LabelFailureDomainBetaZone])
+	if zones == "" {
+		return nil
+	}
+	return &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchExpressions: []corev1.NodeSelectorRequirement{
+		{Key: corev1.LabelTopologyZone, Operator: corev1.NodeSelectorOpIn, Values: strings.Split(zones, "__")},
+	}}}}
+}

@@ -1,0 +1,118 @@
+package drain
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/cluster"
+)
+
+// Effort is counted in pods and nodes per trial, not in time, so that the same
+// state always gives the same forecast.
+const (
+	minTrials, maxTrials = 2, 48
+	verdictEffort        = 30_000
+	fixEffort            = 400_000
+)
+
+// simulation plays one scenario many times, with the scheduler choosing differently each time.
+type simulation struct {
+	ctx     context.Context
+	model   *model
+	batches [][]Turn
+	trials  int
+	// effort is what is left for trying out fixes.
+	effort int
+}
+
+// Simulate says whether a rollout can finish, and what it takes down on the way.
+func Simulate(ctx context.Context, state cluster.Reader, scenario Scenario) Outcome {
+	outcome := Outcome{
+		Verdict: plan.ForecastNone, Blockers: []plan.Blocker{}, Outages: []plan.Outage{}, Stranded: []plan.StrandedPod{},
+		Unchecked: []string{}, Notes: []string{}, Moved: map[string][]plan.Ref{},
+	}
+	if len(scenario.turns()) == 0 {
+		return outcome
+	}
+	unknown := outcome
+	s, err := newSimulation(ctx, state, scenario)
+	if err == nil {
+		s.judge(&outcome)
+		err = ctx.Err()
+	}
+	if err != nil {
+		unknown.Verdict, unknown.Unchecked = plan.ForecastUnknown, []string{fmt.Sprintf("whether the drains can finish: %v", err)}
+		return unknown
+	}
+	return outcome
+}
+
+func newSimulation(ctx context.Context, state cluster.Reader, scenario Scenario) (*simulation, error) {
+	source := newSource(ctx, state, scenario.Earlier)
+	m, err := load(source, scenario)
+	if err != nil {
+		return nil, err
+	}
+	s := &simulation{ctx: ctx, model: m, effort: fixEffort}
+	for _, batch := range scenario.Batches {
+		batch = slices.DeleteFunc(slices.Clone(batch), func(t Turn) bool { return source.deletes(refTo(nodeKind, "", t.Node)) })
+		if at := slices.IndexFunc(batch, func(t Turn) bool { return m.node(t.Node) == nil }); at >= 0 {
+			return nil, fmt.Errorf("there is no node %s", batch[at].Node)
+		}
+		s.batches = append(s.batches, batch)
+	}
+	s.trials = max(minTrials, min(maxTrials, verdictEffort/s.trialEffort()))
+	return s, nil
+}
+
+func (s *simulation) trialEffort() int { return 1 + len(s.model.pods) + len(s.model.nodes) }
+
+func (s *simulation) play(fix remedy, trial int) *world {
+	batches := fix.reorder(s.batches)
+	w := newWorld(s.model, slices.Concat(batches...), fix, trial)
+	for i, batch := range batches {
+		if s.ctx.Err() != nil {
+			break
+		}
+		w.roll(batch)
+		if i == 0 && fix.first != "" {
+			w.steer()
+		}
+	}
+	return w
+}
+
+func (s *simulation) judge(outcome *Outcome) {
+	found := newFindings()
+	stuck, played := 0, 0
+	for trial := range s.trials {
+		// With no budget, where pods go cannot stop a drain, and only outages are left to find.
+		if len(s.model.budgets) == 0 && styleOf(trial) != likely {
+			continue
+		}
+		w := s.play(remedy{}, trial)
+		if trial == 0 {
+			w.describe(outcome)
+		}
+		if found.add(w); w.record.stuck() {
+			stuck++
+		}
+		played++
+	}
+	outcome.Outages = append(outcome.Outages, found.outages...)
+	outcome.Unchecked = append(outcome.Unchecked, found.unchecked...)
+	outcome.Blockers = append(outcome.Blockers, s.blockers(found, stuck < played)...)
+	if found.unexplained > 0 {
+		outcome.Notes = append(outcome.Notes, fmt.Sprintf("There are %d more blockers than those listed.", found.unexplained))
+	}
+	switch {
+	case stuck == played:
+		outcome.Verdict = plan.ForecastBlocked
+	case stuck > 0, len(outcome.Outages)+len(outcome.Stranded)+len(outcome.Unchecked) > 0:
+		outcome.Verdict = plan.ForecastAtRisk
+	default:
+		outcome.Verdict = plan.ForecastSafe
+	}
+}
