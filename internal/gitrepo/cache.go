@@ -1,0 +1,219 @@
+package gitrepo
+
+import (
+	"bufio"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/format/idxfile"
+	"github.com/gofrs/flock"
+	"k8s.io/utils/lru"
+)
+
+const (
+	// cacheVersion names the layout: KEY-COMMIT.pack and KEY-COMMIT.idx in git's formats, and KEY.lock.
+	cacheVersion = "v1"
+	// cacheBytes and cacheAge bound the cache. The least recently used entries go first.
+	cacheBytes = 2 << 30
+	cacheAge   = 14 * 24 * time.Hour
+	// abandonedAge is when a download that no longer grows is taken for that of a killed process.
+	abandonedAge = time.Hour
+
+	temporaryPrefix = "tmp-"
+)
+
+// openPacks spares units that share a commit from each checking its pack.
+var openPacks = lru.New(8)
+
+// A cache holds the fetched commits of one repository, in a folder shared with others.
+type cache struct{ dir, key string }
+
+type downloader func(ctx context.Context, commit string, to io.Writer) error
+
+func (r *Repo) cache() (cache, error) {
+	dir := r.options.CacheDir
+	if dir == "" {
+		user, err := os.UserCacheDir()
+		if err != nil {
+			return cache{}, fmt.Errorf("no folder for the git cache: %w", err)
+		}
+		dir = filepath.Join(user, "gitopsctl", "git")
+	}
+	// With the credentials in the key, knowing a commit's hash is not enough to read what another fetched.
+	c := r.options.Credentials
+	key := sha256.Sum256(fmt.Appendf(nil, "%q %t", []string{
+		r.URL(), c.Username, c.Password, c.BearerToken, string(c.SSHKey), string(c.ClientKey), c.Proxy,
+	}, r.options.Isolated))
+	return cache{dir: filepath.Join(dir, cacheVersion), key: fmt.Sprintf("%x", key[:16])}, nil
+}
+
+func (c cache) path(commit plumbing.Hash, extension string) string {
+	return filepath.Join(c.dir, c.key+"-"+commit.String()+extension)
+}
+
+func (c cache) temporary() (*os.File, error) {
+	if err := os.MkdirAll(c.dir, 0o700); err != nil {
+		return nil, err
+	}
+	return os.CreateTemp(c.dir, temporaryPrefix)
+}
+
+// get returns the pack with a commit, which may be abbreviated. A missing or damaged entry is fetched.
+func (c cache) get(ctx context.Context, commit string, download downloader) (store, plumbing.Hash, error) {
+	commit = strings.ToLower(commit)
+	if p, hash := c.lookUp(commit); p != nil {
+		return p, hash, nil
+	}
+	if err := os.MkdirAll(c.dir, 0o700); err != nil {
+		return nil, plumbing.ZeroHash, fmt.Errorf("the git cache: %w", err)
+	}
+	// The lock only saves work, in this process and others. Entries appear whole, by rename.
+	lock := flock.New(filepath.Join(c.dir, c.key+".lock"))
+	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
+		return nil, plumbing.ZeroHash, fmt.Errorf("the git cache: %w", err)
+	}
+	defer lock.Close()
+	if p, hash := c.lookUp(commit); p != nil {
+		return p, hash, nil
+	}
+	c.evict(cacheBytes) // first, so that a full disk can recover
+	return c.fetch(ctx, commit, download)
+}
+
+func (c cache) lookUp(commit string) (*pack, plumbing.Hash) {
+	hash := plumbing.NewHash(commit)
+	if !plumbing.IsHash(commit) {
+		hash = c.expand(commit)
+	}
+	path := c.path(hash, ".pack")
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, hash
+	}
+	remembered, _ := openPacks.Get(path)
+	p, _ := remembered.(*pack)
+	if p == nil || !os.SameFile(info, p.opened) || !info.ModTime().Equal(p.opened.ModTime()) || info.Size() != p.opened.Size() {
+		if p, err = openPack(path, c.path(hash, ".idx")); err != nil {
+			return nil, hash
+		}
+		openPacks.Add(path, p)
+	}
+	_ = os.Chtimes(c.path(hash, ".idx"), time.Time{}, time.Now()) // the last use; a read-only cache still serves
+	return p, hash
+}
+
+// expand returns the one cached commit that starts with prefix, or zero.
+func (c cache) expand(prefix string) plumbing.Hash {
+	files, _ := os.ReadDir(c.dir)
+	files = slices.DeleteFunc(files, func(file os.DirEntry) bool {
+		return !strings.HasPrefix(file.Name(), c.key+"-"+prefix) || filepath.Ext(file.Name()) != ".pack"
+	})
+	if len(files) != 1 {
+		return plumbing.ZeroHash
+	}
+	return plumbing.NewHash(strings.TrimSuffix(strings.TrimPrefix(files[0].Name(), c.key+"-"), ".pack"))
+}
+
+func (c cache) fetch(ctx context.Context, commit string, download downloader) (_ store, hash plumbing.Hash, err error) {
+	file, err := c.temporary()
+	if err != nil {
+		return nil, hash, err
+	}
+	defer func() {
+		if err != nil {
+			file.Close()
+			os.Remove(file.Name())
+		}
+	}()
+	buffered := bufio.NewWriterSize(file, 256<<10)
+	err = download(ctx, commit, buffered)
+	if diskErr := buffered.Flush(); diskErr != nil {
+		err = fmt.Errorf("the git cache: %w", diskErr)
+	}
+	if err != nil {
+		return nil, hash, err
+	}
+	index, err := indexPack(file)
+	if err != nil {
+		return nil, hash, err
+	}
+	p, err := newPack(file, index)
+	if err != nil {
+		return nil, hash, err
+	}
+	if hash, err = p.findCommit(commit); err != nil {
+		return nil, hash, err
+	}
+	if err = errors.Join(c.saveIndex(index, hash), os.Rename(file.Name(), c.path(hash, ".pack"))); err != nil {
+		return nil, hash, fmt.Errorf("the git cache: %w", err)
+	}
+	openPacks.Add(c.path(hash, ".pack"), p)
+	return p, hash, nil
+}
+
+func (c cache) saveIndex(index *idxfile.MemoryIndex, commit plumbing.Hash) error {
+	file, err := c.temporary()
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	buffered := bufio.NewWriter(file)
+	_, err = idxfile.NewEncoder(buffered).Encode(index)
+	if err := errors.Join(err, buffered.Flush(), file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), c.path(commit, ".idx"))
+}
+
+// evict trims the whole folder to about limit bytes. What it fails to remove waits for the next time.
+func (c cache) evict(limit int64) {
+	type entry struct {
+		files []string
+		bytes int64
+		used  time.Time
+	}
+	var entries []*entry
+	byName := map[string]*entry{}
+	files, _ := os.ReadDir(c.dir)
+	for _, file := range files {
+		info, err := file.Info()
+		if err != nil || file.Name() == c.key+".lock" {
+			continue
+		}
+		path := filepath.Join(c.dir, file.Name())
+		if strings.HasPrefix(file.Name(), temporaryPrefix) {
+			if time.Since(info.ModTime()) > abandonedAge {
+				os.Remove(path)
+			}
+			continue
+		}
+		name := strings.TrimSuffix(file.Name(), filepath.Ext(file.Name()))
+		e := byName[name]
+		if e == nil {
+			e = &entry{}
+			byName[name], entries = e, append(entries, e)
+		}
+		e.files, e.bytes = append(e.files, path), e.bytes+info.Size()
+		if info.ModTime().After(e.used) {
+			e.used = info.ModTime()
+		}
+	}
+	slices.SortFunc(entries, func(a, b *entry) int { return b.used.Compare(a.used) })
+	for _, e := range entries {
+		if limit -= e.bytes; limit < 0 && e.bytes > 0 || time.Since(e.used) > cacheAge {
+			for _, path := range e.files {
+				os.Remove(path)
+				openPacks.Remove(path)
+			}
+		}
+	}
+}

@@ -1,0 +1,145 @@
+package gitrepo
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/go-git/go-billy/v5/osfs"
+	"github.com/go-git/go-git/v5"
+	"github.com/go-git/go-git/v5/plumbing"
+	objectcache "github.com/go-git/go-git/v5/plumbing/cache"
+	"github.com/go-git/go-git/v5/plumbing/transport"
+	"github.com/go-git/go-git/v5/storage/filesystem"
+	"github.com/go-git/go-git/v5/storage/filesystem/dotgit"
+)
+
+// OpenWorkTree opens the repository that holds a file or folder, and returns
+// the slash-separated path of that within it. Checkout then also takes what
+// git rev-parse would, such as origin/main or HEAD~2.
+func OpenWorkTree(path string, options Options) (_ *Repo, within string, _ error) {
+	absolute, err := filepath.Abs(path)
+	if err == nil {
+		absolute, err = filepath.EvalSymlinks(absolute)
+	}
+	if err != nil {
+		return nil, "", err
+	}
+	root := absolute
+	for !exists(filepath.Join(root, ".git")) {
+		if root == filepath.Dir(root) {
+			return nil, "", fmt.Errorf("%s is not inside a git repository", path)
+		}
+		root = filepath.Dir(root)
+	}
+	if within, err = filepath.Rel(root, absolute); err != nil {
+		return nil, "", err
+	}
+	repo, err := newRepo(&transport.Endpoint{Protocol: "file", Path: root}, options)
+	return repo, filepath.ToSlash(within), err
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// A localRepo is read in place, with no cache.
+type localRepo struct {
+	gitDir  string
+	mu      sync.Mutex
+	storage *filesystem.Storage
+}
+
+// openLocal goes round git.PlainOpen, which refuses settings such as
+// extensions.worktreeConfig that make no difference to a reader.
+func openLocal(path string) (*localRepo, error) {
+	gitDir := filepath.Join(path, ".git")
+	if !exists(gitDir) {
+		gitDir = path
+	}
+	if pointer, err := os.ReadFile(gitDir); err == nil { // a linked work tree, or a submodule
+		gitDir = relativeTo(path, strings.TrimPrefix(string(pointer), "gitdir:"))
+	}
+	if !exists(filepath.Join(gitDir, "HEAD")) {
+		return nil, errors.New("no git repository is there")
+	}
+	commonDir := gitDir
+	if pointer, err := os.ReadFile(filepath.Join(gitDir, "commondir")); err == nil {
+		commonDir = relativeTo(gitDir, string(pointer))
+	}
+	storage := filesystem.NewStorageWithOptions(dotgit.NewRepositoryFilesystem(osfs.New(gitDir), osfs.New(commonDir)),
+		objectcache.NewObjectLRUDefault(), filesystem.Options{AlternatesFS: osfs.New("/")})
+	return &localRepo{gitDir: gitDir, storage: storage}, nil
+}
+
+func relativeTo(dir, path string) string {
+	if path = strings.TrimSpace(path); filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
+}
+
+func (l *localRepo) refs() (*Refs, error) {
+	all, err := l.storage.IterReferences()
+	if err != nil {
+		return nil, err
+	}
+	refs := &Refs{commits: map[string]plumbing.Hash{}}
+	return refs, all.ForEach(func(ref *plumbing.Reference) error {
+		// An unborn branch, or a tag of something other than a commit, names nothing that we can use.
+		if target, err := l.repository().Reference(ref.Name(), true); err == nil {
+			if commit, err := readCommit(l, target.Hash()); err == nil {
+				refs.commits[ref.Name().String()] = commit.Hash
+			}
+		}
+		return nil
+	})
+}
+
+func (l *localRepo) resolve(ref string) (plumbing.Hash, error) {
+	if plumbing.IsHash(ref) {
+		return plumbing.NewHash(ref), nil
+	}
+	refs, err := l.refs()
+	if err != nil {
+		return plumbing.ZeroHash, err
+	}
+	commit, err := refs.Resolve(ref)
+	// go-git would take a word such as "face" for an abbreviated hash, and ignores a reflog suffix such as @{1}.
+	isRevision := abbreviation.MatchString(ref) || strings.Trim(ref, "0123456789abcdef") != "" && !strings.ContainsAny(ref, "{:")
+	if errors.Is(err, errNoSuchRef) && isRevision {
+		if hash, revisionErr := l.repository().ResolveRevision(plumbing.Revision(ref)); revisionErr == nil {
+			return *hash, nil
+		}
+	}
+	if err != nil && exists(filepath.Join(l.gitDir, "shallow")) {
+		err = fmt.Errorf("%w; the clone is shallow, so fetch that ref first", err)
+	}
+	return plumbing.NewHash(commit), err
+}
+
+func (l *localRepo) repository() *git.Repository { return &git.Repository{Storer: l.storage} }
+
+func (l *localRepo) read(hash plumbing.Hash) (*plumbing.MemoryObject, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return inMemory(l.storage.EncodedObject(plumbing.AnyObject, hash))
+}
+
+func (l *localRepo) size(hash plumbing.Hash) (int64, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if size, err := l.storage.EncodedObjectSize(hash); err == nil {
+		return size, nil
+	}
+	// Only this call looks in the alternates of a clone made with --reference.
+	object, err := l.storage.EncodedObject(plumbing.AnyObject, hash)
+	if err != nil {
+		return 0, err
+	}
+	return object.Size(), nil
+}

@@ -1,0 +1,182 @@
+// Package gitrepo reads commits from git repositories, with no git program.
+//
+// It never keeps a clone up to date. A ref is resolved by listing the remote,
+// and each commit is fetched alone, without history, into a cache entry that
+// never changes. Force-pushes therefore need no handling.
+package gitrepo
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/transport"
+
+	"github.com/gitopsctl/gitopsctl/internal/redact"
+)
+
+const defaultMaxBytes = 2 << 30
+
+// Options say how to reach a repository and what to accept from it.
+type Options struct {
+	// CacheDir holds fetched commits. The default is in the user's cache folder.
+	CacheDir    string
+	Credentials Credentials
+	// Isolated keeps this machine's own access out of reach: the ssh agent,
+	// ~/.ssh, ~/.netrc and file URLs. It is for URLs that someone else chose.
+	Isolated bool
+	// TrustedKeys are files of PGP or SSH public keys. With any, a commit must be signed by one.
+	TrustedKeys [][]byte
+	// MaxBytes bounds the unpacked size of one fetch. The default is 2 GiB.
+	MaxBytes int64
+}
+
+// Repo is a repository. It is safe for concurrent use.
+type Repo struct {
+	// endpoint holds no password: Open moves it to options.
+	endpoint *transport.Endpoint
+	options  Options
+	// signers is nil when no signature is required.
+	signers  *signers
+	scrubber *redact.Scrubber
+}
+
+// Open checks a URL and the options. It makes no request.
+func Open(url string, options Options) (*Repo, error) {
+	endpoint, err := parseURL(url, &options.Credentials)
+	if err != nil {
+		return nil, err
+	}
+	return newRepo(endpoint, options)
+}
+
+func newRepo(endpoint *transport.Endpoint, options Options) (*Repo, error) {
+	if options.Isolated && endpoint.Protocol == "file" {
+		return nil, errors.New("file URLs are not allowed here: use https or ssh")
+	}
+	options.MaxBytes = cmp.Or(options.MaxBytes, defaultMaxBytes)
+	signers, err := parseSigners(options.TrustedKeys)
+	if err != nil {
+		return nil, err
+	}
+	r := &Repo{endpoint: endpoint, options: options, signers: signers, scrubber: &redact.Scrubber{}}
+	options.Credentials.teach(r.scrubber)
+	return r, nil
+}
+
+// Related opens a repository that this one's content names, such as a remote
+// base. Since whoever can commit chooses that URL, credentials follow only to
+// the same server, and a remote repository cannot name a local one. The trusted
+// keys do not follow.
+func (r *Repo) Related(url string) (*Repo, error) {
+	var inURL Credentials
+	endpoint, err := parseURL(url, &inURL)
+	if err != nil {
+		return nil, err
+	}
+	return r.related(endpoint, inURL)
+}
+
+func (r *Repo) related(endpoint *transport.Endpoint, inURL Credentials) (*Repo, error) {
+	if endpoint.Protocol == "file" && !r.isLocal() {
+		return nil, fmt.Errorf("%s may not name the local repository %s", r.URL(), endpoint.Path)
+	}
+	options := r.options
+	options.TrustedKeys = nil
+	if !sameServer(r.endpoint, endpoint) {
+		options.Credentials = options.Credentials.withoutIdentity()
+	}
+	if inURL.Username != "" || inURL.Password != "" {
+		options.Credentials.Username, options.Credentials.Password = inURL.Username, inURL.Password
+	}
+	return newRepo(endpoint, options)
+}
+
+// URL returns the repository's URL, without credentials.
+func (r *Repo) URL() string { return displayURL(r.endpoint) }
+
+func (r *Repo) isLocal() bool { return r.endpoint.Protocol == "file" }
+
+// List returns the repository's refs as they are now.
+func (r *Repo) List(ctx context.Context) (_ *Refs, err error) {
+	defer func() { err = r.explain(ctx, err) }()
+	if r.isLocal() {
+		local, err := openLocal(r.endpoint.Path)
+		if err != nil {
+			return nil, err
+		}
+		return local.refs()
+	}
+	s := &session{repo: r}
+	defer s.close()
+	return s.refs(ctx)
+}
+
+// Checkout returns the files at a ref: anything that Refs.Resolve takes, or an
+// abbreviated commit. A commit that is given in full and cached costs no request.
+// The tree fetches a submodule when it is first entered, under ctx.
+func (r *Repo) Checkout(ctx context.Context, ref string) (_ *Tree, err error) {
+	defer func() { err = r.explain(ctx, err) }()
+	find := r.findRemote
+	if r.isLocal() {
+		find = r.findLocal
+	}
+	objects, hash, err := find(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	commit, err := readCommit(objects, hash)
+	if err != nil {
+		return nil, err
+	}
+	if r.signers != nil {
+		if err := r.signers.verify(commit); err != nil {
+			return nil, fmt.Errorf("commit %s %w", commit.Hash, err)
+		}
+	}
+	return newTree(ctx, r, objects, commit), nil
+}
+
+func (r *Repo) findLocal(_ context.Context, ref string) (store, plumbing.Hash, error) {
+	local, err := openLocal(r.endpoint.Path)
+	if err != nil {
+		return nil, plumbing.ZeroHash, err
+	}
+	hash, err := local.resolve(ref)
+	return local, hash, err
+}
+
+func (r *Repo) findRemote(ctx context.Context, ref string) (store, plumbing.Hash, error) {
+	s := &session{repo: r}
+	defer s.close()
+	commit := ref
+	if !plumbing.IsHash(ref) {
+		refs, err := s.refs(ctx)
+		if err != nil {
+			return nil, plumbing.ZeroHash, err
+		}
+		if commit, err = refs.Resolve(ref); errors.Is(err, errNoSuchRef) && abbreviation.MatchString(ref) {
+			commit = ref
+		} else if err != nil {
+			return nil, plumbing.ZeroHash, err
+		}
+	}
+	cache, err := r.cache()
+	if err != nil {
+		return nil, plumbing.ZeroHash, err
+	}
+	return cache.get(ctx, commit, s.download)
+}
+
+// explain names the repository in an error, and keeps its credentials out.
+func (r *Repo) explain(ctx context.Context, err error) error {
+	if err == nil {
+		return nil
+	}
+	if ctx.Err() != nil {
+		err = ctx.Err() // the cause of the closed connection that err describes
+	}
+	return r.scrubber.Error(fmt.Errorf("%s: %w", r.URL(), err))
+}

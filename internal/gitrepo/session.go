@@ -1,0 +1,165 @@
+package gitrepo
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/format/pktline"
+	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
+	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
+	"github.com/go-git/go-git/v5/plumbing/protocol/packp/sideband"
+)
+
+// maxListingBytes allows for over three million refs.
+const maxListingBytes = 256 << 20
+
+// A connection leads to a server's git-upload-pack. Reading it gives the list
+// of refs, and after send, the answer.
+//
+// go-git's own transports are set up through global variables, cannot be
+// cancelled while they connect, and hide the multi_ack capability that Azure
+// DevOps insists on. So the connections are ours, and the messages go-git's.
+type connection interface {
+	io.ReadCloser
+	send(ctx context.Context, request []byte) error
+}
+
+// A session is one exchange with a server, begun when it is first needed.
+type session struct {
+	repo       *Repo
+	connection connection
+	advertised *packp.AdvRefs
+}
+
+func (s *session) open(ctx context.Context) (err error) {
+	if s.connection != nil {
+		return nil
+	}
+	connect := s.repo.connectHTTP
+	switch s.repo.endpoint.Protocol {
+	case "ssh":
+		connect = s.repo.connectSSH
+	case "git":
+		connect = s.repo.connectDaemon
+	}
+	if s.connection, err = connect(ctx); err != nil {
+		return err
+	}
+	s.advertised = packp.NewAdvRefs()
+	err = s.advertised.Decode(io.LimitReader(s.connection, maxListingBytes))
+	if err != nil && !errors.Is(err, packp.ErrEmptyAdvRefs) {
+		return fmt.Errorf("listing refs: %w", err)
+	}
+	return nil
+}
+
+func (s *session) close() {
+	if s.connection != nil {
+		s.connection.Close()
+		s.connection = nil
+	}
+}
+
+func (s *session) refs(ctx context.Context) (*Refs, error) {
+	if err := s.open(ctx); err != nil {
+		return nil, err
+	}
+	commits := maps.Clone(s.advertised.References)
+	maps.Copy(commits, s.advertised.Peeled)
+	if s.advertised.Head != nil {
+		commits["HEAD"] = *s.advertised.Head
+	}
+	return &Refs{commits: commits}, nil
+}
+
+// download writes a pack that should hold the commit: that commit alone if the
+// server will send it, and otherwise the history of every branch and tag.
+func (s *session) download(ctx context.Context, commit string, to io.Writer) error {
+	if err := s.open(ctx); err != nil {
+		return err
+	}
+	if want, ok := s.directWant(commit); ok {
+		pack, err := s.request(ctx, []plumbing.Hash{want}, true)
+		if err == nil {
+			return copyPack(to, pack, s.repo.options.MaxBytes)
+		}
+		// Some servers offer any commit, and then refuse one that is not the tip of a ref.
+		s.close()
+		if err := s.open(ctx); err != nil {
+			return err
+		}
+	}
+	var tips []plumbing.Hash
+	for name, hash := range s.advertised.References {
+		if strings.HasPrefix(name, branchPrefix) || strings.HasPrefix(name, tagPrefix) {
+			tips = append(tips, hash)
+		}
+	}
+	if len(tips) == 0 {
+		return errNoSuchCommit(commit)
+	}
+	pack, err := s.request(ctx, tips, false)
+	if err != nil {
+		return err
+	}
+	return copyPack(to, pack, s.repo.options.MaxBytes)
+}
+
+// directWant returns what to ask for to get just this commit, if the server allows that.
+func (s *session) directWant(commit string) (plumbing.Hash, bool) {
+	if !plumbing.IsHash(commit) {
+		return plumbing.ZeroHash, false
+	}
+	hash, a := plumbing.NewHash(commit), s.advertised
+	if a.Head != nil && *a.Head == hash || slices.Contains(slices.Collect(maps.Values(a.References)), hash) {
+		return hash, true
+	}
+	for name, peeled := range a.Peeled {
+		if peeled == hash {
+			return a.References[name], true
+		}
+	}
+	return hash, a.Capabilities.Supports(capability.AllowReachableSHA1InWant) || a.Capabilities.Supports(capability.AllowTipSHA1InWant)
+}
+
+// request asks for a pack. It claims to have nothing, so there is nothing to negotiate.
+func (s *session) request(ctx context.Context, wants []plumbing.Hash, shallow bool) (io.Reader, error) {
+	request := packp.NewUploadPackRequestFromCapabilities(s.advertised.Capabilities)
+	request.Capabilities.Delete(capability.ThinPack)
+	request.Wants = wants
+	if shallow && s.advertised.Capabilities.Supports(capability.Shallow) {
+		request.Depth = packp.DepthCommits(1)
+		if err := request.Capabilities.Set(capability.Shallow); err != nil {
+			return nil, err
+		}
+	}
+	var message bytes.Buffer
+	if err := errors.Join(request.UploadRequest.Encode(&message), pktline.NewEncoder(&message).EncodeString("done\n")); err != nil {
+		return nil, err
+	}
+	if err := s.connection.send(ctx, message.Bytes()); err != nil {
+		return nil, err
+	}
+	response := packp.NewUploadPackResponse(request)
+	if err := response.Decode(s.connection); err != nil {
+		return nil, fmt.Errorf("fetching: %w", err)
+	}
+	switch {
+	case request.Capabilities.Supports(capability.Sideband64k):
+		return sideband.NewDemuxer(sideband.Sideband64k, response), nil
+	case request.Capabilities.Supports(capability.Sideband):
+		return sideband.NewDemuxer(sideband.Sideband, response), nil
+	}
+	return response, nil
+}
+
+func errNoSuchCommit(commit string) error {
+	return fmt.Errorf("no branch or tag holds the commit %s: check that it was pushed, and not force-pushed away", commit)
+}

@@ -1,0 +1,70 @@
+package gitrepo
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/go-git/go-git/v5/plumbing/format/config"
+	"github.com/go-git/go-git/v5/plumbing/transport"
+)
+
+// readSubmodule fetches a submodule at the commit that its parent pins.
+func (n *node) readSubmodule() ([]*node, error) {
+	repo, err := n.in.submoduleRepo(n.path)
+	var tree *Tree
+	if err == nil {
+		tree, err = repo.Checkout(n.in.ctx, n.hash.String())
+	}
+	if err != nil {
+		// The cause is not wrapped: one that is fs.ErrNotExist would pass for a missing, optional file.
+		return nil, errors.Join(errors.New("the submodule "+n.path+" could not be fetched: "+err.Error()), n.in.ctx.Err())
+	}
+	return tree.root.children()
+}
+
+func (c *checkout) submoduleRepo(at string) (*Repo, error) {
+	name, url, err := c.submoduleAt(at)
+	if err != nil {
+		return nil, err
+	}
+	if local, ok := c.objects.(*localRepo); ok && filepath.IsLocal(name) {
+		// A clone keeps the submodules that it has fetched, which saves needing credentials.
+		if kept := filepath.Join(local.gitDir, "modules", name); exists(kept) {
+			return c.repo.related(&transport.Endpoint{Protocol: "file", Path: kept}, Credentials{})
+		}
+	}
+	if strings.HasPrefix(url, "./") || strings.HasPrefix(url, "../") {
+		endpoint := *c.repo.endpoint
+		endpoint.Path = path.Join(endpoint.Path, url)
+		return c.repo.related(&endpoint, Credentials{})
+	}
+	if path.IsAbs(url) {
+		url = "file://" + url
+	}
+	return c.repo.Related(url)
+}
+
+func (c *checkout) submoduleAt(at string) (name, url string, err error) {
+	var data []byte
+	file, err := c.root.child(".gitmodules")
+	if err == nil {
+		data, err = file.content()
+	}
+	modules := config.New()
+	if err == nil {
+		err = config.NewDecoder(bytes.NewReader(plainText(data))).Decode(modules)
+	}
+	if err != nil {
+		return "", "", fmt.Errorf(".gitmodules: %w", err)
+	}
+	for _, module := range modules.Section("submodule").Subsections {
+		if path.Clean(module.Option("path")) == at {
+			return module.Name, module.Option("url"), nil
+		}
+	}
+	return "", "", errors.New(".gitmodules does not list it")
+}

@@ -1,0 +1,213 @@
+package gitrepo
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"github.com/go-git/go-git/v5/plumbing/filemode"
+	"github.com/go-git/go-git/v5/plumbing/object"
+)
+
+// maxLinks is how many symbolic links one path may pass, as on Linux.
+const maxLinks = 40
+
+var (
+	errLinkEscapes = errors.New("a symbolic link leads outside the repository")
+	errLinkLoops   = errors.New("symbolic links form a loop")
+	errInLFS       = errors.New("the file is kept in Git LFS, which is not supported: commit it as an ordinary file")
+
+	lfsPointer = []byte("version https://git-lfs.github.com/spec/v1\noid ")
+)
+
+// Tree is the files of one commit. It follows symbolic links that stay within
+// the repository, and is safe for concurrent use.
+type Tree struct {
+	// Commit is the full hash.
+	Commit string
+	root   *node
+}
+
+var _ interface {
+	fs.ReadLinkFS
+	fs.ReadDirFS
+	fs.ReadFileFS
+	fs.StatFS
+} = (*Tree)(nil)
+
+// A checkout is one repository's part of a Tree: the top, or a submodule.
+type checkout struct {
+	ctx     context.Context
+	repo    *Repo
+	objects store
+	root    *node
+}
+
+// A node is a file, a link, a folder or a submodule.
+type node struct {
+	in *checkout
+	// path is from the top of the node's own repository.
+	path string
+	mode filemode.FileMode
+	hash plumbing.Hash
+	// children are sorted by name, and read once. It is nil for all but a folder or submodule.
+	children func() ([]*node, error)
+}
+
+func newTree(ctx context.Context, repo *Repo, objects store, commit *object.Commit) *Tree {
+	c := &checkout{ctx: ctx, repo: repo, objects: objects}
+	c.root = c.newNode(".", filemode.Dir, commit.TreeHash)
+	return &Tree{Commit: commit.Hash.String(), root: c.root}
+}
+
+func (c *checkout) newNode(path string, mode filemode.FileMode, hash plumbing.Hash) *node {
+	n := &node{in: c, path: path, mode: mode, hash: hash}
+	switch mode {
+	case filemode.Dir:
+		n.children = sync.OnceValues(n.readFolder)
+	case filemode.Submodule:
+		n.children = sync.OnceValues(n.readSubmodule)
+	}
+	return n
+}
+
+func (n *node) readFolder() ([]*node, error) {
+	encoded, err := n.in.objects.read(n.hash)
+	if err != nil {
+		return nil, err
+	}
+	tree, err := object.DecodeTree(nil, encoded)
+	if err != nil {
+		return nil, err
+	}
+	children := make([]*node, len(tree.Entries))
+	for i, entry := range tree.Entries {
+		if entry.Name == "" || entry.Name == "." || entry.Name == ".." || strings.Contains(entry.Name, "/") {
+			return nil, fmt.Errorf("the commit has a file with the illegal name %q", entry.Name)
+		}
+		children[i] = n.in.newNode(path.Join(n.path, entry.Name), entry.Mode, entry.Hash)
+	}
+	slices.SortFunc(children, func(a, b *node) int { return strings.Compare(a.Name(), b.Name()) })
+	return children, nil
+}
+
+func (n *node) child(name string) (*node, error) {
+	if !n.IsDir() {
+		return nil, fs.ErrNotExist
+	}
+	children, err := n.children()
+	if err != nil {
+		return nil, err
+	}
+	i, found := slices.BinarySearchFunc(children, name, func(n *node, name string) int { return strings.Compare(n.Name(), name) })
+	if !found {
+		return nil, fs.ErrNotExist
+	}
+	return children[i], nil
+}
+
+func (n *node) content() ([]byte, error) {
+	if n.IsDir() {
+		return nil, errors.New("is a directory")
+	}
+	data, err := content(n.in.objects.read(n.hash))
+	if bytes.HasPrefix(data, lfsPointer) {
+		return nil, errInLFS
+	}
+	return data, err
+}
+
+// find walks to a name as a kernel would, following a link at its end only if told to.
+func (t *Tree) find(name string, followLast bool) (*node, error) {
+	if !fs.ValidPath(name) {
+		return nil, fs.ErrInvalid
+	}
+	trail, parts, links := []*node{t.root}, strings.Split(name, "/"), 0
+	for len(parts) > 0 {
+		part := parts[0]
+		parts = parts[1:]
+		if part == "" || part == "." {
+			continue
+		}
+		if part == ".." {
+			if trail = trail[:len(trail)-1]; len(trail) == 0 {
+				return nil, errLinkEscapes
+			}
+			continue
+		}
+		next, err := trail[len(trail)-1].child(part)
+		if err != nil {
+			return nil, err
+		}
+		if next.mode != filemode.Symlink || len(parts) == 0 && !followLast {
+			trail = append(trail, next)
+			continue
+		}
+		target, err := next.content()
+		if links++; err != nil {
+			return nil, err
+		} else if links > maxLinks {
+			return nil, errLinkLoops
+		} else if path.IsAbs(string(target)) {
+			return nil, errLinkEscapes
+		}
+		parts = append(strings.Split(string(target), "/"), parts...)
+	}
+	return trail[len(trail)-1], nil
+}
+
+// at finds a name and reads something of it, with errors as package fs wants them.
+func at[T any](t *Tree, op, name string, followLast bool, read func(*node) (T, error)) (result T, err error) {
+	n, err := t.find(name, followLast)
+	if err == nil {
+		result, err = read(n)
+	}
+	if err != nil {
+		var zero T
+		return zero, &fs.PathError{Op: op, Path: name, Err: err}
+	}
+	return result, nil
+}
+
+// Open implements fs.FS.
+func (t *Tree) Open(name string) (fs.File, error) {
+	return at(t, "open", name, true, func(n *node) (fs.File, error) { return n.open(path.Base(name)) })
+}
+
+// ReadFile implements fs.ReadFileFS.
+func (t *Tree) ReadFile(name string) ([]byte, error) {
+	return at(t, "read", name, true, (*node).content)
+}
+
+// ReadDir implements fs.ReadDirFS.
+func (t *Tree) ReadDir(name string) ([]fs.DirEntry, error) {
+	return at(t, "readdir", name, true, (*node).entries)
+}
+
+// Stat implements fs.StatFS.
+func (t *Tree) Stat(name string) (fs.FileInfo, error) {
+	return at(t, "stat", name, true, func(n *node) (fs.FileInfo, error) { return n.infoAs(path.Base(name)) })
+}
+
+// Lstat implements fs.ReadLinkFS.
+func (t *Tree) Lstat(name string) (fs.FileInfo, error) {
+	return at(t, "lstat", name, false, (*node).Info)
+}
+
+// ReadLink implements fs.ReadLinkFS.
+func (t *Tree) ReadLink(name string) (string, error) {
+	return at(t, "readlink", name, false, func(n *node) (string, error) {
+		if n.mode != filemode.Symlink {
+			return "", fs.ErrInvalid
+		}
+		target, err := n.content()
+		return string(target), err
+	})
+}
