@@ -1,0 +1,53 @@
+GO      ?= go
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+LDFLAGS := -X github.com/gitopsctl/gitopsctl/cmd/internal/cli.version=$(VERSION)
+
+PACKAGES  ?= ./...
+PLATFORMS ?= $(shell $(GO) env GOOS)/$(shell $(GO) env GOARCH)
+
+# Most test packages run a control plane of their own, so two at a time is plenty.
+TEST := $(GO) test -count=1 -p 2 -timeout 30m
+
+GOLANGCI_VERSION := v2.15.0
+GOLANGCI ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/gitopsctl-sandbox/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
+
+.PHONY: build programs test test-race lint sandbox dist clean
+.NOTPARALLEL:
+
+build:
+	$(GO) build -ldflags '$(LDFLAGS)' -o bin/gitopsctl ./cmd/gitopsctl
+
+# The control plane is installed before the tests, so that a first build does not count against their timeout.
+programs:
+	$(GO) build -o bin/sandbox ./cmd/sandbox
+	bin/sandbox -install
+
+test: build programs
+	GITOPSCTL_BINARY='$(CURDIR)/bin/gitopsctl' $(TEST) $(ARGS) $(PACKAGES)
+
+test-race: programs
+	$(GO) build -race -ldflags '$(LDFLAGS)' -o bin/gitopsctl-race ./cmd/gitopsctl
+	GITOPSCTL_BINARY='$(CURDIR)/bin/gitopsctl-race' $(TEST) -race $(ARGS) $(PACKAGES)
+
+lint: $(GOLANGCI)
+	$(GO) vet $(PACKAGES)
+	$(GOLANGCI) run $(PACKAGES)
+
+$(GOLANGCI):
+	GOBIN=$(@D) $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
+
+sandbox:
+	$(GO) build -o bin/sandbox ./cmd/sandbox
+	exec bin/sandbox $(ARGS)
+
+dist:
+	rm -rf dist
+	set -e; for platform in $(PLATFORMS); do \
+	  CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} $(GO) build -trimpath -ldflags '-s -w $(LDFLAGS)' \
+	    -o dist/gitopsctl-$${platform%/*}-$${platform#*/} ./cmd/gitopsctl; \
+	done
+	cp LICENSE dist/
+	cd dist && $(if $(shell command -v sha256sum),sha256sum,shasum -a 256) gitopsctl-* > SHA256SUMS
+
+clean:
+	rm -rf bin dist
