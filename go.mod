@@ -19,6 +19,8 @@ require (
 	sigs.k8s.io/kustomize/api v0.21.2
 )
 
+require github.com/robfig/cron/v3 v3.0.1 // indirect
+
 require (
 	cloud.google.com/go v0.123.0 // indirect
 	cloud.google.com/go/auth v0.22.0 // indirect

@@ -10,11 +10,12 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/gitopsctl/gitopsctl/engine/forecast/internal/drain"
+	"github.com/gitopsctl/gitopsctl/engine/forecast/internal/openshift"
 	"github.com/gitopsctl/gitopsctl/engine/forecast/internal/rule"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 )
 
-var builtIn = []rule.Rule{}
+var builtIn = []rule.Rule{openshift.Effects}
 
 // Assess finds what changes do to nodes, by the built-in rules and any extra
 // ones. It reads state only if some change concerns nodes. A change that is Done

@@ -100,7 +100,7 @@ func (i *Impact) addFindings(forecast *plan.Forecast) {
 		if effect.Action == plan.NodeUnknown {
 			forecast.Unchecked = appendNew(forecast.Unchecked, "what "+effect.Object.String()+" does to nodes")
 		}
-		unplaced := len(effect.Rollouts) == 0 || len(effect.Unchecked) > 0
+		unplaced := len(effect.Rollouts) == 0 || effect.Partial
 		unknown = unknown || effect.Action == plan.NodeUnknown || effect.Action.Disrupts() && unplaced
 	}
 	switch {
@@ -130,7 +130,6 @@ func (i *Impact) made(earlier []Change) []drain.Change {
 	return made
 }
 
-// credential is nil unless some node is drained before it has the new credential.
 func (i *Impact) credential(assumeRevoked bool) *drain.Credential {
 	for _, effect := range i.effects {
 		if effect.Credential != nil {

@@ -15,7 +15,7 @@ type slot struct {
 	// lead is the rollout that decides when the node goes, and how.
 	lead *rule.Rollout
 	turn drain.Turn
-	// place is the node's position in lead.
+	// place is the node's position in its pool.
 	place int
 }
 
@@ -23,16 +23,16 @@ type slot struct {
 // simulate by batch. Pools roll at the same time, so batch N holds the Nth of each.
 func schedule(effects []rule.Effect) ([]plan.NodeForecast, [][]drain.Turn) {
 	byPool := map[rule.Pool][]*slot{}
+	places := places(effects)
 	for _, s := range slots(effects) {
 		if s.node.Action != plan.NodeNone {
+			s.place = places[s.lead.Pool][s.node.Name]
 			byPool[s.lead.Pool] = append(byPool[s.lead.Pool], s)
 		}
 	}
 	var all []*slot
 	for _, pool := range byPool {
-		slices.SortFunc(pool, func(a, b *slot) int {
-			return cmp.Or(cmp.Compare(a.place, b.place), cmp.Compare(a.node.Name, b.node.Name))
-		})
+		slices.SortFunc(pool, func(a, b *slot) int { return cmp.Compare(a.place, b.place) })
 		pace := 1
 		for _, s := range pool {
 			pace = max(pace, s.lead.Pace)
@@ -63,12 +63,34 @@ func schedule(effects []rule.Effect) ([]plan.NodeForecast, [][]drain.Turn) {
 	return nodes, batches
 }
 
+// places orders the nodes of each pool as its widest rollout does, and then as the next.
+func places(effects []rule.Effect) map[rule.Pool]map[string]int {
+	var rollouts []rule.Rollout
+	for _, effect := range effects {
+		rollouts = append(rollouts, effect.Rollouts...)
+	}
+	slices.SortStableFunc(rollouts, func(a, b rule.Rollout) int { return cmp.Compare(len(b.Turns), len(a.Turns)) })
+	byPool := map[rule.Pool]map[string]int{}
+	for _, rollout := range rollouts {
+		if byPool[rollout.Pool] == nil {
+			byPool[rollout.Pool] = map[string]int{}
+		}
+		pool := byPool[rollout.Pool]
+		for _, turn := range rollout.Turns {
+			if _, placed := pool[turn.Node]; !placed {
+				pool[turn.Node] = len(pool)
+			}
+		}
+	}
+	return byPool
+}
+
 func slots(effects []rule.Effect) map[string]*slot {
 	byNode := map[string]*slot{}
 	for _, effect := range effects {
 		for r := range effect.Rollouts {
 			rollout := &effect.Rollouts[r]
-			for place, turn := range rollout.Turns {
+			for _, turn := range rollout.Turns {
 				s := byNode[turn.Node]
 				if s == nil {
 					s = &slot{node: plan.NodeForecast{Name: turn.Node, MovedPods: []plan.Ref{}}}
@@ -76,7 +98,7 @@ func slots(effects []rule.Effect) map[string]*slot {
 				}
 				s.addCause(plan.Cause{Object: effect.Object, Action: rollout.Action})
 				if s.lead == nil || s.yieldsTo(rollout, turn) {
-					s.lead, s.turn, s.place = rollout, turn, place
+					s.lead, s.turn = rollout, turn
 				}
 			}
 		}

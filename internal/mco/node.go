@@ -36,7 +36,7 @@ func Ready(node *corev1.Node) bool {
 // even when it is not updating, or returns "".
 func Unavailable(node *corev1.Node) string {
 	switch {
-	case !Ready(node):
+	case len(node.Status.Conditions) > 0 && !Ready(node):
 		return "is not Ready"
 	case hasCondition(node, corev1.NodeDiskPressure):
 		return "has disk pressure"

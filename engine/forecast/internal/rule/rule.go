@@ -31,6 +31,8 @@ type Effect struct {
 	Blockers  []plan.Blocker
 	Notes     []string
 	Unchecked []string
+	// Partial is set when the rollouts may miss nodes.
+	Partial bool
 	// Needs are the changes that the effect counts on having been written first.
 	Needs []plan.Ref
 	// Credential is set when the change replaces the nodes' pull credential.
@@ -58,8 +60,21 @@ func Harmless(object plan.Ref) Effect {
 	return Effect{Object: object, Action: plan.NodeNone}
 }
 
-// Unreadable records that something which the effect turns on could not be read.
+// NoteRevert says, where it is so, that taking the change back would disrupt as much again.
+func (e *Effect) NoteRevert() {
+	if e.Action.Disrupts() && e.Action != plan.NodeUnknown {
+		e.Notes = append(e.Notes, fmt.Sprintf("reverting the change to %s would %s the nodes again", e.Object, e.Action))
+	}
+}
+
+// Blocker makes one from its chain of causes, the root cause last.
+func Blocker(node, reason, fix string, chain ...string) plan.Blocker {
+	return plan.Blocker{Node: node, Reason: reason, Fix: fix, Chain: chain, Message: strings.Join(chain, ": ")}
+}
+
+// Unreadable records that something which the rollouts turn on could not be read.
 func (e *Effect) Unreadable(what string, err error) {
+	e.Partial = true
 	e.Unchecked = append(e.Unchecked, fmt.Sprintf("%s could not be read: %v", what, err))
 }
 

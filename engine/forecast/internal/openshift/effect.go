@@ -1,0 +1,211 @@
+package openshift
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gitopsctl/gitopsctl/engine/forecast/internal/rule"
+	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/mco"
+)
+
+// turningPoints are the releases at which some difference's action changes.
+var turningPoints = []string{"4.6", "4.7", "4.7.4", "4.8", "4.10", "4.11", "4.13", "4.15", "4.16", "4.17", "4.18", "4.22"}
+
+var outcomes = map[plan.NodeAction]string{
+	plan.NodeNone:    "needs no drain or reboot of",
+	plan.NodeReload:  "reloads a service on",
+	plan.NodeRestart: "restarts a service on",
+	plan.NodeDrain:   "drains",
+	plan.NodeReboot:  "reboots",
+	plan.NodeUnknown: "may drain or reboot",
+}
+
+var errHidden = errors.New("the change could not be compared")
+
+// effect takes a trigger through the pools.
+func (p *platform) effect(ctx context.Context, object plan.Ref, t trigger) rule.Effect {
+	e := rule.Effect{Object: object, Action: plan.NodeNone, Notes: t.notes, Needs: t.needs}
+	var rolling []target
+	var remarks []string
+	for _, target := range t.targets {
+		switch action := p.action(target.differences); {
+		case target.pool == nil:
+			e.Action = rule.Strongest(e.Action, action)
+			e.Unreadable("the MachineConfigPools or their nodes", cmp.Or(p.after.poolsErr, p.after.nodesErr, errHidden))
+			rolling = append(rolling, target)
+		case p.after.nodesErr == nil && len(p.after.members[target.pool.Name]) == 0:
+			remarks = append(remarks, "pool "+target.pool.Name+" has no nodes")
+		case target.pool.Spec.Paused:
+			remarks = append(remarks, p.postpone(&e, target.pool, action))
+		default:
+			p.start(ctx, &e, target, action)
+			rolling = append(rolling, target)
+		}
+	}
+	if len(rolling) > 0 {
+		remarks = slices.Insert(remarks, 0, p.describe(e.Action, rolling))
+		e.Credential = t.credential
+		e.Needs = slices.Concat(e.Needs, p.policy.needs)
+		e.Unchecked = append(e.Unchecked, p.policy.unchecked...)
+		e.Notes = slices.Concat(e.Notes, p.after.refused)
+		if e.Action == plan.NodeUnknown && !p.version.Known() {
+			e.Unreadable("the OpenShift version", p.versionErr)
+		}
+	}
+	if t.remark != "" {
+		remarks = append(remarks, t.remark)
+	}
+	e.Message = strings.Join(slices.Compact(remarks), "; ")
+	switch {
+	case t.irreversible != "":
+		e.Notes = append(e.Notes, fmt.Sprintf("the change to %s cannot be reverted: %s", object, t.irreversible))
+	case len(e.Blockers) == 0 && object.GroupKind() != mco.PoolKind:
+		e.NoteRevert()
+		if e.Action == plan.NodeReload && p.revertDrains(rolling) {
+			e.Notes = append(e.Notes, fmt.Sprintf("reverting the change to %s would drain the nodes", object))
+		}
+	}
+	return e
+}
+
+// postpone records that a paused pool takes a change later, and says so.
+func (p *platform) postpone(e *rule.Effect, pool *mco.Pool, action plan.NodeAction) string {
+	ref := plan.Ref{Group: mco.Group, Kind: mco.PoolKind.Kind, Name: pool.Name}
+	// Pools do not wait for each other, or two of them could make a cycle.
+	if was := p.before.pool(pool.Name); (was == nil || !was.Spec.Paused) && e.Object.GroupKind() != mco.PoolKind {
+		e.Needs = slices.Concat(e.Needs, []plan.Ref{ref})
+	}
+	if action != plan.NodeNone {
+		e.Notes = append(e.Notes, fmt.Sprintf("%s is paused; once it is unpaused, %s %s its nodes", ref, e.Object, outcomes[action]))
+	}
+	return "pool " + pool.Name + " is paused, and takes it later"
+}
+
+func (p *platform) start(ctx context.Context, e *rule.Effect, t target, action plan.NodeAction) {
+	rollout := p.rollout(ctx, t, action)
+	e.Action, e.Rollouts = rule.Strongest(e.Action, action), append(e.Rollouts, rollout)
+	if p.after.nodesErr != nil {
+		e.Unreadable("the nodes", p.after.nodesErr)
+	}
+	if i := slices.IndexFunc(t.differences, func(d difference) bool { return d.irreconcilable(p.version) }); i >= 0 {
+		e.Blockers = append(e.Blockers, p.refusal(rollout, e.Object, t.differences[i]))
+	}
+	if blocker, stalled := p.stall(t.pool); stalled && action.Disrupts() {
+		e.Blockers = append(e.Blockers, blocker)
+	} else if stalled {
+		e.Notes = append(e.Notes, blocker.Message)
+	}
+	if failures := t.pool.Failures(); len(failures) > 0 {
+		e.Notes = append(e.Notes, fmt.Sprintf("MachineConfigPool %s is already %s: %s", t.pool.Name, failures[0].Type, failures[0].Message))
+	}
+	if action.Disrupts() && len(rollout.Turns) > 1 && p.version.Known() && !p.version.AtLeast(11) {
+		e.Notes = append(e.Notes, "before OpenShift 4.11 a pool takes its nodes in no set order, so they may go in another than this")
+	}
+}
+
+// action is the strongest that the differences call for. It is unknown if that
+// turns on a version that is not known.
+func (p *platform) action(differences []difference) plan.NodeAction {
+	if p.version.Known() {
+		return p.actionOn(p.version, differences)
+	}
+	if stages := p.history(differences); len(stages) == 1 {
+		return stages[0].action
+	}
+	return plan.NodeUnknown
+}
+
+func (p *platform) actionOn(version mco.Version, differences []difference) plan.NodeAction {
+	action := plan.NodeNone
+	for _, d := range differences {
+		action = rule.Strongest(action, d.action(version, p.policy))
+	}
+	if action == plan.NodeDrain && p.skipsDrain() {
+		return plan.NodeReload
+	}
+	return action
+}
+
+// stage is an action, and the release from which it holds.
+type stage struct {
+	since  mco.Version
+	action plan.NodeAction
+}
+
+func (p *platform) history(differences []difference) []stage {
+	var stages []stage
+	for _, release := range turningPoints {
+		version, _ := mco.ParseVersion(release) // they all parse
+		stages = append(stages, stage{since: version, action: p.actionOn(version, differences)})
+	}
+	return slices.CompactFunc(stages, func(a, b stage) bool { return a.action == b.action })
+}
+
+// describe names the differences behind an action, and the pools that get it.
+func (p *platform) describe(action plan.NodeAction, targets []target) string {
+	var decisive []difference
+	var names, pools []string
+	for _, t := range targets {
+		if p.action(t.differences) != action {
+			continue
+		}
+		if t.pool != nil {
+			pools = append(pools, t.pool.Name)
+		}
+		for _, d := range t.differences {
+			if p.action([]difference{d}) == action || !p.version.Known() {
+				decisive, names = append(decisive, d), append(names, p.name(d))
+			}
+		}
+	}
+	slices.Sort(names)
+	slices.Sort(pools)
+	what, whom := "changes "+rule.Few(slices.Compact(names)), "the nodes"
+	switch pools = slices.Compact(pools); {
+	case len(pools) == 1:
+		whom = "nodes of pool " + pools[0]
+	case len(pools) > 1:
+		whom = "nodes of pools " + rule.Few(pools)
+	}
+	if p.version.Known() {
+		return fmt.Sprintf("%s; on OpenShift %s that %s %s", what, p.version, outcomes[action], whom)
+	}
+	stages := p.history(decisive)
+	if len(stages) == 1 {
+		return fmt.Sprintf("%s; on OpenShift that %s %s", what, outcomes[action], whom)
+	}
+	var byVersion []string
+	for _, s := range stages {
+		byVersion = append(byVersion, fmt.Sprintf("%s from %s", s.action, s.since))
+	}
+	return fmt.Sprintf("%s; what that does to %s turns on the OpenShift version, which is not known: %s", what, whom, strings.Join(byVersion, ", "))
+}
+
+func (p *platform) name(d difference) string {
+	if d.part == file && d.name == registriesFile && p.version.AtLeast(8) {
+		if why := d.registries.hazard(p.version); why != "" {
+			return d.name + " (" + why + ")"
+		}
+	}
+	return d.String()
+}
+
+// revertDrains reports whether undoing a safe change to registries.conf would be an unsafe one.
+func (p *platform) revertDrains(targets []target) bool {
+	for _, t := range targets {
+		for _, d := range t.differences {
+			if d.registries != nil {
+				d.registries = &registriesChange{from: d.registries.to, to: d.registries.from}
+				if p.action([]difference{d}).Disrupts() {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}

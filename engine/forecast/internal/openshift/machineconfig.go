@@ -1,0 +1,119 @@
+package openshift
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/gitopsctl/gitopsctl/engine/forecast/internal/rule"
+	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/fieldpath"
+	"github.com/gitopsctl/gitopsctl/internal/mco"
+)
+
+var sameContent = difference{part: nothing, name: "the rendered config's name, and none of its content"}
+
+func (p *platform) fragments(ctx context.Context) *family[fragment] {
+	if p.machineConfigs == nil {
+		p.machineConfigs = readFamily(ctx, p.world, parseFragment, machineConfigKind)
+	}
+	return p.machineConfigs
+}
+
+// rendered returns a config that the operator has rendered, if it can be read.
+func (p *platform) rendered(ctx context.Context, name string) (config, bool) {
+	found, ok := p.fragments(ctx).before[plan.Ref{Group: mco.Group, Kind: machineConfigKind.Kind, Name: name}]
+	return found.config, ok
+}
+
+func (p *platform) machineConfig(ctx context.Context, c *rule.Change) trigger {
+	fragments := p.fragments(ctx)
+	var t trigger
+	t.targets = p.inPools(func(pool *mco.Pool) []difference {
+		earlier := p.earlier(pool)
+		was := c.Old != nil && takes(earlier, c.Old.StringMap("metadata.labels"))
+		is := c.New != nil && takes(pool, c.New.StringMap("metadata.labels"))
+		hidden := hiddenDifferences(c)
+		switch {
+		case c.Hides("metadata.labels"), pool == nil && !rule.Same(c.Old.StringMap("metadata.labels")[roleLabel], c.New.StringMap("metadata.labels")[roleLabel]):
+			// Some pool may gain all of it, and another lose all of it.
+			return slices.Concat(hidden, diff(parseFragment(c.Old).config, config{}), diff(config{}, parseFragment(c.New).config), []difference{sameContent})
+		case !was && !is, was == is && !c.Touches("spec"):
+			return nil
+		}
+		from, to := fragments.first(c.Object)
+		first := diff(render(earlier, from, p.version), render(earlier, to, p.version))
+		from, to = fragments.last(c.Object)
+		goal := render(pool, to, p.version)
+		found := fragments.either(c, first, diff(render(pool, from, p.version), goal), &t)
+		// Values that could not be compared are no ground for calling a change impossible.
+		found = slices.DeleteFunc(found, func(d difference) bool {
+			return d.part == fixed && (len(hidden) > 0 || p.takesBack(ctx, pool, d, goal))
+		})
+		if found = append(found, hidden...); len(found) == 0 {
+			return []difference{sameContent}
+		}
+		return found
+	})
+	if len(t.targets) == 0 && c.Touches("spec") {
+		t.remark = "no MachineConfigPool selects it"
+	}
+	return t
+}
+
+// earlier returns a pool as it was before the changes. One that they create was as it will be.
+func (p *platform) earlier(pool *mco.Pool) *mco.Pool {
+	if pool != nil {
+		if before := p.before.pool(pool.Name); before != nil {
+			return before
+		}
+	}
+	return pool
+}
+
+// takesBack reports whether an irreconcilable difference only returns a pool to
+// what its nodes still run. That is how such a mistake is repaired.
+func (p *platform) takesBack(ctx context.Context, pool *mco.Pool, d difference, goal config) bool {
+	if pool == nil {
+		return false
+	}
+	refused := pool.Is("RenderDegraded") || slices.ContainsFunc(p.after.members[pool.Name], func(node *corev1.Node) bool {
+		return mco.ProgressOf(node).State == "Unreconcilable"
+	})
+	if running, ok := p.rendered(ctx, pool.Status.Configuration.Name); ok {
+		return (refused || pool.Spec.Configuration != pool.Status.Configuration) && d.agrees(running, goal)
+	}
+	return refused && d.agrees(config{}, goal)
+}
+
+var (
+	fileContents = regexp.MustCompile(`^spec\.config\.storage\.files\[(\d+)\]\.contents`)
+	userKeys     = regexp.MustCompile(`^spec\.config\.passwd\.users\[\d+\]\.(sshAuthorizedKeys|passwordHash)`)
+)
+
+// hiddenDifferences takes all that could not be compared to have changed.
+func hiddenDifferences(c *rule.Change) []difference {
+	var found []difference
+	for _, path := range c.Unknown {
+		if !fieldpath.Within(path, "spec") {
+			continue
+		}
+		d := difference{part: system, name: "content that could not be compared"}
+		if match := fileContents.FindStringSubmatch(path); match != nil {
+			files := c.New.Items("spec.config.storage.files")
+			if i, err := strconv.Atoi(match[1]); err == nil && i < len(files) {
+				d = difference{part: file, name: files[i].Text("path")}
+			}
+		} else if match := userKeys.FindStringSubmatch(path); match != nil {
+			d = difference{part: sshKeys, name: sshKeysName}
+			if match[1] == "passwordHash" {
+				d = difference{part: password, name: passwordName}
+			}
+		}
+		found = append(found, d)
+	}
+	return found
+}

@@ -1,0 +1,147 @@
+// Package openshift forecasts what OpenShift's machine-config operator does to
+// nodes. A change makes differences to the rendered configs of some pools; the
+// release and the NodeDisruptionPolicy turn those into an action; and each pool
+// takes its nodes through that action in its own order, at its own pace.
+package openshift
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/gitopsctl/gitopsctl/engine/forecast/internal/drain"
+	"github.com/gitopsctl/gitopsctl/engine/forecast/internal/rule"
+	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/mco"
+)
+
+const (
+	configGroup       = "config.openshift.io"
+	configNamespace   = "openshift-config"
+	operatorNamespace = "openshift-machine-config-operator"
+	roleLabel         = mco.Group + "/role"
+)
+
+var (
+	machineConfigKind    = schema.GroupKind{Group: mco.Group, Kind: "MachineConfig"}
+	kubeletConfigKind    = schema.GroupKind{Group: mco.Group, Kind: "KubeletConfig"}
+	runtimeConfigKind    = schema.GroupKind{Group: mco.Group, Kind: "ContainerRuntimeConfig"}
+	contentPolicyKind    = schema.GroupKind{Group: "operator.openshift.io", Kind: "ImageContentSourcePolicy"}
+	disruptionPolicyKind = schema.GroupKind{Group: "operator.openshift.io", Kind: "MachineConfiguration"}
+	digestMirrorsKind    = schema.GroupKind{Group: configGroup, Kind: "ImageDigestMirrorSet"}
+	tagMirrorsKind       = schema.GroupKind{Group: configGroup, Kind: "ImageTagMirrorSet"}
+	imageKind            = schema.GroupKind{Group: configGroup, Kind: "Image"}
+	proxyKind            = schema.GroupKind{Group: configGroup, Kind: "Proxy"}
+	apiServerKind        = schema.GroupKind{Group: configGroup, Kind: "APIServer"}
+	featureGateKind      = schema.GroupKind{Group: configGroup, Kind: "FeatureGate"}
+	nodeConfigKind       = schema.GroupKind{Group: configGroup, Kind: "Node"}
+	infrastructureKind   = schema.GroupKind{Group: configGroup, Kind: "Infrastructure"}
+	profileKind          = schema.GroupKind{Group: "performance.openshift.io", Kind: "PerformanceProfile"}
+	tunedKind            = schema.GroupKind{Group: "tuned.openshift.io", Kind: "Tuned"}
+)
+
+// input is a kind from which configs are rendered.
+type input struct {
+	// name and namespace, where set, are those of the only objects that count.
+	name, namespace string
+	// paths are the fields that count. Labels count too if labels is set.
+	paths   []string
+	labels  bool
+	trigger func(p *platform, ctx context.Context, c *rule.Change) trigger
+}
+
+var wholeSpec = []string{"spec"}
+
+var inputs = map[schema.GroupKind]input{
+	machineConfigKind:      {paths: wholeSpec, labels: true, trigger: (*platform).machineConfig},
+	mco.PoolKind:           {paths: poolFields, labels: true, trigger: (*platform).poolChange},
+	rule.NodeKind:          {labels: true, trigger: (*platform).nodeLabels},
+	kubeletConfigKind:      {paths: wholeSpec, trigger: (*platform).poolSettings},
+	runtimeConfigKind:      {paths: wholeSpec, trigger: (*platform).poolSettings},
+	contentPolicyKind:      {paths: wholeSpec, trigger: (*platform).registrySettings},
+	digestMirrorsKind:      {paths: wholeSpec, trigger: (*platform).registrySettings},
+	tagMirrorsKind:         {paths: wholeSpec, trigger: (*platform).registrySettings},
+	imageKind:              {name: "cluster", paths: []string{"spec.registrySources"}, trigger: (*platform).registrySettings},
+	proxyKind:              {name: "cluster", paths: wholeSpec, trigger: (*platform).proxy},
+	rule.ConfigMapKind:     {namespace: configNamespace, paths: []string{"data"}, trigger: (*platform).configMap},
+	apiServerKind:          {name: "cluster", paths: []string{"spec.tlsSecurityProfile"}, trigger: (*platform).apiServer},
+	featureGateKind:        {name: "cluster", paths: wholeSpec, trigger: (*platform).featureGate},
+	nodeConfigKind:         {name: "cluster", paths: wholeSpec, trigger: (*platform).nodeConfig},
+	mco.ClusterVersionKind: {name: "version", paths: []string{"spec.desiredUpdate"}, trigger: (*platform).upgrade},
+	profileKind:            {paths: wholeSpec, trigger: (*platform).performanceProfile},
+	tunedKind:              {paths: wholeSpec, trigger: (*platform).tuned},
+}
+
+func (in input) counts(c *rule.Change) bool {
+	named := (in.name == "" || in.name == c.Object.Name) && (in.namespace == "" || in.namespace == c.Object.Namespace)
+	return named && (c.Touches(in.paths...) || in.labels && len(changedLabels(c)) > 0 || c.Object.GroupKind() == mco.PoolKind && c.New == nil)
+}
+
+// changedLabels leaves out our own, which mark what a unit manages.
+func changedLabels(c *rule.Change) []string {
+	before, after := c.Old.StringMap("metadata.labels"), c.New.StringMap("metadata.labels")
+	all := maps.Clone(before)
+	maps.Copy(all, after)
+	hidden := c.Hides("metadata.labels")
+	return rule.Filter(slices.Sorted(maps.Keys(all)), func(key string) bool {
+		was, had := before[key]
+		is, has := after[key]
+		return !strings.HasPrefix(key, "gitopsctl.io/") && (hidden || had != has || was != is)
+	})
+}
+
+// trigger is what one change does to rendered configs.
+type trigger struct {
+	targets []target
+	// remark is added to the message. Without targets it is the whole message.
+	remark string
+	// irreversible says why the change cannot be taken back, if it cannot.
+	irreversible string
+	notes        []string
+	needs        []plan.Ref
+	credential   *drain.Credential
+}
+
+// target is what differs for some nodes of one pool.
+type target struct {
+	// pool is as it will be, and nil when the pools are not known.
+	pool *mco.Pool
+	// only limits the target to some of the pool's nodes.
+	only        []*corev1.Node
+	differences []difference
+}
+
+// Effects is the rule.Rule for OpenShift.
+func Effects(ctx context.Context, w *rule.World) []rule.Effect {
+	var effects []rule.Effect
+	var relevant []*rule.Change
+	for _, change := range w.Changes {
+		in, known := inputs[change.Object.GroupKind()]
+		switch {
+		case known && in.counts(change):
+			relevant = append(relevant, change)
+		case known && change.Object.Group != "":
+			effects = append(effects, rule.Harmless(change.Object))
+		}
+	}
+	secrets := rule.Filter(w.Secrets(), isPullSecret)
+	if len(relevant)+len(secrets) == 0 {
+		return effects
+	}
+	p, isOpenShift := readPlatform(ctx, w)
+	if !isOpenShift {
+		return effects
+	}
+	for _, change := range relevant {
+		found := inputs[change.Object.GroupKind()].trigger(p, ctx, w.Whole(ctx, change))
+		effects = append(effects, p.effect(ctx, change.Object, found))
+	}
+	for _, secret := range secrets {
+		effects = append(effects, p.effect(ctx, secret.Object, p.pullSecret(ctx, secret)))
+	}
+	return effects
+}

@@ -1,0 +1,127 @@
+package openshift
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/gitopsctl/gitopsctl/engine/forecast/internal/drain"
+	"github.com/gitopsctl/gitopsctl/engine/forecast/internal/rule"
+	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/cluster"
+	"github.com/gitopsctl/gitopsctl/internal/mco"
+)
+
+// skipsDrain reports whether nodes go down with their pods, having nowhere to send them.
+func (p *platform) skipsDrain() bool { return p.singleNode && p.version.AtLeast(8) }
+
+func (p *platform) rollout(ctx context.Context, t target, action plan.NodeAction) rule.Rollout {
+	nodes := t.only
+	if nodes == nil {
+		nodes = p.after.members[t.pool.Name]
+	}
+	fate := drain.Drained
+	switch {
+	case action == plan.NodeReboot && p.skipsDrain():
+		fate = drain.RebootedUndrained
+	case action == plan.NodeReboot:
+		fate = drain.Rebooted
+	}
+	return rule.Rollout{
+		Pool: rule.Pool{Kind: mco.PoolKind.Kind, Name: t.pool.Name}, Action: action,
+		Turns: rule.Turns(p.inOrder(ctx, t.pool, nodes), fate),
+		Pace:  max(1, p.maxUnavailable(t.pool)-len(p.outOfService(t.pool))),
+	}
+}
+
+// inOrder puts first the nodes whose turn has begun, then goes by zone and by age.
+func (p *platform) inOrder(ctx context.Context, pool *mco.Pool, nodes []*corev1.Node) []*corev1.Node {
+	host := ""
+	if pool.Name == mco.Master && p.version.AtLeast(14) {
+		host = p.operatorHost(ctx)
+	}
+	rank := func(node *corev1.Node) int {
+		switch progress := mco.ProgressOf(node); {
+		case progress.Updating() || progress.Failing():
+			return 0
+		case node.Name == host:
+			return 3
+		case node.Labels[corev1.LabelTopologyZone] == "":
+			return 2
+		}
+		return 1
+	}
+	return slices.SortedFunc(slices.Values(nodes), func(a, b *corev1.Node) int {
+		return cmp.Or(cmp.Compare(rank(a), rank(b)),
+			cmp.Compare(a.Labels[corev1.LabelTopologyZone], b.Labels[corev1.LabelTopologyZone]), rule.OldestFirst(a, b))
+	})
+}
+
+// operatorHost returns the node on which the operator runs, or "" if that cannot be read.
+func (p *platform) operatorHost(ctx context.Context) string {
+	pods, _ := cluster.List[rule.Object](ctx, p.world.Before, schema.GroupKind{Kind: "Pod"}, operatorNamespace)
+	for _, pod := range pods {
+		if pod.Text("metadata.labels.k8s-app") == "machine-config-operator" {
+			return pod.Text("spec.nodeName")
+		}
+	}
+	return ""
+}
+
+func (p *platform) maxUnavailable(pool *mco.Pool) int {
+	size := len(p.after.members[pool.Name])
+	// A value that the operator cannot read counts as unset.
+	limit, _ := intstr.GetScaledValueFromIntOrPercent(pool.Spec.MaxUnavailable, size, false)
+	if pool.Name == mco.Master && p.version.Known() && !p.version.AtLeast(8) {
+		limit = min(limit, size-(size/2+1)) // etcd keeps its quorum
+	}
+	return max(limit, 1)
+}
+
+// outOfService returns the nodes that use up a pool's slots and will not give
+// them back. One that is in its turn will, if its drain finishes, which is for
+// the simulation to say.
+func (p *platform) outOfService(pool *mco.Pool) []*corev1.Node {
+	return rule.Filter(p.after.members[pool.Name], func(node *corev1.Node) bool {
+		progress := mco.ProgressOf(node)
+		return mco.Unavailable(node) != "" && !progress.Updating() && !progress.Failing()
+	})
+}
+
+// stall explains why a pool will start no node, if it will not.
+func (p *platform) stall(pool *mco.Pool) (plan.Blocker, bool) {
+	out, limit := p.outOfService(pool), p.maxUnavailable(pool)
+	if len(out) < limit {
+		return plan.Blocker{}, false
+	}
+	var causes []string
+	for _, node := range out {
+		causes = append(causes, "node "+node.Name+" "+mco.Unavailable(node))
+	}
+	return rule.Blocker(out[0].Name, "PoolStalled",
+		fmt.Sprintf("uncordon or repair %s, or raise maxUnavailable of MachineConfigPool %s to %d", out[0].Name, pool.Name, len(out)+1),
+		fmt.Sprintf("MachineConfigPool %s can start no node", pool.Name),
+		fmt.Sprintf("%s, which uses up the pool's maxUnavailable of %d", rule.Few(causes), limit),
+	), true
+}
+
+func (p *platform) refusal(rollout rule.Rollout, object plan.Ref, d difference) plan.Blocker {
+	outcome := "its first node becomes Unreconcilable"
+	if p.version.AtLeast(16) {
+		outcome = "it becomes RenderDegraded"
+	}
+	node := ""
+	if len(rollout.Turns) > 0 {
+		node = rollout.Turns[0].Node
+	}
+	return rule.Blocker(node, "Irreconcilable",
+		fmt.Sprintf("take that out of %s; only a newly installed node can have it", object),
+		fmt.Sprintf("MachineConfigPool %s cannot take %s, and %s", rollout.Pool.Name, object, outcome),
+		fmt.Sprintf("the operator cannot change %s on a running node", d),
+	)
+}
