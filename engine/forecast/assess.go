@@ -10,12 +10,16 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/gitopsctl/gitopsctl/engine/forecast/internal/drain"
+	"github.com/gitopsctl/gitopsctl/engine/forecast/internal/managers"
 	"github.com/gitopsctl/gitopsctl/engine/forecast/internal/openshift"
 	"github.com/gitopsctl/gitopsctl/engine/forecast/internal/rule"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/redact"
 )
 
-var builtIn = []rule.Rule{openshift.Effects}
+var builtIn = []rule.Rule{
+	openshift.Effects, managers.MachineSets, managers.Karpenter, managers.ClusterAPI, managers.UpgradePlans, managers.Nodes,
+}
 
 // Assess finds what changes do to nodes, by the built-in rules and any extra
 // ones. It reads state only if some change concerns nodes. A change that is Done
@@ -42,6 +46,10 @@ func Assess(ctx context.Context, state State, extra []Disruptor, changes []Chang
 			impact.effects = append(impact.effects, effect.place(ctx, world))
 		}
 	}
+	impact.effects = append(impact.effects, managers.Uncovered(ctx, world, impact.effects)...)
+	for i := range impact.effects {
+		scrub(&impact.effects[i], world.Find(impact.effects[i].Object))
+	}
 	slices.SortStableFunc(impact.effects, func(a, b rule.Effect) int { return a.Object.Compare(b.Object) })
 	// A read that was cut short looks like one that was refused.
 	return impact, ctx.Err()
@@ -60,6 +68,23 @@ func newWorld(state State, changes []Change, now time.Time) *rule.World {
 		converted[i] = c
 	}
 	return rule.NewWorld(state, converted, now)
+}
+
+// scrub is for an object whose every value is secret, down to the paths of the files that a rule names.
+func scrub(effect *rule.Effect, change *rule.Change) {
+	if effect.Message == "" {
+		return
+	}
+	var secrets redact.Scrubber
+	secrets.AddObject(change.Old)
+	secrets.AddObject(change.New)
+	effect.Message = secrets.Text(effect.Message)
+	for i, b := range effect.Blockers {
+		for link := range b.Chain {
+			b.Chain[link] = secrets.Text(b.Chain[link])
+		}
+		effect.Blockers[i].Message = secrets.Text(b.Message)
+	}
 }
 
 func (e Effect) check(world *rule.World) error {

@@ -71,7 +71,7 @@ func (i *Impact) Forecast(ctx context.Context, earlier []Change, assumeRevoked b
 		Blockers: []plan.Blocker{}, Outages: []plan.Outage{}, Stranded: []plan.StrandedPod{}, Unchecked: []string{}, Notes: []string{},
 	}
 	if len(batches) > 0 {
-		outcome := simulate(ctx, i.state, drain.Scenario{
+		outcome := drain.Simulate(ctx, i.state, drain.Scenario{
 			Batches: batches, Earlier: i.made(earlier), Credential: i.credential(assumeRevoked), Now: i.now,
 		})
 		forecast.Verdict, forecast.Blockers, forecast.Outages = outcome.Verdict, outcome.Blockers, outcome.Outages
@@ -88,7 +88,7 @@ func (i *Impact) Forecast(ctx context.Context, earlier []Change, assumeRevoked b
 // pool that cannot start never gets as far as a drain.
 func (i *Impact) addFindings(forecast *plan.Forecast) {
 	var blockers []plan.Blocker
-	unknown := false
+	unknown, arbitrary := false, false
 	for _, effect := range i.effects {
 		for _, blocker := range effect.Blockers {
 			if !slices.ContainsFunc(blockers, func(b plan.Blocker) bool { return b.Message == blocker.Message }) {
@@ -100,6 +100,7 @@ func (i *Impact) addFindings(forecast *plan.Forecast) {
 		if effect.Action == plan.NodeUnknown {
 			forecast.Unchecked = appendNew(forecast.Unchecked, "what "+effect.Object.String()+" does to nodes")
 		}
+		arbitrary = arbitrary || effect.Arbitrary
 		unplaced := len(effect.Rollouts) == 0 || effect.Partial
 		unknown = unknown || effect.Action == plan.NodeUnknown || effect.Action.Disrupts() && unplaced
 	}
@@ -108,6 +109,8 @@ func (i *Impact) addFindings(forecast *plan.Forecast) {
 		forecast.Verdict, forecast.Blockers = plan.ForecastBlocked, append(blockers, forecast.Blockers...)
 	case unknown && forecast.Verdict != plan.ForecastBlocked:
 		forecast.Verdict = plan.ForecastUnknown
+	case arbitrary && forecast.Verdict == plan.ForecastSafe:
+		forecast.Verdict = plan.ForecastAtRisk
 	}
 }
 
@@ -146,11 +149,4 @@ func appendNew[T comparable](list []T, items ...T) []T {
 		}
 	}
 	return list
-}
-
-func simulate(context.Context, State, drain.Scenario) drain.Outcome {
-	return drain.Outcome{
-		Verdict: plan.ForecastUnknown, Unchecked: []string{"the drains are not simulated"},
-		Blockers: []plan.Blocker{}, Outages: []plan.Outage{}, Stranded: []plan.StrandedPod{}, Notes: []string{},
-	}
 }

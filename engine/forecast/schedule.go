@@ -52,7 +52,7 @@ func schedule(effects []rule.Effect) ([]plan.NodeForecast, [][]drain.Turn) {
 	lastBatch := 0
 	for i, s := range all {
 		nodes[i] = s.node
-		if !simulated(s.lead.Action) {
+		if !simulated(s.lead) {
 			continue
 		}
 		if s.node.Batch != lastBatch {
@@ -119,8 +119,8 @@ func (s *slot) addCause(cause plan.Cause) {
 // yieldsTo prefers what can be simulated, then a node that goes for good, then
 // the stronger action, and then the faster pace.
 func (s *slot) yieldsTo(rollout *rule.Rollout, turn drain.Turn) bool {
-	if simulated(rollout.Action) != simulated(s.lead.Action) {
-		return simulated(rollout.Action)
+	if simulated(rollout) != simulated(s.lead) {
+		return simulated(rollout)
 	}
 	if forGood(turn) != forGood(s.turn) {
 		return forGood(turn)
@@ -130,4 +130,6 @@ func (s *slot) yieldsTo(rollout *rule.Rollout, turn drain.Turn) bool {
 
 func forGood(turn drain.Turn) bool { return turn.Fate == drain.Removed || turn.Fate == drain.Lost }
 
-func simulated(action plan.NodeAction) bool { return action.Disrupts() && action != plan.NodeUnknown }
+func simulated(rollout *rule.Rollout) bool {
+	return rollout.Action.Disrupts() && rollout.Action != plan.NodeUnknown && !rollout.Elsewhere
+}

@@ -6,9 +6,6 @@ package openshift
 
 import (
 	"context"
-	"maps"
-	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -78,20 +75,7 @@ var inputs = map[schema.GroupKind]input{
 
 func (in input) counts(c *rule.Change) bool {
 	named := (in.name == "" || in.name == c.Object.Name) && (in.namespace == "" || in.namespace == c.Object.Namespace)
-	return named && (c.Touches(in.paths...) || in.labels && len(changedLabels(c)) > 0 || c.Object.GroupKind() == mco.PoolKind && c.New == nil)
-}
-
-// changedLabels leaves out our own, which mark what a unit manages.
-func changedLabels(c *rule.Change) []string {
-	before, after := c.Old.StringMap("metadata.labels"), c.New.StringMap("metadata.labels")
-	all := maps.Clone(before)
-	maps.Copy(all, after)
-	hidden := c.Hides("metadata.labels")
-	return rule.Filter(slices.Sorted(maps.Keys(all)), func(key string) bool {
-		was, had := before[key]
-		is, has := after[key]
-		return !strings.HasPrefix(key, "gitopsctl.io/") && (hidden || had != has || was != is)
-	})
+	return named && (c.Touches(in.paths...) || in.labels && len(c.ChangedLabels()) > 0 || c.Object.GroupKind() == mco.PoolKind && c.New == nil)
 }
 
 // trigger is what one change does to rendered configs.

@@ -23,7 +23,7 @@ var otherPool = difference{part: unsure, name: "which MachineConfigs nodes get, 
 func (p *platform) poolChange(ctx context.Context, c *rule.Change) trigger {
 	unpaused := c.New != nil && c.New.Field("spec.paused") != true && c.Old.Field("spec.paused") == true || c.Hides("spec.paused")
 	if p.after.poolsErr != nil || p.after.nodesErr != nil || c.Hides("spec") {
-		if !unpaused && !c.Touches("spec.machineConfigSelector", "spec.nodeSelector", "spec.osImageStream") && len(changedLabels(c)) == 0 && c.New != nil {
+		if !unpaused && !c.Touches("spec.machineConfigSelector", "spec.nodeSelector", "spec.osImageStream") && len(c.ChangedLabels()) == 0 && c.New != nil {
 			return trigger{}
 		}
 		unknown := []difference{{part: unsure, name: "a pool whose nodes or pending work could not be read"}}
@@ -41,7 +41,7 @@ func (p *platform) poolChange(ctx context.Context, c *rule.Change) trigger {
 	if is == nil {
 		return t
 	}
-	if len(changedLabels(c)) > 0 {
+	if len(c.ChangedLabels()) > 0 {
 		t.targets = append(t.targets, p.relabelled(ctx, was, is)...)
 	}
 	if was == nil {
@@ -99,7 +99,7 @@ func (p *platform) nodeLabels(ctx context.Context, c *rule.Change) trigger {
 	if p.after.poolsErr == nil && p.after.nodesErr == nil {
 		return trigger{targets: p.moves(ctx, func(node *corev1.Node, _, _ *mco.Pool) bool { return node.Name == c.Object.Name })}
 	}
-	changesRole := slices.ContainsFunc(changedLabels(c), func(key string) bool { return strings.HasPrefix(key, nodeRolePrefix) })
+	changesRole := slices.ContainsFunc(c.ChangedLabels(), func(key string) bool { return strings.HasPrefix(key, nodeRolePrefix) })
 	// A whole node that the operator has never marked is not one of its own.
 	_, marked := c.Old.Map("metadata.annotations")[mco.Group+"/currentConfig"]
 	if !changesRole || c.Old.Text("metadata.uid") != "" && !marked {

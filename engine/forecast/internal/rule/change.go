@@ -135,6 +135,21 @@ type Change struct {
 	Recreated bool
 }
 
+// Gone reports whether the object is deleted, if only to be created again.
+func (c *Change) Gone() bool { return c.New == nil || c.Recreated }
+
+// ChangedLabels leaves out our own, which mark what a unit manages.
+func (c *Change) ChangedLabels() []string {
+	before, after := c.Old.StringMap("metadata.labels"), c.New.StringMap("metadata.labels")
+	all := maps.Clone(before)
+	maps.Copy(all, after)
+	return Filter(slices.Sorted(maps.Keys(all)), func(key string) bool {
+		was, had := before[key]
+		is, has := after[key]
+		return !strings.HasPrefix(key, "gitopsctl.io/") && (had != has || was != is || c.Hides(fieldpath.Key("metadata.labels", key)))
+	})
+}
+
 // Hides reports whether anything at or below the paths could not be compared.
 func (c *Change) Hides(paths ...string) bool {
 	return slices.ContainsFunc(c.Unknown, func(unknown string) bool {

@@ -5,6 +5,7 @@ package rule
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -33,6 +34,8 @@ type Effect struct {
 	Unchecked []string
 	// Partial is set when the rollouts may miss nodes.
 	Partial bool
+	// Arbitrary is set when the controller may pick other nodes than the rollouts do.
+	Arbitrary bool
 	// Needs are the changes that the effect counts on having been written first.
 	Needs []plan.Ref
 	// Credential is set when the change replaces the nodes' pull credential.
@@ -53,7 +56,12 @@ type Rollout struct {
 	Turns []drain.Turn
 	// Pace is how many nodes go at once.
 	Pace int
+	// Elsewhere is set for the nodes of another cluster, whose pods cannot be seen.
+	Elsewhere bool
 }
+
+// AllAtOnce is the pace of a rollout without a limit.
+const AllAtOnce = math.MaxInt
 
 // Harmless is the effect of a change that is known to leave nodes alone.
 func Harmless(object plan.Ref) Effect {

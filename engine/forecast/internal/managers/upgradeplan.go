@@ -1,0 +1,156 @@
+package managers
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/gitopsctl/gitopsctl/engine/forecast/internal/drain"
+	"github.com/gitopsctl/gitopsctl/engine/forecast/internal/rule"
+	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/cluster"
+)
+
+var upgradePlanKind = schema.GroupKind{Group: "upgrade.cattle.io", Kind: "Plan"}
+
+// upgradeNamespace is where system-upgrade-controller keeps its Plans by default.
+const upgradeNamespace = "system-upgrade"
+
+// upgradePlan is a Plan of system-upgrade-controller, which runs a Job on each
+// selected node whenever the Plan's hash changes.
+type upgradePlan struct{ rule.Object }
+
+// UpgradePlans is the rule.Rule for Plans, the Secrets that they mount, and the labels by which they select nodes.
+func UpgradePlans(ctx context.Context, w *rule.World) []rule.Effect {
+	var effects []rule.Effect
+	for _, c := range w.Of(upgradePlanKind) {
+		effects = append(effects, planChange(ctx, w, c))
+	}
+	secrets := w.Secrets()
+	relabelled := rule.Filter(w.Of(rule.NodeKind), func(c *rule.Change) bool { return !c.Gone() && len(c.ChangedLabels()) > 0 })
+	if len(secrets)+len(relabelled) == 0 {
+		return effects
+	}
+	// Where the kind is not served, this costs no request.
+	plans, err := cluster.List[rule.Object](ctx, w.After, upgradePlanKind, "")
+	for _, s := range secrets {
+		if err != nil && !rule.Absent(err) && s.Object.Namespace == upgradeNamespace {
+			effects = append(effects, unknown(s.Change, "an upgrade Plan, which could not be read, may mount it and run again on its nodes"))
+		}
+	}
+	for _, object := range plans {
+		p := upgradePlan{*object}
+		for _, s := range rule.Filter(secrets, p.mounts) {
+			e := p.run(ctx, w, s.Object, "changes a Secret of", p.selector())
+			if s.Indirect() && e.Message != "" {
+				e.Message += "; " + s.Caveat()
+			}
+			effects = append(effects, e)
+		}
+		for _, c := range relabelled {
+			if c = w.Whole(ctx, c); p.awaits(c.New.StringMap("metadata.labels")) && !p.awaits(c.Old.StringMap("metadata.labels")) {
+				effects = append(effects, p.run(ctx, w, c.Object, "is newly selected by", func(node *corev1.Node) bool { return node.Name == c.Object.Name }))
+			}
+		}
+	}
+	return effects
+}
+
+func planChange(ctx context.Context, w *rule.World, c *rule.Change) rule.Effect {
+	const digest = "upgrade.cattle.io/digest"
+	digestOf := func(object rule.Object) string { return object.StringMap("metadata.annotations")[digest] }
+	if c.New == nil || !c.Touches("spec") && digestOf(c.Old) == digestOf(c.New) {
+		return rule.Harmless(c.Object)
+	}
+	c = w.Whole(ctx, c)
+	was, is := upgradePlan{c.Old}, upgradePlan{c.New}
+	hashed := []string{"spec.version", "spec.channel", "spec.serviceAccountName"}
+	for path := range strings.SplitSeq(digestOf(c.New), ",") {
+		if path = strings.TrimSpace(path); path != "" {
+			hashed = append(hashed, path)
+		}
+	}
+	fields := c.Touched(hashed...)
+	if c.Hides("spec.secrets") || !slices.Equal(was.secrets(), is.secrets()) {
+		fields = append(fields, "spec.secrets")
+	}
+	if digestOf(c.Old) != digestOf(c.New) {
+		fields = append(fields, digest)
+	}
+	switch {
+	case c.Hides("spec.nodeSelector"):
+		return unknown(c, "its nodeSelector could not be compared")
+	case c.Old == nil:
+		return is.run(ctx, w, c.Object, "creates", is.selector())
+	case len(fields) > 0:
+		return is.run(ctx, w, c.Object, "changes "+rule.Few(fields)+" of", is.selector())
+	case c.Touches("spec.nodeSelector"):
+		return is.run(ctx, w, c.Object, "selects more nodes for", func(node *corev1.Node) bool { return is.awaits(node.Labels) && !was.selects(node.Labels) })
+	}
+	return rule.Harmless(c.Object)
+}
+
+// secrets returns those whose data is part of the hash.
+func (p upgradePlan) secrets() []string {
+	var names []string
+	for _, secret := range p.Items("spec.secrets") {
+		if secret["ignoreUpdates"] != true {
+			names = append(names, secret.Text("name"))
+		}
+	}
+	return names
+}
+
+func (p upgradePlan) mounts(s rule.Secret) bool {
+	return slices.ContainsFunc(p.secrets(), func(name string) bool { return s.Is(p.Text("metadata.namespace"), name) })
+}
+
+// mark is the node label that holds the hash last applied, or "disabled".
+func (p upgradePlan) mark() string { return "plan.upgrade.cattle.io/" + p.Text("metadata.name") }
+
+func (p upgradePlan) selects(nodeLabels map[string]string) bool {
+	written, _ := rule.Decode[*metav1.LabelSelector](p.Field("spec.nodeSelector"))
+	selector, err := metav1.LabelSelectorAsSelector(written)
+	return err == nil && selector.Matches(labels.Set(nodeLabels)) && nodeLabels[p.mark()] != "disabled"
+}
+
+// awaits reports whether a node is selected and has not had the Plan as it stands.
+func (p upgradePlan) awaits(nodeLabels map[string]string) bool {
+	return p.selects(nodeLabels) && nodeLabels[p.mark()] != cmp.Or(p.Text("status.latestHash"), "unresolved")
+}
+
+func (p upgradePlan) selector() func(*corev1.Node) bool {
+	return func(node *corev1.Node) bool { return p.selects(node.Labels) }
+}
+
+// run is the effect of a change that has the Plan's Job run on some nodes.
+func (p upgradePlan) run(ctx context.Context, w *rule.World, object plan.Ref, how string, picked func(*corev1.Node) bool) rule.Effect {
+	name := p.Text("metadata.name")
+	e := rule.Effect{Object: object, Action: plan.NodeUnknown,
+		Message: fmt.Sprintf("%s upgrade Plan %s, whose Job runs on each node without a drain, and may reboot it", how, name)}
+	if p.Field("spec.drain") != nil {
+		e.Action = plan.NodeDrain
+		e.Message = fmt.Sprintf("%s upgrade Plan %s, which drains each node and runs a Job there that may reboot it", how, name)
+	}
+	nodes, err := w.After.Nodes(ctx)
+	if err != nil {
+		e.Unreadable("the nodes", err)
+		return e
+	}
+	if nodes = rule.Filter(nodes, picked); len(nodes) == 0 {
+		return rule.Harmless(object)
+	}
+	concurrency, _ := rule.Decode[int](p.Field("spec.concurrency"))
+	e.Rollouts = []rule.Rollout{{Pool: rule.Pool{Kind: upgradePlanKind.Kind, Name: name}, Action: e.Action, Turns: rule.Turns(nodes, drain.Drained), Pace: concurrency}}
+	if object.GroupKind() != rule.NodeKind {
+		e.NoteRevert()
+	}
+	return e
+}
