@@ -72,14 +72,9 @@ func causeOf(s subject) cause {
 
 func deploymentCause(s subject) cause {
 	current, older, err := replicaSetsOf(s)
-	if current == nil && err != nil {
-		return cause{text: unchecked("its pods", err)}
-	}
 	if current != nil {
-		pods, err := s.around.Pods(s.namespace(), current.UID)
-		if err != nil {
-			return cause{text: unchecked("its pods", err)}
-		}
+		var pods []*corev1.Pod
+		pods, err = s.around.Pods(s.namespace(), current.UID)
 		if found := podsCause(s, pods); found.reason != "" {
 			return found
 		}
@@ -90,7 +85,10 @@ func deploymentCause(s subject) cause {
 		pods, _ := s.around.Pods(s.namespace(), set.UID)
 		leaving = append(leaving, slices.DeleteFunc(pods, func(p *corev1.Pod) bool { return p.DeletionTimestamp == nil })...)
 	}
-	return podsCause(s, leaving)
+	if found := podsCause(s, leaving); found.reason != "" || err == nil {
+		return found
+	}
+	return cause{text: unchecked("its pods", err)}
 }
 
 // ownedPodsCause looks first at the pods whose label marks them as the current revision's.

@@ -92,6 +92,8 @@ func (c condition) achievement() Result {
 	switch {
 	case c.isTrue() && strings.HasPrefix(c.Type, "Complete") && reason.failure():
 		return c.as(Degraded)
+	case c.isTrue() && c.Type == "Running" && c.Reason == "Running":
+		return Result{} // The Operator SDK's Ansible operators say this of a reconciliation.
 	case c.isTrue():
 		return c.as(Healthy)
 	case !c.isFalse():
@@ -115,7 +117,7 @@ func (c condition) work() Result {
 	switch {
 	case c.isFalse() && c.Type == "Progressing" && reason.failure():
 		return c.as(Degraded)
-	case c.isTrue() && !slices.Contains([]string{"available", "complete", "completed", "succeeded"}, reason.last()):
+	case c.Type == "Progressing" && c.Status == "Unknown", c.isTrue() && !slices.Contains([]string{"available", "complete", "completed", "succeeded"}, reason.last()):
 		return c.as(Progressing)
 	}
 	return Result{}

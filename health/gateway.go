@@ -32,9 +32,7 @@ func gatewayClass(s subject) Result { return gatewayConditions(s, s.conditions()
 func gateway(s subject) Result {
 	signs := []Result{gatewayConditions(s, s.conditions(), "Accepted", "Programmed")}
 	for _, listener := range s.list("status.listeners") {
-		sign := gatewayConditions(s, conditionsOf(listener))
-		sign.Message = "listener " + listener.text("name") + ": " + sign.Message
-		signs = append(signs, sign)
+		signs = append(signs, gatewayConditions(s, conditionsOf(listener)).within("listener "+listener.text("name")))
 	}
 	return worst(signs)
 }
@@ -51,7 +49,7 @@ func attached(s subject) Result {
 		}
 		sign := gatewayConditions(s, all, "Accepted")
 		if name := cmp.Or(parent.text("parentRef.name"), parent.text("ancestorRef.name")); name != "" {
-			sign.Message = name + ": " + sign.Message
+			sign = sign.within(name)
 		}
 		signs = append(signs, sign)
 		answered++

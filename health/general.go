@@ -143,8 +143,10 @@ func conventions(s subject) Result {
 	}
 	fromConditions, summarised := conditionSigns(s.conditions(), s.generation())
 	signs := slices.Concat(fromConditions, state, errorSigns(status), flagSigns(status))
-	if !summarised {
-		// A controller that sums itself up in a condition has weighed these already.
+	if summarised {
+		// The controller has weighed the details already, so only a part that has failed outright counts.
+		signs = append(signs, failedParts(status)...)
+	} else {
 		signs = slices.Concat(signs, replicaSigns(s), partSigns(status, s.generation()))
 	}
 	if verdict := worst(signs); verdict != (Result{}) {
@@ -154,21 +156,28 @@ func conventions(s subject) Result {
 }
 
 func withoutSigns(s subject) Result {
+	if neverReports(s) {
+		return exists
+	}
 	status := s.at("status")
 	for _, key := range sortedKeys(status) {
 		if value, _ := status[key].(string); value != "" && isMainState(key) {
 			return result(Unknown, "UnknownState", "status.%s is %q, whose meaning is not known; an assessor can supply it", key, value)
 		}
 	}
-	all := s.conditions()
-	if len(all) > 0 && !neverReports(s) && slices.ContainsFunc(all, func(c condition) bool { return !c.isFalse() || roleOf(c.Type) != reportsFailure }) {
-		var types []string
-		for _, c := range all {
-			types = append(types, c.Type)
+	var unread []string
+	for _, c := range s.conditions() {
+		if !c.isFalse() || roleOf(c.Type) != reportsFailure {
+			unread = append(unread, c.Type)
 		}
-		return result(Progressing, "NoReadyCondition", "none of its conditions (%s) says that it is ready", strings.Join(types, ", "))
 	}
-	return result(Healthy, "Reported", "its controller has written a status, which reports no trouble")
+	if len(unread) > 0 {
+		return result(Progressing, "NoReadyCondition", "none of its conditions (%s) says that it is ready", strings.Join(unread, ", "))
+	}
+	if datesItsStatus(s) || len(s.conditions()) > 0 {
+		return result(Healthy, "Observed", "its controller has seen it, and reports no trouble")
+	}
+	return result(Unknown, "UnknownStatus", "nothing in its status has a known meaning; an assessor can supply one")
 }
 
 var severity = []Status{"", Healthy, Suspended, Unknown, Progressing, Degraded}

@@ -110,7 +110,7 @@ func openShiftOperator(s subject) Result {
 // subscription is done when OLM has installed the version that it resolved.
 func subscription(s subject) Result {
 	all := s.conditions()
-	if failed, ok := all.firstTrue("InstallPlanFailed", "ResolutionFailed", "BundleUnpackFailed", "InstallPlanMissing"); ok {
+	if failed, ok := all.firstTrue("InstallPlanFailed", "ResolutionFailed", "BundleUnpackFailed"); ok {
 		return failed.as(Degraded)
 	}
 	installed, state := s.text("status.installedCSV"), s.text("status.state")
@@ -122,6 +122,8 @@ func subscription(s subject) Result {
 		return result(Healthy, state, "has installed %s", installed)
 	case installed != "" && pending.isTrue() && pending.Reason == "RequiresApproval":
 		return result(Healthy, pending.Reason, "has installed %s; an upgrade awaits approval", installed)
+	case all.get("InstallPlanMissing").isTrue():
+		return all.get("InstallPlanMissing").as(Degraded)
 	case catalogs.isTrue():
 		return catalogs.as(Degraded)
 	case pending.isTrue():

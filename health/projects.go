@@ -81,8 +81,13 @@ func clusterAPI(s subject) Result {
 	if _, paused := s.at("metadata.annotations")["cluster.x-k8s.io/paused"]; paused {
 		return result(Suspended, "Paused", "is paused by annotation")
 	}
-	if expected, healthy := s.count("status.expectedMachines"), s.count("status.currentHealthy"); healthy < expected {
-		return result(Degraded, "UnhealthyMachines", "%d of %d machines are healthy", healthy, expected)
+	if s.kind.Kind == "MachineHealthCheck" {
+		expected, healthy := s.count("status.expectedMachines"), s.count("status.currentHealthy")
+		verdict := result(Healthy, "MachinesHealthy", "%d of %d machines are healthy", healthy, expected)
+		if healthy < expected {
+			verdict.Status, verdict.Reason = Degraded, "MachinesUnhealthy"
+		}
+		return verdict
 	}
 	verdict := conventions(s)
 	if wanted, scales := s.integer("spec.replicas"); scales && verdict.Status == Healthy {

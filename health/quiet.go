@@ -2,7 +2,7 @@ package health
 
 import "strings"
 
-// quietKinds are the common kinds whose controllers write no status when all is
+// quietKinds are the common kinds whose controllers report no health when all is
 // well, whatever their CRDs declare. They are written as the keys of rules are.
 var quietKinds = wordSet(`
 	AlertmanagerConfig.monitoring.coreos.com PodMonitor.monitoring.coreos.com Probe.monitoring.coreos.com
@@ -28,7 +28,8 @@ var quietKinds = wordSet(`
 
 	*.console.openshift.io *.user.openshift.io ImageContentSourcePolicy.operator.openshift.io
 	MachineConfig.machineconfiguration.openshift.io SecurityContextConstraints.security.openshift.io
-	Template.template.openshift.io Tuned.tuned.openshift.io`)
+	Template.template.openshift.io Tuned.tuned.openshift.io OperatorGroup.operators.coreos.com
+	BuildConfig.build.openshift.io ClusterResourceQuota.quota.openshift.io ImageStream.image.openshift.io`)
 
 func neverReports(s subject) bool {
 	group, kind := s.kind.Group, s.kind.Kind

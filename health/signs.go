@@ -2,6 +2,7 @@ package health
 
 import (
 	"cmp"
+	"iter"
 	"maps"
 	"regexp"
 	"slices"
@@ -105,30 +106,52 @@ func firstCount(f fields, paths ...string) (int64, bool) {
 
 var fraction = regexp.MustCompile(`^(\d+)/(\d+)$`)
 
-// partSigns reads the lesser states of a status, and those of the parts one level inside it.
+var pastWords = wordSet(`events histories history last previous`)
+
+// parts yields the objects one level inside a status, but for those about the past.
+func parts(status fields) iter.Seq2[string, fields] {
+	return func(yield func(string, fields) bool) {
+		for _, key := range sortedKeys(status) {
+			if key == "conditions" || phraseOf(key).mentions(pastWords) {
+				continue
+			}
+			for _, part := range append(status.list(key), status.at(key)) {
+				if part != nil && !yield(key, part) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// within says which part a sign is about. No part speaks for the whole as to giving up.
+func (r Result) within(part string) Result {
+	r.Message, r.Final = part+": "+r.Message, false
+	return r
+}
+
+// partSigns reads the lesser states of a status, and its parts.
 func partSigns(status fields, generation int64) []Result {
 	signs := slices.Concat(stateSigns(status, isLesserState), fractionSigns(status))
-	for _, key := range sortedKeys(status) {
-		if words := phraseOf(key); key == "conditions" || words.mentions(pastWords) {
-			continue
-		}
-		parts := status.list(key)
-		if part := status.at(key); part != nil {
-			parts = []fields{part}
-		}
-		for _, part := range parts {
-			inner, _ := conditionSigns(conditionsOf(part), generation)
-			for _, sign := range slices.Concat(inner, stateSigns(part, isMainState), fractionSigns(part)) {
-				sign.Message, sign.Final = key+": "+sign.Message, false
-				signs = append(signs, sign)
-			}
+	for key, part := range parts(status) {
+		inner, _ := conditionSigns(conditionsOf(part), generation)
+		for _, sign := range slices.Concat(inner, stateSigns(part, isMainState), fractionSigns(part)) {
+			signs = append(signs, sign.within(key))
 		}
 	}
 	// One part that is turned off does not suspend the whole.
 	return slices.DeleteFunc(signs, func(sign Result) bool { return sign.Status == Suspended })
 }
 
-var pastWords = wordSet(`events histories history previous`)
+func failedParts(status fields) []Result {
+	var signs []Result
+	for key, part := range parts(status) {
+		if sign := worst(stateSigns(part, isMainState)); sign.Status == Degraded {
+			signs = append(signs, sign.within(key))
+		}
+	}
+	return signs
+}
 
 // fractionSigns reads such fields as ready: "1/3".
 func fractionSigns(status fields) []Result {
