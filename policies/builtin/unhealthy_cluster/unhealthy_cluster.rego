@@ -1,0 +1,33 @@
+# METADATA
+# title: No new disruption while nodes are in trouble
+# description: >-
+#   Holds the changes that disrupt nodes while a MachineConfigPool is degraded or a node is down,
+#   or if that cannot be read. If the change is the repair, approve it.
+package gitopsctl.builtin.unhealthy_cluster
+
+import data.gitopsctl.builtin.lib
+
+hold contains {"msg": msg, "object": disruption.object} if {
+	some disruption in lib.pending_disruptions
+	some trouble in _troubles
+	msg := sprintf("it would disrupt nodes while %s; mend that first, or approve the plan to go ahead", [trouble])
+}
+
+_troubles contains sprintf("pool %s is degraded", [pool.name]) if {
+	some pool in input.cluster.pools
+	pool.degraded
+}
+
+_troubles contains sprintf("node %s is down", [_down[0]]) if count(_down) == 1
+
+_troubles contains sprintf("%d nodes are down (%s and others)", [count(_down), _down[0]]) if count(_down) > 1
+
+_troubles contains sprintf("the state of the %s is not known", [part]) if {
+	some part in input.cluster.unknown
+	part in {"nodes", "pools"}
+}
+
+_down := sort([node.name |
+	some node in input.cluster.nodes
+	not node.ready
+])
