@@ -24,13 +24,15 @@ const (
 )
 
 // builtinProgram is compiled apart from users' policies, which therefore cannot alter it.
-var builtinProgram = sync.OnceValues(func() (*program.Program, error) {
+var builtinProgram = sync.OnceValues(compileBuiltins)
+
+func compileBuiltins() (*program.Program, error) {
 	modules, err := builtinModules(builtinFolder)
 	if err != nil {
 		return nil, err
 	}
 	return program.Compile(context.Background(), program.Source{Modules: modules})
-})
+}
 
 func builtinModules(folder string) (map[string]*ast.Module, error) {
 	tree, err := fs.Sub(builtinFiles, folder)
@@ -64,16 +66,21 @@ func (s *Set) addBuiltins(ctx context.Context, data map[string]any) error {
 	return nil
 }
 
-// builtinInput leaves out what a built-in policy does not read, since converting
-// manifests is most of a gate's cost: the content of changes, and the objects
-// whose kind is not among the custom.kinds of its METADATA.
-func builtinInput(pkg *program.Package, input plan.Input) plan.Input {
+// advisedKinds are the custom.kinds in the METADATA of a built-in policy that advises on manifests.
+func advisedKinds(pkg *program.Package) map[string]bool {
 	kinds := map[string]bool{}
 	listed, _ := pkg.Metadata.Custom["kinds"].([]any)
 	for _, kind := range listed {
 		kinds[fmt.Sprint(kind)] = true
 	}
-	if len(kinds) > 0 {
+	return kinds
+}
+
+// builtinInput leaves out what a built-in policy does not read, since converting
+// manifests is most of a gate's cost: the content of changes, and the objects
+// of kinds that it does not advise on.
+func builtinInput(pkg *program.Package, input plan.Input) plan.Input {
+	if kinds := advisedKinds(pkg); len(kinds) > 0 {
 		input.Objects = slices.DeleteFunc(slices.Clone(input.Objects), func(object plan.Manifest) bool {
 			kind, _ := object["kind"].(string)
 			return !kinds[kind]

@@ -51,7 +51,8 @@ func (g *gate) isSteady() bool {
 
 func (s *Set) addGate(ctx context.Context, pkg *program.Package) (_ []*program.Query, err error) {
 	g := &gate{name: policyName(pkg), pkg: pkg}
-	options := program.QueryOptions{Explain: s.options.Explain}
+	// A malformed manifest is for the API server to explain, and must not break our advice on it.
+	options := program.QueryOptions{Explain: s.options.Explain, IgnoreFunctionErrors: g.isBuiltin() && len(advisedKinds(pkg)) > 0}
 	if rules := pkg.Rules(isLevel); len(rules) > 0 {
 		for _, rule := range rules {
 			g.levels = append(g.levels, plan.Level(rule))

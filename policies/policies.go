@@ -15,6 +15,8 @@ import (
 	"github.com/gitopsctl/gitopsctl/policies/internal/settings"
 )
 
+const defaultTimeout = 10 * time.Second
+
 // Options say where policies come from. The zero Options give the built-in
 // policies alone.
 type Options struct {
@@ -91,7 +93,7 @@ func (s *Set) ReadsNodes() bool {
 func (s *Set) limit(ctx context.Context, size int) (context.Context, context.CancelFunc) {
 	timeout := s.options.Timeout
 	if timeout == 0 {
-		timeout = 10*time.Second + time.Duration(size)*time.Millisecond
+		timeout = defaultTimeout + time.Duration(size)*time.Millisecond
 	}
 	return context.WithTimeoutCause(ctx, timeout,
 		fmt.Errorf("ran out of time after %s; look for a loop inside a loop, or raise the policy timeout", timeout))

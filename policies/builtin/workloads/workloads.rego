@@ -33,7 +33,6 @@ _pods(manifest, ref) := "one on each node" if {
 
 # Trying every workload for every selector would be quadratic, so start from the selector's rarest label.
 _candidates(namespace, labels) := rarest if {
-	count(labels) > 0
 	[_, key] := min({[count(_labelled(namespace, key, value)), key] | some key, value in labels})
 	rarest := _labelled(namespace, key, labels[key])
 } else := object.get(_indexes.by_namespace, namespace, set())

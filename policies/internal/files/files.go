@@ -35,7 +35,10 @@ type File struct {
 func (f File) IsRego() bool { return isRego(f.Name) }
 
 // IsTest reports whether the file holds Rego tests.
-func (f File) IsTest() bool { return strings.HasSuffix(f.Name, "_test.rego") }
+func (f File) IsTest() bool { return IsTest(f.Name) }
+
+// IsTest reports whether a file of that name holds Rego tests.
+func IsTest(name string) bool { return strings.HasSuffix(name, "_test.rego") }
 
 // Filter picks files by their base name.
 type Filter func(name string) bool
