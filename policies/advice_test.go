@@ -18,7 +18,7 @@ func illAdvised(t *testing.T) []plan.Manifest {
 	"spec": {"jobTemplate": {"spec": {"template": {"spec": {"tolerations": [{"operator": "Exists"}]}}}}}}`)
 }
 
-// Built-in policies are given only the kinds that their METADATA lists.
+// Built-in policies are given only the kinds and fields that their METADATA lists.
 func TestAdviceSeesTheKindsItNeeds(t *testing.T) {
 	findings, err := load(t, policies.Options{}).Check(t.Context(), &plan.Input{Objects: illAdvised(t)})
 	var got []string
@@ -32,6 +32,19 @@ func TestAdviceSeesTheKindsItNeeds(t *testing.T) {
 	}
 	if err != nil || !slices.Equal(got, want) {
 		t.Errorf("findings are %q, %v; want %q", got, err, want)
+	}
+}
+
+func TestAdviceSeesAutoscalers(t *testing.T) {
+	for _, scaler := range []string{
+		`"kind": "HorizontalPodAutoscaler", "spec": {"minReplicas": 2, "scaleTargetRef": {"kind": "Deployment", "name": "web"}}`,
+		`"kind": "ScaledObject", "spec": {"minReplicaCount": 2, "scaleTargetRef": {"name": "web"}}`,
+	} {
+		objects := append(illAdvised(t), manifests(t, `{"apiVersion": "x/v1", "metadata": {"namespace": "shop", "name": "s"}, `+scaler+"}")...)
+		findings, err := load(t, policies.Options{}).Check(t.Context(), &plan.Input{Objects: objects})
+		if err != nil || len(findings) != 1 || findings[0].Policy != "builtin.dead_node" {
+			t.Errorf("with %s, findings are %+v, %v", scaler, findings, err)
+		}
 	}
 }
 

@@ -54,14 +54,20 @@ deny contains "no latest" if endswith(input.spec.template.spec.containers[_].ima
 		}
 		bench := func(name string, set *policies.Set, input func() *plan.Input) {
 			b.Run(fmt.Sprintf("%s/%d", name, size), func(b *testing.B) {
-				for b.Loop() {
+				check := func() {
 					if findings, err := set.Check(b.Context(), input()); err != nil || len(findings) > 0 {
 						b.Fatal(findings, err)
 					}
 				}
+				check()
+				for b.Loop() {
+					check()
+				}
 			})
 		}
 		bench("unchanged", builtins, func() *plan.Input { return &plan.Input{Objects: slices.Clone(objects)} })
+		plain := slices.DeleteFunc(slices.Concat(objects, objects[:size/3]), func(object plan.Manifest) bool { return object["kind"] == "PodDisruptionBudget" })
+		bench("unchanged-no-budgets", builtins, func() *plan.Input { return &plan.Input{Objects: slices.Clone(plain)} })
 		bench("created", builtins, func() *plan.Input { return &plan.Input{Objects: slices.Clone(objects), Changes: creates} })
 		bench("created-again", builtins, func() *plan.Input { return &plan.Input{Objects: objects, Changes: creates} })
 		bench("conftest", conftest, func() *plan.Input { return &plan.Input{Objects: slices.Clone(objects)} })

@@ -3,14 +3,12 @@ package policies
 import (
 	"context"
 	"embed"
-	"fmt"
 	"io/fs"
 	"slices"
 	"sync"
 
 	"github.com/open-policy-agent/opa/v1/ast"
 
-	"github.com/gitopsctl/gitopsctl/engine/plan"
 	"github.com/gitopsctl/gitopsctl/policies/internal/files"
 	"github.com/gitopsctl/gitopsctl/policies/internal/program"
 )
@@ -64,32 +62,4 @@ func (s *Set) addBuiltins(ctx context.Context, data map[string]any) error {
 		}
 	}
 	return nil
-}
-
-// advisedKinds are the custom.kinds in the METADATA of a built-in policy that advises on manifests.
-func advisedKinds(pkg *program.Package) map[string]bool {
-	kinds := map[string]bool{}
-	listed, _ := pkg.Metadata.Custom["kinds"].([]any)
-	for _, kind := range listed {
-		kinds[fmt.Sprint(kind)] = true
-	}
-	return kinds
-}
-
-// builtinInput leaves out what a built-in policy does not read, since converting
-// manifests is most of a gate's cost: the content of changes, and the objects
-// of kinds that it does not advise on.
-func builtinInput(pkg *program.Package, input plan.Input) plan.Input {
-	if kinds := advisedKinds(pkg); len(kinds) > 0 {
-		input.Objects = slices.DeleteFunc(slices.Clone(input.Objects), func(object plan.Manifest) bool {
-			kind, _ := object["kind"].(string)
-			return !kinds[kind]
-		})
-	}
-	input.Changes = slices.Clone(input.Changes)
-	for i := range input.Changes {
-		change := &input.Changes[i]
-		change.Before, change.After, change.Diff, change.ChangedPaths = nil, nil, nil, nil
-	}
-	return input
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/open-policy-agent/opa/v1/ast"
 
-	"github.com/gitopsctl/gitopsctl/engine/plan"
 	"github.com/gitopsctl/gitopsctl/policies/internal/document"
 	"github.com/gitopsctl/gitopsctl/policies/internal/files"
 	"github.com/gitopsctl/gitopsctl/policies/internal/program"
@@ -21,7 +20,7 @@ func TestBuiltinsPassTheirRegoTestsUnderTheSchema(t *testing.T) {
 	}
 	source := program.Source{
 		Modules: map[string]*ast.Module{},
-		Inputs:  map[string]map[string]any{builtinRoot: document.Schema[plan.Input]()},
+		Inputs:  map[string]map[string]any{builtinRoot: document.Schema[builtinInput]()},
 	}
 	for _, file := range found {
 		if source.Modules[file.Name], err = file.Module(); err != nil {

@@ -7,6 +7,7 @@ import (
 	"github.com/open-policy-agent/opa/v1/ast"
 
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/policies/internal/document"
 	"github.com/gitopsctl/gitopsctl/policies/internal/program"
 	"github.com/gitopsctl/gitopsctl/policies/internal/shape"
 )
@@ -17,12 +18,16 @@ type evaluation struct {
 	run   *run
 	input *plan.Input
 	refs  *shape.Refs
-	// fields are the parts of input converted so far, which users' gates share.
-	fields ast.Object
+	brief builtinInput
+	// The gates share the fields of input and of brief that have been converted so far.
+	userFields, builtinFields ast.Object
 }
 
 func (s *Set) newEvaluation(input *plan.Input) *evaluation {
-	return &evaluation{set: s, run: s.runs.of(input), input: input, refs: shape.NewRefs(input), fields: ast.NewObject()}
+	return &evaluation{
+		set: s, run: s.runs.of(input), input: input, refs: shape.NewRefs(input), brief: newBuiltinInput(input),
+		userFields: ast.NewObject(), builtinFields: ast.NewObject(),
+	}
 }
 
 func (e *evaluation) limit(ctx context.Context) (context.Context, context.CancelFunc) {
@@ -31,17 +36,24 @@ func (e *evaluation) limit(ctx context.Context) (context.Context, context.Cancel
 
 // inputFor converts only the fields that a query can read.
 func (e *evaluation) inputFor(g *gate, query *program.Query) (ast.Value, error) {
-	if g.isBuiltin() {
-		return e.run.converter.Fields(builtinInput(g.pkg, *e.input), func(name string) bool { return query.Reads.Input(name) })
+	switch {
+	case g.advice != nil:
+		return new(document.Converter).Convert(g.advice.input(e.input.Objects))
+	case g.isBuiltin():
+		return e.builtinFields, e.addFields(e.builtinFields, e.brief, query)
+	default:
+		return e.userFields, e.addFields(e.userFields, *e.input, query)
 	}
-	missing, err := e.run.converter.Fields(*e.input, func(name string) bool {
-		return query.Reads.Input(name) && e.fields.Get(ast.StringTerm(name)) == nil
+}
+
+func (e *evaluation) addFields(converted ast.Object, input any, query *program.Query) error {
+	missing, err := e.run.converter.Fields(input, func(name string) bool {
+		return query.Reads.Input(name) && converted.Get(ast.StringTerm(name)) == nil
 	})
-	if err != nil {
-		return nil, err
+	if err == nil {
+		missing.Foreach(converted.Insert)
 	}
-	missing.Foreach(e.fields.Insert)
-	return e.fields, nil
+	return err
 }
 
 func (e *evaluation) eval(ctx context.Context, g *gate, query *program.Query) (*program.Result, error) {

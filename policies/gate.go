@@ -25,6 +25,8 @@ type gate struct {
 	pkg  *program.Package
 	// levels are those that it has rules for.
 	levels []plan.Level
+	// advice is set for a built-in policy about manifests.
+	advice *advice
 	// Either query may be nil.
 	check, order *program.Query
 }
@@ -51,8 +53,11 @@ func (g *gate) isSteady() bool {
 
 func (s *Set) addGate(ctx context.Context, pkg *program.Package) (_ []*program.Query, err error) {
 	g := &gate{name: policyName(pkg), pkg: pkg}
+	if g.isBuiltin() {
+		g.advice = adviceOf(pkg)
+	}
 	// A malformed manifest is for the API server to explain, and must not break our advice on it.
-	options := program.QueryOptions{Explain: s.options.Explain, IgnoreFunctionErrors: g.isBuiltin() && len(advisedKinds(pkg)) > 0}
+	options := program.QueryOptions{Explain: s.options.Explain, IgnoreFunctionErrors: g.advice != nil}
 	if rules := pkg.Rules(isLevel); len(rules) > 0 {
 		for _, rule := range rules {
 			g.levels = append(g.levels, plan.Level(rule))

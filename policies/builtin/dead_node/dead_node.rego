@@ -4,7 +4,8 @@
 #   Warns of a workload whose tolerations keep its pods on an unreachable or not-ready node for ever.
 #   DaemonSets are meant to stay.
 # custom:
-#   kinds: [CronJob, Deployment, DeploymentConfig, Job, Pod, ReplicaSet, ReplicationController, Rollout, StatefulSet]
+#   subjects: [CronJob, Deployment, DeploymentConfig, Job, Pod, ReplicaSet, ReplicationController, Rollout, StatefulSet]
+#   fields: [spec.tolerations, spec.template.spec.tolerations, spec.jobTemplate.spec.template.spec.tolerations]
 package gitopsctl.builtin.dead_node
 
 import data.gitopsctl.builtin.lib

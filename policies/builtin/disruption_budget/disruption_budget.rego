@@ -4,9 +4,13 @@
 #   Warns of a PodDisruptionBudget that allows no eviction even when all its pods are ready,
 #   and of a workload under two budgets. Either blocks every drain.
 # custom:
-#   kinds: [
-#     PodDisruptionBudget, HorizontalPodAutoscaler, ScaledObject,
-#     DaemonSet, Deployment, DeploymentConfig, ReplicaSet, Rollout, StatefulSet]
+#   subjects: [PodDisruptionBudget]
+#   related: [
+#     DaemonSet, Deployment, DeploymentConfig, ReplicaSet, Rollout, StatefulSet,
+#     HorizontalPodAutoscaler, ScaledObject]
+#   fields: [
+#     spec.selector, spec.minAvailable, spec.maxUnavailable,
+#     spec.replicas, spec.template.metadata.labels, spec.scaleTargetRef, spec.minReplicas, spec.minReplicaCount]
 package gitopsctl.builtin.disruption_budget
 
 import data.gitopsctl.builtin.lib
@@ -21,8 +25,8 @@ warn contains {"msg": msg, "object": budget.ref} if {
 }
 
 warn contains {"msg": msg, "object": workload} if {
-	by_workload := _budget_names
-	some workload, names in by_workload
+	some workload in {cover.workload | some cover in _covers}
+	names := {cover.budget | some cover in _covers; cover.workload == workload}
 	count(names) > 1
 	msg := sprintf(
 		"its pods are under the budgets %s, and the API server evicts no pod that is under two; keep one",
@@ -38,10 +42,10 @@ _budgets := [{"ref": ref, "spec": budget.spec, "workloads": workloads.selected(r
 	ref := lib.ref(budget)
 ]
 
-_budget_names[workload.ref] contains budget.ref.name if {
+_covers := [{"workload": workload.ref, "budget": budget.ref.name} |
 	some budget in _budgets
 	some workload in budget.workloads
-}
+]
 
 _why_stuck(spec, covered) := sprintf("maxUnavailable is %v", [spec.maxUnavailable]) if {
 	spec.maxUnavailable in {0, "0%"}

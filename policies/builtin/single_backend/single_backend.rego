@@ -4,10 +4,13 @@
 #   Warns of an APIService, or a webhook that fails closed, whose Service has a single pod behind it.
 #   The Service and its workload must be in the same source.
 # custom:
-#   kinds: [
-#     APIService, MutatingWebhookConfiguration, ValidatingWebhookConfiguration, Service,
-#     HorizontalPodAutoscaler, ScaledObject,
-#     DaemonSet, Deployment, DeploymentConfig, ReplicaSet, Rollout, StatefulSet]
+#   subjects: [APIService, MutatingWebhookConfiguration, ValidatingWebhookConfiguration]
+#   related: [
+#     Service, DaemonSet, Deployment, DeploymentConfig, ReplicaSet, Rollout, StatefulSet,
+#     HorizontalPodAutoscaler, ScaledObject]
+#   fields: [
+#     webhooks, spec.service, spec.selector,
+#     spec.replicas, spec.template.metadata.labels, spec.scaleTargetRef, spec.minReplicas, spec.minReplicaCount]
 package gitopsctl.builtin.single_backend
 
 import data.gitopsctl.builtin.lib

@@ -6,10 +6,10 @@ import data.gitopsctl.builtin.lib
 
 # METADATA
 # description: The workloads in a namespace whose pods a label selector matches, as {ref, labels, pods}.
-selected(namespace, selector) := {workload |
+selected(namespace, selector) := [workload |
 	some workload in _candidates(namespace, object.get(selector, "matchLabels", {}))
 	_matches(selector, workload.labels)
-}
+]
 
 # METADATA
 # description: The fewest pods that some workloads run together. Undefined if that is not known.
@@ -19,11 +19,11 @@ pod_count(workloads) := sum([workload.pods | some workload in workloads]) if {
 	}
 }
 
-_all := {{"ref": ref, "labels": manifest.spec.template.metadata.labels, "pods": _pods(manifest, ref)} |
+_all := [{"ref": ref, "labels": manifest.spec.template.metadata.labels, "pods": _pods(manifest, ref)} |
 	some manifest in input.objects
 	manifest.kind in {"DaemonSet", "Deployment", "DeploymentConfig", "ReplicaSet", "Rollout", "StatefulSet"}
 	ref := lib.ref(manifest)
-}
+]
 
 _pods(manifest, ref) := "one on each node" if {
 	ref.kind == "DaemonSet"
@@ -33,30 +33,42 @@ _pods(manifest, ref) := "one on each node" if {
 
 # Trying every workload for every selector would be quadratic, so start from the selector's rarest label.
 _candidates(namespace, labels) := rarest if {
-	[_, key] := min({[count(_labelled(namespace, key, value)), key] | some key, value in labels})
-	rarest := _labelled(namespace, key, labels[key])
-} else := object.get(_indexes.by_namespace, namespace, set())
+	[_, key] := min({[count(found), key] |
+		some key, value in labels
+		found := object.get(_by_label, [[namespace, key, value]], [])
+	})
+	rarest := object.get(_by_label, [[namespace, key, labels[key]]], [])
+} else := object.get(_by_namespace, namespace, [])
 
-_labelled(namespace, key, value) := object.get(_indexes.by_label, [[namespace, key, value]], set())
+# OPA groups by comprehensions of this form in linear time, and by `_by_label[key] contains ...` in quadratic time.
+_by_label := {key: found |
+	some key in {entry.key | some entry in _labels}
+	found := [entry.workload | some entry in _labels; entry.key == key]
+}
 
-# Read through these two rules, an index is built once. Read directly, it is built again for each key.
-_indexes := {"by_label": _by_label, "by_namespace": _by_namespace}
-
-_minimums := _autoscaled
-
-_by_label[[workload.ref.namespace, key, value]] contains workload if {
+_labels := [{"key": [workload.ref.namespace, key, value], "workload": workload} |
 	some workload in _all
 	some key, value in workload.labels
+]
+
+_by_namespace := {namespace: found |
+	some namespace in {workload.ref.namespace | some workload in _all}
+	found := [workload | some workload in _all; workload.ref.namespace == namespace]
 }
 
-_by_namespace[workload.ref.namespace] contains workload if some workload in _all
-
-_autoscaled[[lib.ref(scaler).namespace, target.kind, target.name]] contains minimum if {
-	some scaler in input.objects
-	field := {"HorizontalPodAutoscaler": "minReplicas", "ScaledObject": "minReplicaCount"}[scaler.kind]
-	target := object.union({"kind": "Deployment"}, scaler.spec.scaleTargetRef)
-	minimum := object.get(scaler.spec, field, 1)
+_minimums := {target: found |
+	some target in {scaler.target | some scaler in _scalers}
+	found := [scaler.minimum | some scaler in _scalers; scaler.target == target]
 }
+
+_scalers := [{"target": target, "minimum": object.get(manifest.spec, field, 1)} |
+	some manifest in input.objects
+	field := _minimum_fields[manifest.kind]
+	scaled := manifest.spec.scaleTargetRef
+	target := [lib.ref(manifest).namespace, object.get(scaled, "kind", "Deployment"), scaled.name]
+]
+
+_minimum_fields := {"HorizontalPodAutoscaler": "minReplicas", "ScaledObject": "minReplicaCount"}
 
 _matches(selector, labels) if {
 	not _lacks_label(selector, labels)
