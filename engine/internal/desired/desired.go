@@ -1,0 +1,169 @@
+// Package desired turns a rendered revision into the objects that the engine
+// applies: each with its final identity, its keys read, and the fields that
+// server-side apply mishandles put right.
+package desired
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/go-multierror"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/gitopsctl/gitopsctl/engine/internal/kinds"
+	"github.com/gitopsctl/gitopsctl/engine/internal/marks"
+	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/fieldpath"
+	"github.com/gitopsctl/gitopsctl/internal/redact"
+	"github.com/gitopsctl/gitopsctl/sources"
+)
+
+// Object is one desired object.
+type Object struct {
+	Ref      plan.Ref
+	Manifest *unstructured.Unstructured
+	Origin   string
+	Keys     marks.Keys
+	// UnknownPaths and VolatilePaths are as in sources.Object.
+	UnknownPaths, VolatilePaths []string
+	// Digest changes when the manifest does. It is not keyed, so for an object
+	// with secret values it must not leave the process.
+	Digest []byte
+}
+
+// Errorf returns an error that names the object and its place in the source.
+func (o *Object) Errorf(format string, args ...any) error {
+	return fmt.Errorf("%s: %s: %w", o.Origin, o.Ref, fmt.Errorf(format, args...))
+}
+
+// Set is all the objects of one revision.
+type Set struct {
+	Objects []*Object
+	byRef   map[plan.Ref]*Object
+	crds    map[schema.GroupKind]*Object
+}
+
+// Get returns the object with that identity, or nil.
+func (s *Set) Get(ref plan.Ref) *Object { return s.byRef[ref] }
+
+// CRD returns the CRD in the set that defines a kind, or nil.
+func (s *Set) CRD(kind schema.GroupKind) *Object { return s.crds[kind] }
+
+// Scope says whether a kind is namespaced, if the cluster knows the kind.
+type Scope func(schema.GroupKind) (namespaced, known bool)
+
+// Prepare copies and readies the objects of a revision. The error lists every bad one.
+func Prepare(revision *sources.Revision, defaultNamespace string, scope Scope) (*Set, error) {
+	set := &Set{byRef: make(map[plan.Ref]*Object, len(revision.Objects)), crds: map[schema.GroupKind]*Object{}}
+	rendered := map[schema.GroupKind]bool{}
+	for _, source := range revision.Objects {
+		if kinds.Of(source.Manifest) == kinds.CRD {
+			rendered[kinds.Defined(source.Manifest)] = kinds.Text(source.Manifest.Object, "spec", "scope") != "Cluster"
+		}
+	}
+	var errs *multierror.Error
+	for _, source := range revision.Objects {
+		manifest := source.Manifest.DeepCopy()
+		namespaced, known := scope(kinds.Of(manifest))
+		if !known {
+			namespaced, known = rendered[kinds.Of(manifest)]
+		}
+		setNamespace(manifest, defaultNamespace, namespaced, known)
+		object, err := prepare(manifest, source)
+		if err == nil {
+			err = set.add(object)
+		}
+		errs = multierror.Append(errs, err)
+	}
+	return set, errs.ErrorOrNil()
+}
+
+func (s *Set) add(object *Object) error {
+	if first := s.byRef[object.Ref]; first != nil {
+		return object.Errorf("it is also defined at %s; remove or rename one of the two", first.Origin)
+	}
+	s.Objects = append(s.Objects, object)
+	s.byRef[object.Ref] = object
+	if object.Ref.GroupKind() == kinds.CRD {
+		s.crds[kinds.Defined(object.Manifest)] = object
+	}
+	return nil
+}
+
+func setNamespace(manifest *unstructured.Unstructured, fallback string, namespaced, known bool) {
+	if kind := kinds.Of(manifest); !known {
+		if !kinds.BuiltIn(kind) {
+			return // as written, until the kind is served
+		}
+		namespaced = !kinds.ClusterScoped(kind)
+	}
+	switch {
+	case !namespaced:
+		manifest.SetNamespace("")
+	case manifest.GetNamespace() == "":
+		manifest.SetNamespace(fallback)
+	}
+}
+
+func prepare(manifest *unstructured.Unstructured, source sources.Object) (*Object, error) {
+	keys, keysErr := marks.Read(manifest)
+	if manifest.GetName() == "" && manifest.GetGenerateName() != "" {
+		// A hook is replaced on each run, so one fixed name serves, and keeps it trackable.
+		manifest.SetName(manifest.GetGenerateName() + "hook")
+		manifest.SetGenerateName("")
+	}
+	object := &Object{
+		Ref: plan.RefOf(manifest), Manifest: manifest, Origin: source.Origin.String(), Keys: keys,
+		UnknownPaths: storedPaths(manifest, source.UnknownPaths), VolatilePaths: storedPaths(manifest, source.VolatilePaths),
+	}
+	if object.Ref.Name == "" || object.Ref.Kind == "" {
+		return nil, object.Errorf("it needs an apiVersion, a kind and a metadata.name")
+	}
+	if err := errors.Join(keysErr, normalize(manifest)); err != nil {
+		return nil, object.Errorf("%w", err)
+	}
+	markSecretPaths(manifest, storedPaths(manifest, source.SecretPaths))
+
+	stable := manifest.Object
+	if len(object.VolatilePaths) > 0 {
+		stable = fieldpath.Rewrite(stable, func(path string, value any) any {
+			if fieldpath.Within(path, object.VolatilePaths...) {
+				return nil
+			}
+			return value
+		})
+	}
+	digest := sha256.New()
+	if err := json.NewEncoder(digest).Encode([]any{stable, source.Ciphertext}); err != nil {
+		return nil, object.Errorf("%w", err)
+	}
+	object.Digest = digest.Sum(nil)
+	return object, nil
+}
+
+// storedPaths follows a Secret's stringData into data.
+func storedPaths(manifest *unstructured.Unstructured, paths []string) []string {
+	paths = slices.Clone(paths)
+	for i, path := range paths {
+		if kinds.Of(manifest) == kinds.Secret && fieldpath.Within(path, "stringData") {
+			paths[i] = "data" + strings.TrimPrefix(path, "stringData")
+		}
+	}
+	return paths
+}
+
+func markSecretPaths(manifest *unstructured.Unstructured, paths []string) {
+	implied := redact.Paths(manifest.Object)
+	paths = slices.DeleteFunc(paths, func(path string) bool { return fieldpath.Within(path, implied...) })
+	if len(paths) == 0 {
+		return
+	}
+	slices.Sort(paths)
+	listed, _ := json.Marshal(paths) // strings always encode
+	marks.Set(manifest, "annotations", redact.PathsAnnotation, string(listed))
+}

@@ -1,0 +1,112 @@
+// Package fields reads and rewrites managedFields, the server's record of who owns which field.
+package fields
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/fluxcd/pkg/ssa"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"github.com/gitopsctl/gitopsctl/engine/internal/diff"
+	"github.com/gitopsctl/gitopsctl/engine/internal/kinds"
+	"github.com/gitopsctl/gitopsctl/internal/cluster"
+)
+
+// tools are the managers whose fields we take over. The names are exact: a
+// prefix would also catch kubectl-scale and kubectl-patch, and with them an
+// emergency edit, such as a paused pool.
+var tools = map[string]string{
+	"kubectl":                       "kubectl",
+	"kubectl-client-side-apply":     "kubectl",
+	"kubectl-last-applied":          "kubectl",
+	"helm":                          "Helm",
+	"kustomize-controller":          "Flux",
+	"helm-controller":               "Flux",
+	"argocd-controller":             "Argo CD",
+	"argocd-application-controller": "Argo CD",
+	"configsync.gke.io":             "Config Sync",
+}
+
+// Record is the managedFields of one object.
+type Record struct {
+	object  *unstructured.Unstructured
+	entries []entry
+}
+
+type entry struct {
+	metav1.ManagedFieldsEntry
+	set *fieldpath.Set
+}
+
+func (e entry) isOurs() bool {
+	return e.Manager == cluster.FieldManager && e.Operation == metav1.ManagedFieldsOperationApply && e.Subresource == ""
+}
+
+func (e entry) isTool() bool { return e.Subresource == "" && tools[e.Manager] != "" }
+
+// Of parses an object's managedFields.
+func Of(object *unstructured.Unstructured) (Record, error) {
+	record := Record{object: object}
+	for _, managed := range object.GetManagedFields() {
+		set := fieldpath.Set{}
+		if managed.FieldsV1 != nil {
+			var err error
+			if set, err = ssa.FieldsToSet(*managed.FieldsV1); err != nil {
+				return Record{}, fmt.Errorf("reading the fields of manager %s: %w", managed.Manager, err)
+			}
+		}
+		record.entries = append(record.entries, entry{managed, &set})
+	}
+	return record, nil
+}
+
+// Empty reports that the object came without managedFields, as in most dumps.
+func (r Record) Empty() bool { return len(r.entries) == 0 }
+
+// Applied reports whether gitopsctl has applied the object.
+func (r Record) Applied() bool { return slices.ContainsFunc(r.entries, entry.isOurs) }
+
+// Tool names the deployment tool that manages the object, if one does.
+func (r Record) Tool() string {
+	for _, e := range r.entries {
+		if e.isTool() {
+			return tools[e.Manager]
+		}
+	}
+	if kinds.Text(r.object.Object, "metadata", "annotations", diff.LastApplied) != "" && !r.Applied() {
+		return "kubectl"
+	}
+	return ""
+}
+
+// OwnedByOthers reports whether a manager that we never take over owns the field.
+func (r Record) OwnedByOthers(path ...string) bool {
+	field := make(fieldpath.Path, len(path))
+	for i := range path {
+		field[i] = fieldpath.FieldNameElement(path[i])
+	}
+	return slices.ContainsFunc(r.entries, func(e entry) bool { return !e.isOurs() && !e.isTool() && e.set.Has(field) })
+}
+
+// Versions returns the API versions at which fields were recorded.
+func (r Record) Versions() []string {
+	var versions []string
+	for _, e := range r.entries {
+		versions = append(versions, e.APIVersion)
+	}
+	return versions
+}
+
+// WithoutOurs returns the entries of every other manager.
+func (r Record) WithoutOurs() []metav1.ManagedFieldsEntry {
+	var others []metav1.ManagedFieldsEntry
+	for _, e := range r.entries {
+		if e.Manager != cluster.FieldManager {
+			others = append(others, e.ManagedFieldsEntry)
+		}
+	}
+	return others
+}

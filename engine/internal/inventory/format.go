@@ -1,0 +1,92 @@
+package inventory
+
+import (
+	"bytes"
+	"compress/gzip"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/gitopsctl/gitopsctl/engine/plan"
+)
+
+const (
+	formatVersion = 1
+	// shardSize leaves room below the 1 MiB that a ConfigMap holds.
+	shardSize = 768 << 10
+	// maxDecoded is ten times what 50,000 entries take.
+	maxDecoded = 256 << 20
+
+	headField    = "inventory.json"
+	entriesField = "entries.json.gz"
+	keyField     = "key"
+)
+
+// head is the readable part of the inventory's first ConfigMap.
+type head struct {
+	FormatVersion int       `json:"formatVersion"`
+	Approvals     int       `json:"approvals"`
+	Admission     Admission `json:"admission"`
+	// Shards are the digests of the pieces of the entries. The first piece lies
+	// beside the head, and each other in a ConfigMap named after its digest, so
+	// that one write of the head switches them all.
+	Shards []string `json:"shards"`
+}
+
+type storedEntry struct {
+	Object plan.Ref `json:"object"`
+	Entry
+}
+
+func headName(unit plan.Unit) string { return "gitopsctl-unit-" + unit.Name }
+
+func shardName(unit plan.Unit, digest string) string {
+	return "gitopsctl-shard-" + unit.Name + "-" + digest
+}
+
+func digestOf(shard []byte) string {
+	sum := sha256.Sum256(shard)
+	return hex.EncodeToString(sum[:8])
+}
+
+func (inv *Inventory) encode() ([][]byte, error) {
+	stored := make([]storedEntry, 0, len(inv.entries))
+	for _, ref := range inv.Refs() {
+		stored = append(stored, storedEntry{ref, inv.entries[ref]})
+	}
+	var packed bytes.Buffer
+	zip, err := gzip.NewWriterLevel(&packed, gzip.BestSpeed)
+	if err != nil {
+		return nil, err
+	}
+	if err := json.NewEncoder(zip).Encode(stored); err != nil {
+		return nil, err
+	}
+	if err := zip.Close(); err != nil {
+		return nil, err
+	}
+	return slices.Collect(slices.Chunk(packed.Bytes(), shardSize)), nil
+}
+
+func (inv *Inventory) decode(shards [][]byte) error {
+	for i, shard := range shards {
+		if digestOf(shard) != inv.head.Shards[i] {
+			return fmt.Errorf("piece %d of %d does not match its digest", i+1, len(shards))
+		}
+	}
+	zip, err := gzip.NewReader(bytes.NewReader(slices.Concat(shards...)))
+	if err != nil {
+		return err
+	}
+	var stored []storedEntry
+	if err := json.NewDecoder(io.LimitReader(zip, maxDecoded)).Decode(&stored); err != nil {
+		return err
+	}
+	for _, entry := range stored {
+		inv.entries[entry.Object] = entry.Entry
+	}
+	return nil
+}

@@ -1,0 +1,127 @@
+// Package inventory records, in the cluster, which objects belong to a unit.
+package inventory
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/base64"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/gitopsctl/gitopsctl/engine/plan"
+)
+
+// Entry is what is remembered of one object.
+type Entry struct {
+	// UID is empty from just before the object's first write until that is known to have happened.
+	UID types.UID `json:"uid,omitempty"`
+	// Shared marks an object that was there before us, and so is never deleted.
+	Shared bool `json:"shared,omitempty"`
+	// Desired is a hash of the manifest last applied.
+	Desired string `json:"desired,omitempty"`
+	// Seal is a hash of a manifest and of live content that were found to agree.
+	// While both still give it, no dry run is needed.
+	Seal string `json:"seal,omitempty"`
+	// Outcome is how a Job or hook ended, since it may be gone by the next run.
+	Outcome Outcome `json:"outcome,omitzero"`
+}
+
+// Outcome is a final health status.
+type Outcome struct {
+	Status  string `json:"status"`
+	Reason  string `json:"reason"`
+	Message string `json:"message"`
+}
+
+// Admission identifies what the server does to an object on its way in.
+type Admission struct {
+	// Common covers the server's version, and mutating webhooks and policies.
+	Common string `json:"common"`
+	// Kinds has the UID and generation of each CRD in use, by Kind.group.
+	Kinds map[string]string `json:"kinds,omitempty"`
+}
+
+// Inventory is one unit's record. It is not safe for concurrent writes.
+type Inventory struct {
+	unit    plan.Unit
+	entries map[plan.Ref]Entry
+	head    head
+	key     []byte
+	// version is the resourceVersion of the head as loaded, and "" if there is none.
+	version string
+	hasKey  bool
+	dirty   bool
+}
+
+// Get returns an object's entry.
+func (inv *Inventory) Get(ref plan.Ref) (Entry, bool) {
+	entry, ok := inv.entries[ref]
+	return entry, ok
+}
+
+// Set adds or changes an entry.
+func (inv *Inventory) Set(ref plan.Ref, entry Entry) {
+	if old, ok := inv.entries[ref]; !ok || old != entry {
+		inv.entries[ref], inv.dirty = entry, true
+	}
+}
+
+// Forget removes an entry.
+func (inv *Inventory) Forget(ref plan.Ref) {
+	if _, ok := inv.entries[ref]; ok {
+		delete(inv.entries, ref)
+		inv.dirty = true
+	}
+}
+
+// Refs lists the objects, in order.
+func (inv *Inventory) Refs() []plan.Ref {
+	return slices.SortedFunc(maps.Keys(inv.entries), plan.Ref.Compare)
+}
+
+// Exists reports whether the inventory has ever been saved.
+func (inv *Inventory) Exists() bool { return inv.version != "" || len(inv.head.Shards) > 0 }
+
+// Dirty reports whether there is anything to save.
+func (inv *Inventory) Dirty() bool { return inv.dirty }
+
+// Approvals counts the approvals that have been used. A plan's id covers the
+// count, so that each id works once.
+func (inv *Inventory) Approvals() int { return inv.head.Approvals }
+
+// SpendApproval counts one more.
+func (inv *Inventory) SpendApproval() {
+	inv.head.Approvals++
+	inv.dirty = true
+}
+
+// Revalidate breaks the seals that were made under other admission rules, since
+// an unchanged manifest may now give another object.
+func (inv *Inventory) Revalidate(now Admission) {
+	was := inv.head.Admission
+	for ref, entry := range inv.entries {
+		if kind := ref.GroupKind().String(); was.Common != now.Common || was.Kinds[kind] != now.Kinds[kind] {
+			entry.Seal = ""
+			inv.Set(ref, entry)
+		}
+	}
+	inv.head.Admission = now
+}
+
+// Define records a CRD that this run has created, and under which its objects will be sealed.
+func (inv *Inventory) Define(kind, fingerprint string) {
+	inv.head.Admission.Kinds[kind] = fingerprint
+}
+
+// Hash hashes content for an Entry. Secret content is hashed under a key kept
+// in a Secret, so that a reader of the inventory cannot test guesses against it.
+func (inv *Inventory) Hash(secret bool, content []byte) string {
+	hash := sha256.New()
+	if secret {
+		hash = hmac.New(sha256.New, inv.key)
+	}
+	hash.Write(content)
+	return base64.RawStdEncoding.EncodeToString(hash.Sum(nil)[:12])
+}

@@ -1,0 +1,166 @@
+package inventory
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/gitopsctl/gitopsctl/engine/internal/kinds"
+	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/cluster"
+)
+
+// label is on each part of an inventory, and has the unit's name.
+const label = "gitopsctl.io/inventory"
+
+var (
+	configMaps = cluster.Resource{Kind: kinds.ConfigMap.WithVersion("v1"), Plural: "configmaps", Namespaced: true}
+	secrets    = cluster.Resource{Kind: kinds.Secret.WithVersion("v1"), Plural: "secrets", Namespaced: true}
+	namespaces = cluster.Resource{Kind: kinds.Namespace.WithVersion("v1"), Plural: "namespaces"}
+	leases     = cluster.Resource{Kind: schema.GroupVersionKind{Group: "coordination.k8s.io", Version: "v1", Kind: "Lease"}, Plural: "leases", Namespaced: true}
+)
+
+// Save stores the inventory if it has changed. It fails if another run has saved since Load.
+func (inv *Inventory) Save(ctx context.Context, client *cluster.Client) error {
+	if !inv.dirty {
+		return nil
+	}
+	if err := inv.save(ctx, client); err != nil {
+		return fmt.Errorf("saving the inventory of %s: %w", inv.unit, err)
+	}
+	inv.dirty = false
+	return nil
+}
+
+func (inv *Inventory) save(ctx context.Context, client *cluster.Client) error {
+	shards, err := inv.encode()
+	if err != nil {
+		return err
+	}
+	if err := inv.saveKey(ctx, client); err != nil {
+		return err
+	}
+	next := inv.head
+	next.FormatVersion, next.Shards = formatVersion, nil
+	for i, shard := range shards {
+		next.Shards = append(next.Shards, digestOf(shard))
+		if i > 0 {
+			piece := inv.configMap(shardName(inv.unit, digestOf(shard)), shard)
+			if _, err := client.Writer(configMaps, piece.Namespace, piece.Name).Create(ctx, piece); err != nil && !apierrors.IsAlreadyExists(err) {
+				return err
+			}
+		}
+	}
+	if err := inv.saveHead(ctx, client, next, shards[0]); err != nil {
+		return err
+	}
+	wasSharded := len(inv.head.Shards) > 1
+	inv.head = next
+	if !wasSharded {
+		return nil
+	}
+	current := []string{headName(inv.unit)}
+	for _, digest := range next.Shards {
+		current = append(current, shardName(inv.unit, digest))
+	}
+	return deleteParts(ctx, client, configMaps, inv.unit, current)
+}
+
+func (inv *Inventory) saveKey(ctx context.Context, client *cluster.Client) error {
+	if inv.hasKey {
+		return nil
+	}
+	secret := corev1.Secret{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"},
+		ObjectMeta: inv.metadata(headName(inv.unit)),
+		Data:       map[string][]byte{keyField: inv.key},
+	}
+	writer := client.Writer(secrets, secret.Namespace, secret.Name)
+	_, err := writer.Create(ctx, secret)
+	if apierrors.IsAlreadyExists(err) {
+		_, err = writer.Update(ctx, secret)
+	}
+	inv.hasKey = err == nil
+	return err
+}
+
+func (inv *Inventory) saveHead(ctx context.Context, client *cluster.Client, next head, shard []byte) error {
+	text, err := json.Marshal(next)
+	if err != nil {
+		return err
+	}
+	first := inv.configMap(headName(inv.unit), shard)
+	first.Data, first.ResourceVersion = map[string]string{headField: string(text)}, inv.version
+	writer := client.Writer(configMaps, first.Namespace, first.Name)
+	write := writer.Update
+	if inv.version == "" {
+		write = writer.Create
+	}
+	saved, err := write(ctx, first)
+	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
+		// An earlier try may have been stored, and only its reply lost.
+		if saved, _ = client.Object(ctx, configMaps, first.Namespace, first.Name); saved != nil && kinds.Text(saved.Content().Object, "data", headField) == string(text) {
+			err = nil
+		}
+	}
+	if err != nil {
+		return err
+	}
+	inv.version = saved.Content().GetResourceVersion()
+	return nil
+}
+
+// Stale reports whether another run has saved since Load.
+func (inv *Inventory) Stale(ctx context.Context, client *cluster.Client) (bool, error) {
+	first, err := client.Object(ctx, configMaps, inv.unit.Namespace, headName(inv.unit))
+	if apierrors.IsNotFound(err) {
+		return inv.version != "", nil
+	}
+	if err != nil {
+		return false, fmt.Errorf("reading the inventory of %s: %w", inv.unit, err)
+	}
+	return first.Content().GetResourceVersion() != inv.version, nil
+}
+
+// Delete removes every trace of a unit but its objects.
+func Delete(ctx context.Context, client *cluster.Client, unit plan.Unit) error {
+	for _, resource := range []cluster.Resource{configMaps, secrets, leases} {
+		if err := deleteParts(ctx, client, resource, unit, nil); err != nil {
+			return fmt.Errorf("deleting the inventory of %s: %w", unit, err)
+		}
+	}
+	return nil
+}
+
+func deleteParts(ctx context.Context, client *cluster.Client, resource cluster.Resource, unit plan.Unit, except []string) error {
+	query := cluster.Query{Resource: resource, Namespace: unit.Namespace, Labels: label + "=" + unit.Name, MetadataOnly: true}
+	return client.Objects(ctx, query, func(object *cluster.Object) error {
+		part := object.Content()
+		if slices.Contains(except, part.GetName()) {
+			return nil
+		}
+		_, err := client.Writer(resource, unit.Namespace, part.GetName()).Delete(ctx, part.GetUID())
+		if apierrors.IsNotFound(err) {
+			return nil
+		}
+		return err
+	})
+}
+
+func (inv *Inventory) configMap(name string, shard []byte) corev1.ConfigMap {
+	return corev1.ConfigMap{
+		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"},
+		ObjectMeta: inv.metadata(name),
+		BinaryData: map[string][]byte{entriesField: shard},
+	}
+}
+
+func (inv *Inventory) metadata(name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: inv.unit.Namespace, Name: name, Labels: map[string]string{label: inv.unit.Name}}
+}

@@ -1,0 +1,81 @@
+package marks
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/gitopsctl/gitopsctl/engine/internal/kinds"
+)
+
+// Phase orders objects ahead of their waves. All but hooks are in Sync.
+type Phase int
+
+// The phases.
+const (
+	PreSync Phase = iota - 1
+	Sync
+	PostSync
+)
+
+// Hook describes an Argo CD or Helm hook. It is zero for any other object.
+type Hook struct {
+	Phase Phase
+	// Reruns: the object is created anew whenever the source's content changes.
+	Reruns          bool
+	DeleteOnSuccess bool
+	DeleteOnFailure bool
+}
+
+var phases = map[string]Phase{
+	"presync": PreSync, "pre-install": PreSync, "pre-upgrade": PreSync, "crd-install": PreSync,
+	"sync":     Sync,
+	"postsync": PostSync, "post-install": PostSync, "post-upgrade": PostSync,
+}
+
+func (k *Keys) readHook(object *unstructured.Unstructured) {
+	// As in Argo CD, its own annotation overrides Helm's.
+	events := commaList(cmp.Or(annotation(object, argo+"hook"), annotation(object, helm+"hook")))
+	if len(events) == 0 {
+		return
+	}
+	var runsIn []Phase
+	for _, event := range events {
+		phase, ok := phases[strings.ToLower(event)]
+		switch {
+		case ok:
+			runsIn = append(runsIn, phase)
+		case strings.EqualFold(event, "Skip"):
+			k.Skip = true
+		case !strings.HasPrefix(event, "test"): // Helm's tests are no part of an install
+			k.Unsupported = append(k.Unsupported, fmt.Sprintf("%s hooks are not supported, and never run", event))
+		}
+	}
+	if len(runsIn) == 0 {
+		k.Skip = true
+		return
+	}
+	k.Hook.Phase = slices.Min(runsIn)
+	if slices.Max(runsIn) != k.Hook.Phase {
+		k.Unsupported = append(k.Unsupported, "a hook for several phases runs only in the first")
+	}
+	// Charts make hooks of CRDs and claims just to order them.
+	if kinds.HoldsData(object) {
+		return
+	}
+	k.Hook.Reruns = true
+	for _, policy := range commaList(annotation(object, argo+"hook-delete-policy") + "," + annotation(object, helm+"hook-delete-policy")) {
+		switch strings.ToLower(strings.ReplaceAll(policy, "-", "")) {
+		case "hooksucceeded":
+			k.Hook.DeleteOnSuccess = true
+		case "hookfailed":
+			k.Hook.DeleteOnFailure = true
+		case "beforehookcreation":
+		default:
+			k.Unsupported = append(k.Unsupported, fmt.Sprintf("the hook delete policy %s is not supported, and has no effect", policy))
+		}
+	}
+}
