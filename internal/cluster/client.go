@@ -55,6 +55,9 @@ func (c *Client) As(user string) (*Client, error) {
 	return other, nil
 }
 
+// Config is for building a typed client as the same user.
+func (c *Client) Config() *rest.Config { return rest.CopyConfig(c.config) }
+
 // Query selects the objects of one resource.
 type Query struct {
 	Resource Resource

@@ -40,9 +40,6 @@ func Content(object map[string]any) map[string]any {
 	return content
 }
 
-// Same reports whether two objects have equal Content.
-func Same(a, b map[string]any) bool { return reflect.DeepEqual(Content(a), Content(b)) }
-
 func without(m map[string]any, keys ...string) map[string]any {
 	m = maps.Clone(m)
 	for _, key := range keys {

@@ -56,7 +56,7 @@ type Keys struct {
 // switches maps a key, and its value in lower case, to what it turns on. A nil
 // entry is something that we do anyway.
 var switches = map[string]map[string]func(*Keys){
-	prefix + "apply":       {"skip": skip, "create-only": createOnly},
+	prefix + "apply":       {"skip": skip, "create-only": createOnly, "merge": merge},
 	prefix + "prune":       {"disabled": keep},
 	prefix + "force":       {"enabled": force},
 	prefix + "tolerations": {"keep": func(k *Keys) { k.KeepTolerations = true }},
@@ -65,10 +65,7 @@ var switches = map[string]map[string]func(*Keys){
 	flux + "prune":     {"disabled": keep, "enabled": nil},
 	flux + "reconcile": {"disabled": skip, "enabled": nil},
 	flux + "force":     {"enabled": force, "disabled": nil},
-	flux + "ssa": {
-		"override": nil, "ignore": skip, "ifnotpresent": createOnly,
-		"merge": func(k *Keys) { k.KeepOthersFields = true },
-	},
+	flux + "ssa":       {"override": nil, "ignore": skip, "ifnotpresent": createOnly, "merge": merge},
 
 	argo + "sync-options": {
 		"prune=false": keep, "prune=confirm": confirm, "delete=confirm": confirm, "force=true": force,
@@ -94,6 +91,7 @@ var readElsewhere = []string{
 
 func skip(k *Keys)       { k.Skip = true }
 func createOnly(k *Keys) { k.CreateOnly = true }
+func merge(k *Keys)      { k.KeepOthersFields = true }
 func keep(k *Keys)       { k.Keep = true }
 func force(k *Keys)      { k.Force = true }
 func confirm(k *Keys)    { k.ConfirmDelete = true }

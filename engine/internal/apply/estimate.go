@@ -1,0 +1,59 @@
+package apply
+
+import (
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/gitopsctl/gitopsctl/engine/internal/diff"
+	"github.com/gitopsctl/gitopsctl/engine/internal/fields"
+	"github.com/gitopsctl/gitopsctl/engine/internal/kinds"
+	"github.com/gitopsctl/gitopsctl/internal/fieldpath"
+	"github.com/gitopsctl/gitopsctl/internal/redact"
+)
+
+// estimate sets After without a dry run.
+func estimate(p *Preview, record fields.Record, claim fields.Claim) {
+	before := p.Before()
+	kept := before.DeepCopy().Object
+	claim.DropAll(kept)
+	var previous map[string]any
+	if record.Empty() {
+		previous = guessApplied(before)
+	}
+	p.After = &unstructured.Unstructured{Object: diff.Overlay(kept, p.body.Object, previous)}
+	p.After.SetAPIVersion(before.GetAPIVersion())
+
+	// A snapshot has markers for secret values, so those cannot be compared.
+	if len(redact.Paths(before.Object)) == 0 {
+		return
+	}
+	masked := map[string]bool{}
+	fieldpath.Rewrite(before.Object, func(path string, value any) any {
+		masked[path] = value == redact.Marker
+		return nil
+	})
+	fieldpath.Rewrite(p.body.Object, func(path string, _ any) any {
+		if masked[path] {
+			p.UnknownPaths = append(p.UnknownPaths, path)
+		}
+		return nil
+	})
+}
+
+// guessApplied tells the fields that came from a manifest from the server's
+// defaults, for a dump without managedFields.
+func guessApplied(object *unstructured.Unstructured) map[string]any {
+	var applied map[string]any
+	if kind := kinds.Of(object); kind == kinds.ConfigMap || kind == kinds.Secret {
+		return map[string]any{"data": object.Object["data"], "binaryData": object.Object["binaryData"]}
+	}
+	if json.Unmarshal([]byte(kinds.Text(object.Object, "metadata", "annotations", diff.LastApplied)), &applied) == nil {
+		delete(kinds.Map(applied, "metadata"), "namespace")
+		return applied
+	}
+	// A custom resource with no status, such as a MachineConfig, has no controller that writes to it.
+	if !kinds.BuiltIn(kinds.Of(object)) && object.Object["status"] == nil {
+		return map[string]any{"spec": object.Object["spec"]}
+	}
+	return nil
+}

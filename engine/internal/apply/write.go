@@ -1,0 +1,191 @@
+package apply
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/fluxcd/pkg/ssa"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/gitopsctl/gitopsctl/engine/internal/fields"
+	"github.com/gitopsctl/gitopsctl/engine/internal/inventory"
+	"github.com/gitopsctl/gitopsctl/engine/internal/kinds"
+	"github.com/gitopsctl/gitopsctl/engine/internal/live"
+	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/cluster"
+)
+
+// conflictTries rides out a controller that is updating the object's status.
+const conflictTries = 5
+
+// Written is the outcome of a write.
+type Written struct {
+	Object *cluster.Object
+	Entry  inventory.Entry
+	// Unarmed says that a Job was created without its time to live. Record it,
+	// then call Arm: a Job that could vanish unrecorded could be run twice.
+	Unarmed bool
+}
+
+// Write carries out a preview. After an error it may be called again.
+func (a *Applier) Write(ctx context.Context, p *Preview) (Written, error) {
+	for try := 1; ; try++ {
+		current := p
+		if p.doubtful {
+			var err error
+			if current, err = a.refresh(ctx, p); err != nil {
+				return Written{}, err
+			}
+		}
+		written, err := a.write(ctx, current)
+		if err == nil {
+			return written, nil
+		}
+		p.Doubt()
+		if !apierrors.IsConflict(err) || try == conflictTries {
+			return Written{}, explainIfFinal(err)
+		}
+	}
+}
+
+func explainIfFinal(err error) error {
+	if RetryOf(err) == Never {
+		return explain(err)
+	}
+	return err
+}
+
+// refresh previews the object again, as the cluster has it now.
+func (a *Applier) refresh(ctx context.Context, p *Preview) (*Preview, error) {
+	o := p.Object
+	resource, err := a.Client.Resource(ctx, o.Manifest.GroupVersionKind())
+	if err != nil {
+		return nil, err
+	}
+	if resource.Namespaced != (o.Ref.Namespace != "") {
+		return nil, errors.New("its kind was unknown when it was planned, and it has turned out to have another scope; run the sync again")
+	}
+	fresh := &Preview{Object: o, State: live.One(ctx, a.Client, live.Want{Ref: o.Ref, Version: resource.Kind.Version})}
+	switch before := fresh.Before(); {
+	case fresh.State.Err != nil:
+		return nil, fresh.State.Err
+	case before == nil:
+		fresh.Action, fresh.body = plan.Create, a.newBody(o)
+		return fresh, nil
+	case before.GetDeletionTimestamp() != nil:
+		return nil, errStillDeleting
+	}
+	fresh.Entry, _ = a.Inventory.Get(o.Ref)
+	switch err := a.previewUpdate(ctx, fresh); {
+	case err != nil:
+		return nil, err
+	case fresh.Left:
+		return nil, fmt.Errorf("since the plan was made: %s", fresh.Warnings[0])
+	case fresh.Action == plan.Replace && p.Action != plan.Replace:
+		return nil, errors.New("it would have to be replaced, which the plan did not show; run the sync again")
+	}
+	return fresh, nil
+}
+
+func (a *Applier) write(ctx context.Context, p *Preview) (Written, error) {
+	switch p.Action {
+	case "":
+		return Written{Object: p.State.Object, Entry: p.Entry}, nil
+	case plan.Update:
+		return a.update(ctx, p)
+	case plan.Replace:
+		gone, err := a.writer(p).Delete(ctx, p.Before().GetUID())
+		if err != nil && !apierrors.IsNotFound(err) {
+			return Written{}, err
+		}
+		if err == nil && !gone {
+			return Written{}, errStillDeleting
+		}
+	}
+	body, expires := p.body, kinds.Expires(p.body)
+	if expires {
+		body = body.DeepCopy()
+		unstructured.RemoveNestedField(body.Object, "spec", "ttlSecondsAfterFinished")
+	}
+	object, err := a.writer(p).Apply(ctx, body)
+	if err != nil {
+		return Written{}, err
+	}
+	written := a.written(ctx, p, object, false)
+	if expires {
+		written.Unarmed, written.Entry.Seal = true, ""
+	}
+	return written, nil
+}
+
+// Arm gives a Job that was written Unarmed its time to live.
+func (a *Applier) Arm(ctx context.Context, p *Preview, job *cluster.Object) (Written, error) {
+	resource, err := a.Client.Resource(ctx, job.Content().GroupVersionKind())
+	if err != nil {
+		return Written{}, err
+	}
+	body := a.newBody(p.Object)
+	body.SetUID(job.Content().GetUID()) // never create a second one
+	object, err := a.Client.Writer(resource, body.GetNamespace(), body.GetName()).Apply(ctx, body)
+	if err != nil {
+		return Written{}, err
+	}
+	return a.written(ctx, p, object, false), nil
+}
+
+func (a *Applier) update(ctx context.Context, p *Preview) (Written, error) {
+	writer, before, claim := a.writer(p), p.Before(), p.claim
+	if p.repair {
+		patch := repairPatch(p.body)
+		kinds.Map(patch, "metadata")["resourceVersion"] = before.GetResourceVersion()
+		repaired, err := writer.Patch(ctx, types.MergePatchType, patch)
+		if err != nil {
+			return Written{}, err
+		}
+		// The patch has made us a second manager, whose fields no apply would remove.
+		before = repaired.Content()
+		record, err := fields.Of(before)
+		if err != nil {
+			return Written{}, err
+		}
+		claim = new(record.Claim(p.body.Object, fields.Wanted{Tools: p.claim != nil && !p.Entry.Shared && !p.Object.Keys.KeepOthersFields}))
+	}
+	if claim != nil {
+		entries, err := claim.Entries(p.body.GetAPIVersion())
+		if err != nil {
+			return Written{}, err
+		}
+		claimed, err := writer.Patch(ctx, types.JSONPatchType, []any{
+			ssa.NewPatchReplace("/metadata/managedFields", entries),
+			map[string]string{"op": "replace", "path": "/metadata/resourceVersion", "value": before.GetResourceVersion()},
+		})
+		if err != nil {
+			return Written{}, err
+		}
+		before = claimed.Content()
+	}
+	body := p.body
+	if p.guarded {
+		body = body.DeepCopy()
+		body.SetResourceVersion(before.GetResourceVersion())
+	}
+	object, err := writer.Apply(ctx, body)
+	if err != nil {
+		return Written{}, err
+	}
+	written := a.written(ctx, p, object, p.Entry.Shared)
+	// Another writer may have come between the dry run and the write, with a
+	// field that the next run would remove. Only what was previewed is sealed.
+	if !sameContent(p.Object, p.After, object.Content()) {
+		written.Entry.Seal = ""
+	}
+	return written, nil
+}
+
+func (a *Applier) written(ctx context.Context, p *Preview, object *cluster.Object, shared bool) Written {
+	next, _ := a.bodyFor(ctx, p.Object, object.Content(), shared)
+	return Written{Object: object, Entry: a.entry(p.Object, next, object.Content(), shared)}
+}

@@ -1,0 +1,34 @@
+package desired
+
+import (
+	"bytes"
+	"crypto/hmac"
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+
+	"github.com/gitopsctl/gitopsctl/engine/internal/marks"
+)
+
+// StampHooks makes every hook differ whenever any object does. A hook thus runs
+// once for each content of the source, and not again on a retry or a repair of
+// drift. The stamp is public, so it is keyed.
+func (s *Set) StampHooks(key string) {
+	if !slices.ContainsFunc(s.Objects, func(o *Object) bool { return o.Keys.Hook.Reruns }) {
+		return
+	}
+	digests := make([][]byte, len(s.Objects))
+	for i, object := range s.Objects {
+		digests[i] = object.Digest
+	}
+	slices.SortFunc(digests, bytes.Compare)
+	hash := hmac.New(sha256.New, []byte(key))
+	hash.Write(slices.Concat(digests...))
+	run := hash.Sum(nil)[:8]
+	for _, object := range s.Objects {
+		if object.Keys.Hook.Reruns {
+			marks.Set(object.Manifest, "annotations", marks.HookRun, hex.EncodeToString(run))
+			object.Digest = slices.Concat(object.Digest, run)
+		}
+	}
+}
