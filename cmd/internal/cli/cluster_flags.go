@@ -9,6 +9,8 @@ import (
 	"github.com/spf13/pflag"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/gitopsctl/gitopsctl/engine"
 )
 
 // errNoCluster means that there is no kubeconfig at all, as opposed to a bad one.
@@ -42,6 +44,15 @@ func (f *clusterFlags) restConfig() (*rest.Config, error) {
 	}
 	config.UserAgent = "gitopsctl"
 	return config, nil
+}
+
+func (f *clusterFlags) engine(options engine.Options) (*engine.Engine, error) {
+	config, err := f.restConfig()
+	if err != nil {
+		return nil, err
+	}
+	options.ClusterName = f.contextName()
+	return engine.New(config, options)
 }
 
 // namespace is -n, or else the context's.

@@ -10,6 +10,8 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
+
+	"github.com/gitopsctl/gitopsctl/cmd/internal/report"
 )
 
 // app is what every command shares.
@@ -34,7 +36,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	if code, ok := errors.AsType[exitCode](err); ok {
 		return int(code)
 	}
-	fmt.Fprintln(stderr, "Error:", err)
+	fmt.Fprintln(stderr, "Error:", report.Printable(err.Error()))
 	return int(exitError)
 }
 
@@ -58,6 +60,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.PersistentFlags().BoolVar(&a.noColor, "no-color", false, "print no colour, even on a terminal")
 
 	// Plan and apply.
+	root.AddCommand(a.planCommand(), a.syncCommand())
 
 	// Inspect.
 	root.AddCommand(a.renderCommand())

@@ -66,16 +66,13 @@ func (a *Applier) previewUnread(ctx context.Context, p *Preview) error {
 	switch {
 	case a.Client == nil:
 		p.Action, p.After = plan.Create, a.newBody(o)
-		if !meta.IsNoMatchError(err) {
-			p.Notes = append(p.Notes, "it is not known whether it exists")
-		}
 	case meta.IsNoMatchError(err):
 		a.assumeCreate(p, "not validated: the cluster does not serve its kind yet")
 		return a.checkUnserved(ctx, o)
 	case errors.Is(err, cluster.ErrUnavailable):
 		a.assumeCreate(p, "not validated: "+err.Error())
 		if p.Entry.UID != "" {
-			p.Action, p.UnknownPaths = plan.Update, contentPaths(o)
+			p.Action, p.UnknownPaths = plan.Update, kinds.ContentKeys(o.Manifest.Object)
 		}
 	default:
 		return err
@@ -187,17 +184,6 @@ func (a *Applier) mustRerun(p *Preview) bool {
 	failed := p.Entry.UID == p.Before().GetUID() && p.Entry.Outcome.Status == string(health.Degraded)
 	run := []string{"metadata", "annotations", marks.HookRun}
 	return failed || kinds.Text(p.Before().Object, run...) != kinds.Text(o.Manifest.Object, run...)
-}
-
-// contentPaths are an object's top-level fields, for when nothing is known of any of them.
-func contentPaths(o *desired.Object) []string {
-	var paths []string
-	for key := range o.Manifest.Object {
-		if key != "apiVersion" && key != "kind" && key != "metadata" {
-			paths = append(paths, key)
-		}
-	}
-	return paths
 }
 
 func (a *Applier) writer(p *Preview) cluster.Writer {

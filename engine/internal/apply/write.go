@@ -189,3 +189,8 @@ func (a *Applier) written(ctx context.Context, p *Preview, object *cluster.Objec
 	next, _ := a.bodyFor(ctx, p.Object, object.Content(), shared)
 	return Written{Object: object, Entry: a.entry(p.Object, next, object.Content(), shared)}
 }
+
+// NeedsDiscovery reports whether the object's kind was not served when it was previewed.
+func (p *Preview) NeedsDiscovery() bool {
+	return p.State.Err != nil || p.State.Resource.Kind != p.Object.Manifest.GroupVersionKind()
+}

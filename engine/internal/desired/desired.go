@@ -29,8 +29,9 @@ type Object struct {
 	Manifest *unstructured.Unstructured
 	Origin   string
 	Keys     marks.Keys
-	// UnknownPaths and VolatilePaths are as in sources.Object.
+	// UnknownPaths, VolatilePaths and Ciphertext are as in sources.Object.
 	UnknownPaths, VolatilePaths []string
+	Ciphertext                  string
 	// Digest changes when the manifest does. It is not keyed, so for an object
 	// with secret values it must not leave the process.
 	Digest []byte
@@ -118,7 +119,7 @@ func prepare(manifest *unstructured.Unstructured, source sources.Object) (*Objec
 		manifest.SetGenerateName("")
 	}
 	object := &Object{
-		Ref: plan.RefOf(manifest), Manifest: manifest, Origin: source.Origin.String(), Keys: keys,
+		Ref: plan.RefOf(manifest), Manifest: manifest, Origin: source.Origin.String(), Keys: keys, Ciphertext: source.Ciphertext,
 		UnknownPaths: storedPaths(manifest, source.UnknownPaths), VolatilePaths: storedPaths(manifest, source.VolatilePaths),
 	}
 	if object.Ref.Name == "" || object.Ref.Kind == "" {

@@ -81,8 +81,15 @@ func (inv *Inventory) Refs() []plan.Ref {
 	return slices.SortedFunc(maps.Keys(inv.entries), plan.Ref.Compare)
 }
 
-// Exists reports whether the inventory has ever been saved.
-func (inv *Inventory) Exists() bool { return inv.version != "" || len(inv.head.Shards) > 0 }
+// HeldAtSize is the unit's size when its deletions were first held, or 0. The
+// creates that go ahead meanwhile must not make those deletions look like a smaller share.
+func (inv *Inventory) HeldAtSize() int { return inv.head.HeldAtSize }
+
+// SetHeldAtSize records that size, or with 0 that no deletion is held.
+func (inv *Inventory) SetHeldAtSize(size int) {
+	inv.dirty = inv.dirty || inv.head.HeldAtSize != size
+	inv.head.HeldAtSize = size
+}
 
 // Dirty reports whether there is anything to save.
 func (inv *Inventory) Dirty() bool { return inv.dirty }

@@ -1,6 +1,11 @@
 package kinds
 
-import "k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+import (
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
 
 // The readers below copy nothing, and take a field of the wrong type for an
 // absent one: rejecting that is the API server's job.
@@ -26,11 +31,18 @@ func Map(object map[string]any, path ...string) map[string]any {
 // Maps returns the maps in the list at path.
 func Maps(object map[string]any, path ...string) []map[string]any {
 	list, _ := Field(object, path...).([]any)
-	var maps []map[string]any
+	var found []map[string]any
 	for _, item := range list {
 		if m, ok := item.(map[string]any); ok {
-			maps = append(maps, m)
+			found = append(found, m)
 		}
 	}
-	return maps
+	return found
+}
+
+// ContentKeys returns, in order, the top-level fields that say more than which object it is.
+func ContentKeys(object map[string]any) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(object)), func(key string) bool {
+		return key == "apiVersion" || key == "kind" || key == "metadata"
+	})
 }

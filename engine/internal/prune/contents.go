@@ -22,8 +22,8 @@ type Contents struct {
 	// Client is nil offline, where only the source is checked.
 	Client  *cluster.Client
 	Desired *desired.Set
-	// Doomed are the objects that the plan deletes anyway.
-	Doomed map[plan.Ref]bool
+	// Doomed reports whether the plan deletes an object anyway.
+	Doomed func(plan.Ref) bool
 }
 
 // Check fails if deleting container would destroy an object that is still desired, or is someone else's.
@@ -72,7 +72,7 @@ func (c Contents) foreign(ctx context.Context, namespace string, kind schema.Gro
 			ref := plan.Ref{Group: resource.Kind.Group, Kind: resource.Kind.Kind, Namespace: item.GetNamespace(), Name: item.GetName()}
 			// In a Namespace, an object with an owner stands or falls with that owner.
 			owned := namespace != "" && len(item.GetOwnerReferences()) > 0
-			if !c.Doomed[ref] && !owned && item.GetDeletionTimestamp() == nil && !isAutomatic(ref, item) {
+			if !c.Doomed(ref) && !owned && item.GetDeletionTimestamp() == nil && !isAutomatic(ref, item) {
 				found[i] = append(found[i], ref)
 			}
 			return nil

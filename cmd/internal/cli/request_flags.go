@@ -1,0 +1,47 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/gitopsctl/gitopsctl/engine"
+	"github.com/gitopsctl/gitopsctl/engine/plan"
+)
+
+// requestFlags say what to plan or sync.
+type requestFlags struct {
+	source sourceFlags
+	name   string
+	prune  bool
+	only   []string
+	ignore []string
+}
+
+func (f *requestFlags) register(flags *pflag.FlagSet) {
+	f.source.register(flags)
+	flags.StringVar(&f.name, "name", "", "the unit, as `[NAMESPACE/]NAME`; the namespace defaults to "+defaultUnitNamespace)
+	flags.BoolVar(&f.prune, "prune", true, "delete the unit's objects that have left the source")
+	flags.StringArrayVar(&f.only, "only", nil, "take just `KIND/NAME`, and wait for nothing else to be healthy (repeatable)")
+	flags.StringArrayVar(&f.ignore, "ignore", nil, "leave a field that another controller owns, as `KIND[/NAME]:/json/pointer` (repeatable)")
+}
+
+// request opens the source. Objects that name no namespace go to namespace.
+func (f *requestFlags) request(location, namespace string) (engine.Request, error) {
+	request := engine.Request{Namespace: namespace, NoPrune: !f.prune, Only: f.only}
+	var err error
+	if request.Unit, err = parseUnit(f.name); err != nil {
+		return request, err
+	}
+	for _, text := range f.ignore {
+		object, pointer, ok := strings.Cut(text, ":/")
+		kind, name, _ := strings.Cut(object, "/")
+		if !ok || kind == "" || pointer == "" {
+			return request, fmt.Errorf("--ignore %q: write KIND[/NAME]:/json/pointer, such as Deployment/web:/spec/replicas", text)
+		}
+		request.Ignore = append(request.Ignore, engine.IgnoreRule{Object: plan.Ref{Kind: kind, Name: name}, Paths: []string{"/" + pointer}})
+	}
+	request.Source, err = f.source.open(location)
+	return request, err
+}

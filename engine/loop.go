@@ -1,0 +1,172 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/gitopsctl/gitopsctl/engine/internal/track"
+	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/health"
+)
+
+const (
+	// tick is how often a waiting run looks at its timers.
+	tick = 250 * time.Millisecond
+	// rejudgeEvery is how often a gate that says wait is asked again.
+	rejudgeEvery = 2 * time.Second
+	// trustFor is how long a run may wait before it reads its objects again.
+	trustFor = 30 * time.Second
+)
+
+// carryOut makes each change as soon as what it waits for allows. It goes step
+// by step, but a change that has to wait holds back only its own dependents.
+func (r *run) carryOut(ctx context.Context) error {
+	r.deadline, r.progressed, r.judged = time.Now().Add(r.request.Timeout), time.Now(), time.Now()
+	r.tracker = track.New(ctx, r.user, r.health, r.now)
+	defer r.tracker.Close()
+	for _, m := range r.members {
+		switch {
+		case m.Object == nil:
+			m.tracked = true
+			r.tracker.Follow(m.Ref, health.Result{Status: health.Unknown, Reason: "NotRead", Message: "has not been read yet"})
+		case m.preview != nil && m.live != nil && !m.preview.Finished:
+			m.tracked = true
+			r.tracker.Track(m.live)
+		}
+	}
+	err := r.loop(ctx)
+	if ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	return cmp.Or(err, r.finish(ctx))
+}
+
+func (r *run) loop(ctx context.Context) error {
+	for ctx.Err() == nil && r.verdict != plan.Denied {
+		r.refreshHealth()
+		r.outlook = r.survey()
+		r.announce()
+		var err error
+		switch {
+		case len(r.outlook.ready) > 0:
+			err = r.step(ctx, r.outlook.ready)
+		case !r.outlook.hopeful || time.Now().After(r.deadline):
+			r.giveUpRetries()
+			return nil
+		default:
+			err = r.wait(ctx)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// wait returns when something may have changed.
+func (r *run) wait(ctx context.Context) error {
+	started := time.Now()
+	select {
+	case <-ctx.Done():
+		return nil
+	case <-r.tracker.Changed():
+		// A survey costs time in proportion to the unit, so let the changes gather.
+		time.Sleep(time.Duration(len(r.members)) * 10 * time.Microsecond)
+	case <-time.After(tick):
+	}
+	if r.idle += time.Since(started); r.idle > trustFor {
+		r.idle = 0
+		for _, m := range r.where(func(m *member) bool { return m.pending() && m.preview != nil }) {
+			m.preview.Doubt()
+		}
+	}
+	r.pollDeletions(ctx)
+	waiting := r.where(func(m *member) bool { return m.stop == plan.Wait })
+	if len(waiting) == 0 || time.Since(r.judged) < rejudgeEvery {
+		return nil
+	}
+	r.refreshHealth()
+	return r.rejudge(ctx, waiting)
+}
+
+// rejudge asks the gate about the cluster as it is now, for the earliest step of next.
+func (r *run) rejudge(ctx context.Context, next []*member) error {
+	step, disruptive := next[0].change.Step, false
+	for _, m := range next {
+		step, disruptive = min(step, m.change.Step), disruptive || m.Disruptive
+	}
+	if disruptive {
+		impact, err := r.impact(ctx)
+		if err != nil {
+			return err
+		}
+		if err := r.simulate(ctx, impact); err != nil {
+			return err
+		}
+	}
+	r.readFacts(ctx)
+	if err := r.judge(ctx, step); err != nil {
+		return err
+	}
+	r.judged = time.Now()
+	if r.lapsed {
+		r.lapsed = false
+		r.notice("the approval has lapsed, since the forecast has turned blocked")
+	}
+	return nil
+}
+
+func (r *run) refreshHealth() {
+	for _, m := range r.members {
+		if !m.tracked || m.rolloutFailed {
+			continue
+		}
+		was := m.health.Status
+		if m.health = r.tracker.Result(m.Ref); m.health.Status.OK() && !was.OK() {
+			r.progressed = time.Now()
+		}
+		r.recordOutcome(m)
+	}
+}
+
+// announce reports what is newly awaited, and what no longer is.
+func (r *run) announce() {
+	current := map[*member]string{}
+	for _, m := range r.outlook.awaited {
+		if !m.health.Final {
+			current[m] = r.healthOf(m).Message
+		}
+	}
+	for _, m := range r.members {
+		switch {
+		case m.stop == plan.Wait && r.graph.Step(m.node) == r.outlook.firstWaitingStep:
+			current[m] = "a policy says to wait"
+		case m.pending() && m.lastError != nil:
+			current[m] = r.scrub(m.lastError).Error()
+		}
+		message, awaited := current[m]
+		switch {
+		case awaited && (!m.announced || message != m.announcement):
+			r.emit(Event{Type: Awaiting, Object: m.Ref, Message: message})
+		case !awaited && m.announced:
+			r.emit(Event{Type: Settled, Object: m.Ref, Message: r.settlement(m)})
+		}
+		m.announced, m.announcement = awaited, message
+	}
+}
+
+func (r *run) settlement(m *member) string {
+	switch {
+	case m.failure != nil:
+		return "failed"
+	case m.pending():
+		return "no longer waiting"
+	case m.deletes():
+		return "gone"
+	case m.health.Status.OK():
+		return string(m.health.Status)
+	default:
+		return string(m.health.Status) + ": " + r.healthOf(m).Message
+	}
+}

@@ -1,0 +1,63 @@
+package engine
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/gitopsctl/gitopsctl/engine/plan"
+)
+
+// inOrder returns the members that change, by step and then by name.
+func (d *draft) inOrder() []*member {
+	members := d.where((*member).changes)
+	slices.SortFunc(members, func(a, b *member) int {
+		return cmp.Or(cmp.Compare(a.change.Step, b.change.Step), a.Ref.Compare(b.Ref))
+	})
+	return members
+}
+
+// plan is the draft as users see it.
+func (d *draft) plan() *plan.Plan {
+	p := &plan.Plan{
+		FormatVersion: plan.FormatVersion, ID: d.id, Revision: d.revision.ID, Verdict: d.verdict,
+		Changes: []plan.Change{}, Forecast: d.forecast, Findings: d.findings,
+		Unit: d.request.Unit, Base: d.baseID, Unchanged: len(d.desired.Objects), Notes: append([]string{}, d.notes...),
+	}
+	for _, m := range d.inOrder() {
+		change := m.change.Change
+		change.Stopped = m.stop != ""
+		p.Changes = append(p.Changes, change)
+		if m.preview != nil {
+			p.Unchanged--
+		}
+	}
+	if d.snapshot != nil {
+		p.SnapshotTime = d.snapshot.Header.Time
+	}
+	return p
+}
+
+// input is the draft as gates see it, before a step or, for 0, at plan time.
+func (d *draft) input(step int) *plan.Input {
+	input := &plan.Input{
+		Revision: d.revision.ID, Changes: []plan.InputChange{}, Forecast: d.forecast, Objects: d.objects,
+		Health: make([]plan.ObjectHealth, len(d.objects)), Unit: plan.InputUnit{Unit: d.request.Unit, Size: d.size},
+		Cluster: d.facts, Now: d.now().UTC(), Step: step,
+	}
+	for _, m := range d.inOrder() {
+		input.Changes = append(input.Changes, m.change.InputChange)
+	}
+	for i := range input.Health {
+		input.Health[i] = d.healthOf(d.members[i])
+	}
+	return input
+}
+
+func (d *draft) healthOf(m *member) plan.ObjectHealth {
+	message := m.health.Message
+	// A failure may quote the object.
+	if m.live != nil && !m.health.Status.OK() {
+		message = d.scrubber().Text(message)
+	}
+	return plan.ObjectHealth{Object: m.Ref, Status: string(m.health.Status), Reason: m.health.Reason, Message: message}
+}
