@@ -108,14 +108,20 @@ func (e *Engine) Forget(ctx context.Context, unit plan.Unit) error {
 	return inventory.Delete(ctx, e.client, unit)
 }
 
-func (e *Engine) unitObjects(ctx context.Context, unit plan.Unit) ([]plan.Ref, error) {
+// unitObjects lists a unit's objects, and how its Jobs and hooks ended, since those may be gone.
+func (e *Engine) unitObjects(ctx context.Context, unit plan.Unit) (refs []plan.Ref, finished map[plan.Ref]health.Result, err error) {
 	inv, err := inventory.Load(ctx, e.state, unit)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	refs := inv.Refs()
-	if len(refs) == 0 {
-		return nil, fmt.Errorf("unit %s has no objects in this cluster; check --name and the context", unit)
+	if refs = inv.Refs(); len(refs) == 0 {
+		return nil, nil, fmt.Errorf("unit %s has no objects in this cluster; check --name and the context", unit)
 	}
-	return refs, nil
+	finished = map[plan.Ref]health.Result{}
+	for _, ref := range refs {
+		if entry, _ := inv.Get(ref); entry.Outcome.Status != "" {
+			finished[ref] = resultOf(entry.Outcome)
+		}
+	}
+	return refs, finished, nil
 }

@@ -58,12 +58,16 @@ func (d *draft) outcome(ctx context.Context, m *member) health.Result {
 	if outcome.Status == "" {
 		outcome = d.outcomeFromEvents(ctx, m)
 	}
-	result := health.Result{Status: health.Status(outcome.Status), Reason: outcome.Reason, Message: outcome.Message}
-	if !result.Status.OK() {
-		result.Final = true
+	result := resultOf(outcome)
+	if result.Final {
 		result.Message += fmt.Sprintf("; it has expired, and runs again if it is changed or with sync --only %s/%s", m.Ref.Kind, m.Ref.Name)
 	}
 	return result
+}
+
+func resultOf(outcome inventory.Outcome) health.Result {
+	status := health.Status(outcome.Status)
+	return health.Result{Status: status, Reason: outcome.Reason, Message: outcome.Message, Final: !status.OK()}
 }
 
 // outcomeFromEvents covers a Job that ended while no run was watching.

@@ -40,7 +40,7 @@ type severity int
 
 const (
 	unsurveyed severity = iota
-	clear
+	unobstructed
 	awaitsHealth
 	awaitsChange
 	impassable
@@ -57,9 +57,9 @@ func (r *run) survey() outlook {
 			if o.firstWaitingStep == 0 || m.change.Step < o.firstWaitingStep {
 				o.firstWaitingStep = m.change.Step
 			}
-		case obstacle.severity == clear && time.Now().Before(m.retryAt):
+		case obstacle.severity == unobstructed && time.Now().Before(m.retryAt):
 			o.hopeful = true
-		case obstacle.severity == clear:
+		case obstacle.severity == unobstructed:
 			o.ready = append(o.ready, m)
 		case r.request.NoWait && m.GoesLast() && obstacle.severity == impassable:
 		default:
@@ -145,7 +145,7 @@ func (r *run) obstacleTo(node int, known []obstacle) obstacle {
 	if known[node].severity != unsurveyed {
 		return known[node]
 	}
-	worst := obstacle{severity: clear}
+	worst := obstacle{severity: unobstructed}
 	for _, edge := range r.graph.Edges(node) {
 		if found := r.obstacleOn(edge, known); found.severity > worst.severity {
 			worst = found
@@ -163,13 +163,13 @@ func (r *run) obstacleOn(edge order.Edge, known []obstacle) obstacle {
 		return r.obstacleTo(edge.On, known)
 	}
 	m := r.members[edge.On]
-	upstream := obstacle{severity: clear}
+	upstream := obstacle{severity: unobstructed}
 	if !m.changes() || m.pending() {
 		upstream = r.obstacleTo(m.node, known)
 	}
 	switch {
-	case edge.Need == order.Tried && (!m.pending() || m.stop != "" || m.tries > 0 || upstream.severity > clear):
-		return obstacle{severity: clear}
+	case edge.Need == order.Tried && (!m.pending() || m.stop != "" || m.tries > 0 || upstream.severity > unobstructed):
+		return obstacle{severity: unobstructed}
 	case m.failure != nil || m.stop == plan.Hold:
 		return obstacle{impassable, m}
 	case upstream.severity == impassable:

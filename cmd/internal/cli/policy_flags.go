@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/gitopsctl/gitopsctl/cmd/internal/report"
+	"github.com/gitopsctl/gitopsctl/engine"
+	"github.com/gitopsctl/gitopsctl/policies"
+)
+
+// policyFlags choose the policies that are added to the built-in ones.
+type policyFlags struct {
+	policies, data []string
+	timeout        time.Duration
+	explain        bool
+}
+
+func (f *policyFlags) register(flags *pflag.FlagSet) {
+	f.registerFiles(flags)
+	flags.DurationVar(&f.timeout, "policy-timeout", 0, "how long one policy may take (default 10s, and 1ms for each object and change)")
+	flags.BoolVar(&f.explain, "explain", false, "show the rule behind each finding, and what policies print")
+}
+
+func (f *policyFlags) registerFiles(flags *pflag.FlagSet) {
+	flags.StringArrayVarP(&f.policies, "policy", "p", nil, "a `DIR`, file or .tar.gz bundle of Rego policies (repeatable)")
+	flags.StringArrayVarP(&f.data, "data", "d", nil, "a JSON or YAML `FILE`, or a folder of them, with data and settings for policies (repeatable)")
+}
+
+func (f *policyFlags) loadOptions() policies.Options {
+	options := policies.Options{Timeout: f.timeout}
+	for _, path := range f.policies {
+		options.Policies = append(options.Policies, policies.Location{Name: path})
+	}
+	for _, path := range f.data {
+		options.Data = append(options.Data, policies.Location{Name: path})
+	}
+	return options
+}
+
+func (f *policyFlags) load(ctx context.Context, stderr io.Writer) (*policies.Set, error) {
+	if f.timeout < 0 {
+		return nil, errors.New("--policy-timeout cannot be negative")
+	}
+	options := f.loadOptions()
+	if f.explain {
+		var oneAtATime sync.Mutex
+		options.Explain = func(line string) {
+			oneAtATime.Lock()
+			defer oneAtATime.Unlock()
+			fmt.Fprintln(stderr, report.Printable(line))
+		}
+	}
+	set, err := policies.Load(ctx, options)
+	if err != nil {
+		return nil, fmt.Errorf("loading policies: %w", err)
+	}
+	return set, nil
+}
+
+// options gives an engine the policies as its gate, assessors and disruptors.
+func (f *policyFlags) options(ctx context.Context, stderr io.Writer) (engine.Options, error) {
+	set, err := f.load(ctx, stderr)
+	if err != nil {
+		return engine.Options{}, err
+	}
+	return engine.Options{Gate: set, Assessors: set.Assessors(), Disruptors: set.Disruptors()}, nil
+}
