@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/gitopsctl/gitopsctl/internal/redact"
@@ -124,7 +125,7 @@ func (c *Client) capture(ctx context.Context, got *capture) error {
 		return nil
 	}
 	err := c.Objects(ctx, Query{Resource: got.resource}, func(object *Object) error {
-		object.content.SetManagedFields(nil)
+		dropBookkeeping(object.content)
 		line, err := jsonLine(redact.Object(object.content.Object))
 		got.objects = append(got.objects, line)
 		return err
@@ -142,6 +143,19 @@ func (c *Client) capture(ctx context.Context, got *capture) error {
 	}
 	got.objects, got.warn = nil, true
 	return nil
+}
+
+// dropBookkeeping keeps only the managedFields of deployment tools, by which an
+// offline plan tells a field that has left the source from a server default.
+func dropBookkeeping(object *unstructured.Unstructured) {
+	kept := slices.DeleteFunc(object.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
+		deploys := entry.Operation == metav1.ManagedFieldsOperationApply || entry.Manager == "kubectl-client-side-apply" || entry.Manager == "helm"
+		return !deploys || entry.Subresource != ""
+	})
+	if len(kept) == 0 {
+		kept = nil
+	}
+	object.SetManagedFields(kept)
 }
 
 func jsonLine(value any) ([]byte, error) {
