@@ -58,6 +58,8 @@ type HelmOptions struct {
 	ValuesFiles []string
 	// Values are YAML or JSON documents.
 	Values []HelmValues
+	// Set are assignments in the syntax of helm --set.
+	Set []string
 	// SkipCRDs leaves out the chart's crds directory.
 	SkipCRDs bool
 	// Credentials are the data of a Secret with username and password, and

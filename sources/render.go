@@ -1,38 +1,160 @@
 package sources
 
 import (
+	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/hex"
+	"fmt"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/gitopsctl/gitopsctl/internal/decode"
+	"github.com/gitopsctl/gitopsctl/internal/fieldpath"
+	"github.com/gitopsctl/gitopsctl/sources/internal/helm"
 	"github.com/gitopsctl/gitopsctl/sources/internal/manifest"
-	"github.com/gitopsctl/gitopsctl/sources/internal/plain"
+	"github.com/gitopsctl/gitopsctl/sources/internal/sops"
+	"github.com/gitopsctl/gitopsctl/sources/internal/trace"
 	"github.com/gitopsctl/gitopsctl/sources/internal/tree"
 )
 
-func render(ctx context.Context, start tree.Path, _ Options, _ Target) (*Revision, error) {
-	reader := &manifest.Reader{}
-	var objects []manifest.Object
-	if start.IsDir() {
-		objects = plain.Read(ctx, reader, start, func(tree.Path) ([]manifest.Object, bool) { return nil, false })
-	} else {
-		objects = reader.File(start, decode.Kubectl)
-	}
-	objects = slices.DeleteFunc(objects, manifest.Object.IsLocal)
-	revision := &Revision{}
-	for _, object := range objects {
-		reader.Fail(object.Check())
-		reader.Clean(object)
-		revision.Objects = append(revision.Objects, Object{Manifest: &unstructured.Unstructured{Object: object.Content}, Origin: Origin(object.Origin)})
-	}
-	reader.Duplicates(objects)
-	for _, warning := range reader.Warnings {
-		revision.Warnings = append(revision.Warnings, Warning{Origin: Origin(warning.Origin), Message: warning.Message})
-	}
-	if err := reader.Err(); err != nil {
+// render is one call of Render.
+//
+// Templates, patches and replacements can carry a value anywhere, and change it
+// on the way. So to learn which fields are volatile, unknown or secret, it
+// makes a further pass with just those inputs changed, and sees what differs.
+// A source that has no such input takes one pass.
+type render struct {
+	options Options
+	keys    *sops.Keyring
+	charts  *helm.Renderer
+	remotes *remotes
+
+	// Either chart or start is set.
+	chart *helm.Chart
+	start tree.Path
+	id    string
+}
+
+var identityPaths = []string{"apiVersion", "kind", "metadata.name", "metadata.namespace"}
+
+func (r *render) revision(ctx context.Context) (*Revision, error) {
+	p := r.run(ctx, sops.Opener{})
+	if err := p.Err(); err != nil {
 		return nil, err
 	}
-	return revision, nil
+	revision := &Revision{ID: r.id, Objects: make([]Object, len(p.objects))}
+	if revision.ID == "" {
+		revision.ID = r.start.Digest()
+	}
+	for i, object := range p.objects {
+		revision.Objects[i] = Object{Manifest: &unstructured.Unstructured{Object: object.Content}, Origin: Origin(object.Origin)}
+	}
+	volatile := r.charts.Volatile
+	if p.Locked > 0 {
+		p.markUnknown(r.run(ctx, sops.Opener{Alternate: true}), revision.Objects)
+	}
+	if len(p.Secrets) > 0 || p.builder.MayCopySecrets {
+		p.markSecret(r.run(ctx, sops.Opener{Disguise: true}), revision.Objects)
+	}
+	if volatile {
+		r.charts.Reroll = true
+		p.markVolatile(r.run(ctx, sops.Opener{}), revision.Objects)
+	}
+	for _, origin := range p.Unidentified {
+		if !slices.Contains(revision.Unidentified, Origin(origin)) {
+			revision.Unidentified = append(revision.Unidentified, Origin(origin))
+			p.Warn(origin, "with no key for it, it is not known which objects this gives")
+		}
+	}
+	for _, warning := range p.Warnings {
+		revision.Warnings = append(revision.Warnings, Warning{Origin: Origin(warning.Origin), Message: warning.Message})
+	}
+	return revision, cmp.Or(ctx.Err(), p.Err())
+}
+
+// markUnknown compares with a pass that had other placeholders.
+func (p *pass) markUnknown(other *pass, objects []Object) {
+	for i, twin := range trace.Pair(p.objects, other.objects) {
+		object, marked := p.objects[i], &objects[i]
+		paths := trace.Differences(object.Content, twin.Content)
+		if twin.Content == nil {
+			paths = trace.Find(object.Content, func(string) bool { return true })
+			paths = slices.DeleteFunc(paths, func(path string) bool { return path == "apiVersion" || path == "kind" })
+		}
+		if len(paths) == 0 {
+			continue
+		}
+		if twin.Content == nil || twin.ID() != object.ID() {
+			p.Unidentified = append(p.Unidentified, object.Origin)
+		}
+		marked.UnknownPaths, marked.Ciphertext = paths, p.ciphertext(object, paths)
+	}
+}
+
+// ciphertext relies on a placeholder for text being a digest of what it stands for.
+func (p *pass) ciphertext(object manifest.Object, paths []string) string {
+	digest, allText := sha256.New(), len(p.Unidentified) == 0
+	for _, value := range trace.Values(object.Content, paths) {
+		_, isText := value.(string)
+		allText = allText && isText
+		fmt.Fprintf(digest, "%q", fmt.Sprint(value))
+	}
+	if !allText {
+		fmt.Fprint(digest, p.Scalars)
+	}
+	return hex.EncodeToString(digest.Sum(nil))
+}
+
+// markSecret compares with a pass that had other secret values.
+func (p *pass) markSecret(other *pass, objects []Object) {
+	twins := trace.Pair(p.objects, other.objects)
+	// A name with a hash of secret content is no secret, and nor is a reference to it.
+	names := trace.Renames(twins, p.objects)
+	scrubber := p.Scrubber()
+	holdsSecret := func(text string) bool {
+		decoded, _ := base64.StdEncoding.DecodeString(text)
+		return slices.Contains(p.Secrets, text) || scrubber.Text(text) != text || scrubber.Text(string(decoded)) != string(decoded)
+	}
+	for i, twin := range twins {
+		content := p.objects[i].Content
+		var paths []string
+		if twin.Content != nil {
+			paths = trace.Differences(content, trace.Rename(twin.Content, names))
+		} else {
+			// The other values gave no such object, so the values themselves have to be looked for.
+			paths = trace.Find(content, holdsSecret)
+		}
+		objects[i].SecretPaths = slices.DeleteFunc(paths, func(path string) bool {
+			return slices.Contains(identityPaths, path) || manifest.IsSecret(content) && fieldpath.Within(path, "data", "stringData")
+		})
+	}
+}
+
+// markVolatile compares with a pass in which the charts drew other random values.
+func (p *pass) markVolatile(other *pass, objects []Object) {
+	twins := trace.Pair(p.objects, other.objects)
+	names := trace.Renames(twins, p.objects)
+	steady := map[string]string{}
+	for i, twin := range twins {
+		object := p.objects[i]
+		if twin.Content == nil {
+			p.Fail(object.Origin.Errorf("%s is not rendered every time; the chart must not leave that to chance or to the clock", object.ID()))
+			continue
+		}
+		paths := trace.Differences(object.Content, trace.Rename(twin.Content, names))
+		if name := object.ID().Name; name != twin.ID().Name {
+			steady[name] = trace.SteadyName(object, twin.ID().Name, paths, names)
+			p.Warn(object.Origin, "the chart gives this %s a new name each time; it is named %s instead", object.ID().Kind, steady[name])
+		}
+		if objects[i].VolatilePaths = paths; len(paths) > 0 {
+			p.Warn(object.Origin, "the chart gives %s a new value each time; it is set when the %s is created, and then left alone",
+				strings.Join(paths, ", "), object.ID().Kind)
+		}
+	}
+	for i := range objects {
+		objects[i].Manifest.Object = trace.Rename(objects[i].Manifest.Object, steady)
+	}
 }

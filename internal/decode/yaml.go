@@ -270,3 +270,21 @@ func typedScalar(node *yaml.Node) (any, error) {
 	}
 	return value, nil
 }
+
+// Value converts an object that Kustomize has built. Its nodes have no lines,
+// and may have lost their tags.
+func Value(root *yaml.Node) (map[string]any, error) {
+	resolveTags(root)
+	c := converter{dialect: Kustomize}
+	return c.mapping(root, 0)
+}
+
+func resolveTags(node *yaml.Node) {
+	if node.Kind == yaml.ScalarNode && node.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0 && node.Tag == "" {
+		node.Tag = "!!str"
+	}
+	node.Tag = node.ShortTag()
+	for _, child := range node.Content {
+		resolveTags(child)
+	}
+}

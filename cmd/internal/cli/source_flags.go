@@ -1,19 +1,47 @@
 package cli
 
 import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
 	"github.com/spf13/pflag"
 
 	"github.com/gitopsctl/gitopsctl/sources"
 )
 
-// sourceFlags say what to render, and how.
+// sourceFlags say what to render, and how. No secret is taken as a flag's
+// value, where other users of the machine could read it.
 type sourceFlags struct {
 	options sources.Options
+
+	gitCredentials, helmCredentials string
+	trustedKeys, decryptionKeys     []string
+	variables, secretVariables      []string
+	values                          []string
 }
 
 func (f *sourceFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&f.options.Ref, "ref", "", "the branch, tag, commit or semver range of tags (default the remote's HEAD); for a chart, its version")
 	flags.StringVar(&f.options.Path, "path", "", "the directory or file to render, within SOURCE")
+	flags.StringVar(&f.options.CacheDir, "cache-dir", "", "the `DIR` for fetched commits and charts (default in the user's cache directory)")
+	flags.StringVar(&f.gitCredentials, "git-credentials", "", "a `DIR` with a file for each key of a Flux or Argo CD git Secret")
+	flags.StringArrayVar(&f.trustedKeys, "trusted-key", nil, "require the commit to be signed by a PGP or SSH key in `FILE`")
+	flags.StringArrayVar(&f.decryptionKeys, "decryption-key", nil, "a `FILE` with an age or PGP private key for SOPS")
+	flags.StringVar(&f.options.TargetNamespace, "target-namespace", "", "move every object to this `NAMESPACE`; for a chart, the release's")
+	flags.StringArrayVar(&f.variables, "var", nil, "replace ${NAME} in the objects, given `NAME=VALUE`")
+	flags.StringArrayVar(&f.secretVariables, "secret-var", nil, "replace ${`NAME`} with that environment variable's value, and mask it")
+
+	helm := &f.options.Helm
+	flags.StringVar(&helm.Chart, "chart", "", "the `NAME` of a chart in the chart repository that SOURCE is")
+	flags.StringVar(&helm.ReleaseName, "release-name", "", "the chart's release `NAME` (default the chart's own)")
+	flags.StringArrayVar(&helm.ValuesFiles, "source-values", nil, "a values `FILE` in the source, relative to the chart")
+	flags.StringArrayVar(&f.values, "values", nil, "a values `FILE` on this machine")
+	flags.StringArrayVar(&helm.Set, "set", nil, "a chart value, as `KEY=VALUE`")
+	flags.BoolVar(&helm.SkipCRDs, "skip-crds", false, "leave out the chart's crds directory")
+	flags.StringVar(&f.helmCredentials, "helm-credentials", "", "a `DIR` with a file for each key of a chart repository's Secret")
 }
 
 func (f *sourceFlags) open(location string) (sources.Source, error) {
@@ -25,5 +53,76 @@ func (f *sourceFlags) open(location string) (sources.Source, error) {
 func (f *sourceFlags) openAt(location, ref string) (sources.Source, error) {
 	options := f.options
 	options.Ref = ref
+	if err := errors.Join(f.readKeys(&options), f.readVariables(&options), f.readValues(&options)); err != nil {
+		return nil, err
+	}
 	return sources.Open(location, options)
+}
+
+func (f *sourceFlags) readKeys(options *sources.Options) error {
+	var errs [4]error
+	options.Credentials, errs[0] = readSecretDir("--git-credentials", f.gitCredentials)
+	options.Helm.Credentials, errs[1] = readSecretDir("--helm-credentials", f.helmCredentials)
+	options.TrustedKeys, errs[2] = readFlagFiles("--trusted-key", f.trustedKeys)
+	options.DecryptionKeys, errs[3] = readFlagFiles("--decryption-key", f.decryptionKeys)
+	return errors.Join(errs[:]...)
+}
+
+func (f *sourceFlags) readVariables(options *sources.Options) error {
+	options.Variables, options.SecretVariables = map[string]string{}, map[string]string{}
+	for _, assignment := range f.variables {
+		name, value, ok := strings.Cut(assignment, "=")
+		if !ok {
+			return fmt.Errorf("--var %s: write NAME=VALUE", name)
+		}
+		options.Variables[name] = value
+	}
+	for _, name := range f.secretVariables {
+		if name, _, hasValue := strings.Cut(name, "="); hasValue {
+			return fmt.Errorf("--secret-var %s: give only the name, and the value in the environment", name)
+		}
+		value, isSet := os.LookupEnv(name)
+		if !isSet {
+			return fmt.Errorf("--secret-var %s: the environment has no such variable", name)
+		}
+		options.SecretVariables[name] = value
+	}
+	return nil
+}
+
+func (f *sourceFlags) readValues(options *sources.Options) error {
+	files, err := readFlagFiles("--values", f.values)
+	for _, name := range f.values {
+		options.Helm.Values = append(options.Helm.Values, sources.HelmValues{Name: name, Content: files[name]})
+	}
+	return err
+}
+
+func readFlagFiles(flag string, names []string) (map[string][]byte, error) {
+	files := map[string][]byte{}
+	for _, name := range names {
+		var err error
+		if files[name], err = os.ReadFile(name); err != nil {
+			return nil, fmt.Errorf("%s: %w", flag, err)
+		}
+	}
+	return files, nil
+}
+
+// readSecretDir reads a directory laid out as a mounted Secret is.
+func readSecretDir(flag, dir string) (map[string][]byte, error) {
+	data := map[string][]byte{}
+	if dir == "" {
+		return data, nil
+	}
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		if err == nil && !entry.IsDir() && !strings.HasPrefix(entry.Name(), ".") {
+			data[entry.Name()], err = os.ReadFile(filepath.Join(dir, entry.Name()))
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", flag, err)
+	}
+	return data, nil
 }

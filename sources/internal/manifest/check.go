@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/gitopsctl/gitopsctl/sources/internal/sops"
 )
 
 // toolGroups are the API groups of files that configure a tool and look like manifests.
@@ -70,6 +72,9 @@ func checkIdentity(content map[string]any) error {
 func (o Object) Check() error {
 	if err := checkIdentity(o.Content); err != nil {
 		return o.Origin.Errorf("%w", err)
+	}
+	if !o.staysEncrypted() && AnyText(o.Content, sops.IsCiphertext) {
+		return o.Origin.Errorf("%s holds values that SOPS encrypted, but not the sops field needed to decrypt them; restore it", o.ID())
 	}
 	textMaps := [][]string{{"metadata", "labels"}, {"metadata", "annotations"}}
 	if IsSecret(o.Content) {

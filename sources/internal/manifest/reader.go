@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/gitopsctl/gitopsctl/internal/decode"
+	"github.com/gitopsctl/gitopsctl/sources/internal/sops"
 	"github.com/gitopsctl/gitopsctl/sources/internal/tree"
 )
 
@@ -19,30 +20,31 @@ var ErrTooMany = fmt.Errorf("the source has more than the limit of %d objects; s
 // errors in the Report.
 type Reader struct {
 	Report
+	sops.Opener
+	// Unidentified are the places whose objects cannot be known without a key.
+	Unidentified []Origin
 
 	count int
+	// secrets are the Secrets that have been read.
+	secrets []map[string]any
 }
 
 // Full reports whether the limit on objects has been passed, after which reading is pointless.
 func (r *Reader) Full() bool { return r.count > MaxObjects }
 
-// Documents decodes a file.
+// Documents decodes a file, and decrypts it.
 func (r *Reader) Documents(name string, data []byte, dialect decode.Dialect) ([]decode.Document, bool) {
-	documents, err := dialect.Documents(data)
+	documents, err := r.Opener.Documents(data, dialect)
 	if err != nil {
 		r.Fail(decode.InFile(name, err))
 	}
 	return documents, err == nil
 }
 
-// File returns the objects of a file that has to be a manifest.
-func (r *Reader) File(file tree.Path, dialect decode.Dialect) []Object {
-	data, err := file.Read()
-	if r.Fail(err) {
-		return nil
-	}
-	documents, _ := r.Documents(file.String(), data, dialect)
-	return r.Objects(file.String(), documents)
+// Manifests returns the objects of a file that has to hold nothing else.
+func (r *Reader) Manifests(name string, data []byte, dialect decode.Dialect) []Object {
+	documents, _ := r.Documents(name, data, dialect)
+	return r.Objects(name, documents)
 }
 
 // Found returns the objects of a file that was found in a directory. One that
@@ -53,8 +55,8 @@ func (r *Reader) Found(file tree.Path) []Object {
 		return nil
 	}
 	name := file.String()
-	if text, err := decode.Text(data); err == nil && bytes.Contains(text, []byte("+argocd:skip-file-rendering")) && hasSkipComment(text) {
-		r.Warn(Origin{File: name}, "skipped: it is marked +argocd:skip-file-rendering")
+	if text, err := decode.Text(data); err == nil && hasSkipComment(text) {
+		r.Warn(Origin{File: name}, "skipped: it is marked %s", skipMarker)
 		return nil
 	}
 	documents, _ := r.Documents(name, data, decode.Kubectl)
@@ -65,10 +67,12 @@ func (r *Reader) Found(file tree.Path) []Object {
 	return r.Objects(name, documents)
 }
 
+const skipMarker = "+argocd:skip-file-rendering"
+
 // hasSkipComment does not take the marker for one inside a value, where skipping would delete the object.
 func hasSkipComment(text []byte) bool {
 	for line := range bytes.Lines(text) {
-		if comment, ok := bytes.CutPrefix(line, []byte("#")); ok && bytes.HasPrefix(bytes.TrimSpace(comment), []byte("+argocd:skip-file-rendering")) {
+		if comment, ok := bytes.CutPrefix(line, []byte("#")); ok && bytes.HasPrefix(bytes.TrimSpace(comment), []byte(skipMarker)) {
 			return true
 		}
 	}
@@ -97,9 +101,13 @@ func (r *Reader) Objects(name string, documents []decode.Document) []Object {
 	for _, document := range documents {
 		content, _ := document.Value.(map[string]any)
 		object := Object{Content: content, Origin: Origin{File: name, Line: document.Line}}
-		if err := checkIdentity(content); err != nil {
+		switch err := checkIdentity(content); {
+		case err != nil:
 			r.Fail(object.Origin.Errorf("%w", err))
-		} else {
+		case sops.IsPlaceholder(Text(content, "kind")) || sops.IsPlaceholder(Text(content, "apiVersion")):
+			r.Unidentified = append(r.Unidentified, object.Origin)
+		default:
+			r.openSecret(object)
 			objects = append(objects, object)
 		}
 	}

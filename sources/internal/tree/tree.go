@@ -336,3 +336,11 @@ func (p Path) read() ([]byte, error) {
 func (p Path) Digest() string {
 	return "sha256:" + hex.EncodeToString(p.tree.digest.Sum(nil))
 }
+
+// AsBase has the paths of p's tree shown relative to p, or to its directory if it is a file.
+func (p Path) AsBase() Path {
+	if p.tree.base = p.name; !p.isDir {
+		p.tree.base = path.Dir(p.name)
+	}
+	return p
+}

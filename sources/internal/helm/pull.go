@@ -1,0 +1,187 @@
+package helm
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/gitopsctl/gitopsctl/internal/decode"
+	"github.com/gitopsctl/gitopsctl/sources/internal/web"
+)
+
+// MaxIndexSize is the largest index.yaml that is read from a chart repository.
+const MaxIndexSize = 128 << 20
+
+// Pull fetches a chart from a chart repository or an OCI registry. The version
+// may be a range, or empty for the latest release.
+func (r *Renderer) Pull(ctx context.Context, repository, name, version string) (*Chart, error) {
+	repository = strings.TrimSuffix(repository, "/")
+	key := [3]string{repository, name, version}
+	if pulled, ok := r.charts[key]; ok {
+		return pulled, nil
+	}
+	c := &Chart{location: web.Shown(repository) + "/" + name}
+	packed, err := r.cached(ctx, repository, name, version)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", c.location, err)
+	}
+	if err := c.unpack("", c.location, packed, 0); err != nil {
+		return nil, err
+	}
+	return r.remember(key, c)
+}
+
+// cached asks nothing for an exact version that it has. Only the credentials
+// that fetched a chart find it in the cache.
+func (r *Renderer) cached(ctx context.Context, repository, name, version string) ([]byte, error) {
+	find := r.findInIndex
+	switch scheme, _, _ := strings.Cut(repository, "://"); scheme {
+	case "oci":
+		find = r.findInRegistry
+	case "http", "https":
+	default:
+		return nil, errors.New("a chart repository must be an https, http or oci URL; the names of helm repo add are not known here")
+	}
+	file := func(version string) string {
+		key := sha256.Sum256(fmt.Appendf(nil, "%q", []string{repository, name, version, r.Web.Identity}))
+		return filepath.Join(r.CacheDir, "charts", "v1", hex.EncodeToString(key[:])+".tgz")
+	}
+	if packed, err := os.ReadFile(file(version)); err == nil && r.CacheDir != "" {
+		return packed, nil
+	}
+	found, err := find(ctx, repository, name, version)
+	if err != nil {
+		return nil, err
+	}
+	if packed, err := os.ReadFile(file(found.version)); err == nil && r.CacheDir != "" {
+		return packed, nil
+	}
+	packed, err := found.download()
+	if err == nil && r.CacheDir != "" && strings.HasPrefix(string(packed), gzipMagic) {
+		_ = store(file(found.version), packed) // a cache that cannot be written only costs time
+	}
+	return packed, err
+}
+
+const gzipMagic = "\x1f\x8b"
+
+// published is one version of a chart, found and not yet fetched.
+type published struct {
+	version  string
+	download func() ([]byte, error)
+}
+
+func store(file string, data []byte) error {
+	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
+		return err
+	}
+	temporary, err := os.CreateTemp(filepath.Dir(file), "partial-")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(temporary.Name())
+	_, err = temporary.Write(data)
+	if err := errors.Join(err, temporary.Sync(), temporary.Close()); err != nil {
+		return err
+	}
+	return os.Rename(temporary.Name(), file)
+}
+
+// choose returns the position of the version that is wanted, or else of the highest in its range.
+func choose(versions []string, wanted string) (int, error) {
+	if at := slices.Index(versions, wanted); at >= 0 && wanted != "" {
+		return at, nil
+	}
+	if wanted == "" {
+		wanted = "*"
+	}
+	allowed, err := semver.NewConstraint(wanted)
+	if err != nil {
+		return 0, fmt.Errorf("%q is neither a version nor a range of them", wanted)
+	}
+	at := -1
+	var best *semver.Version
+	for i, text := range versions {
+		if version, err := semver.NewVersion(text); err == nil && allowed.Check(version) && (best == nil || version.GreaterThan(best)) {
+			at, best = i, version
+		}
+	}
+	if best == nil {
+		return 0, fmt.Errorf("none of its %d versions matches %q", len(versions), wanted)
+	}
+	return at, nil
+}
+
+type index struct {
+	Entries map[string][]struct {
+		Version string   `yaml:"version"`
+		Digest  string   `yaml:"digest"`
+		URLs    []string `yaml:"urls"`
+	} `yaml:"entries"`
+}
+
+func (r *Renderer) index(ctx context.Context, repository string) (*index, error) {
+	if known, ok := r.indexes[repository]; ok {
+		return known, nil
+	}
+	data, err := r.Web.Get(ctx, repository+"/index.yaml", MaxIndexSize)
+	if err != nil {
+		return nil, fmt.Errorf("index.yaml: %w", err)
+	}
+	listed := &index{}
+	if text, err := decode.Text(data); err != nil || yaml.Unmarshal(text, listed) != nil {
+		return nil, errors.New("index.yaml is not the index of a chart repository")
+	}
+	if r.indexes == nil {
+		r.indexes = map[string]*index{}
+	}
+	r.indexes[repository] = listed
+	return listed, nil
+}
+
+func (r *Renderer) findInIndex(ctx context.Context, repository, name, version string) (published, error) {
+	listed, err := r.index(ctx, repository)
+	if err != nil {
+		return published{}, err
+	}
+	var versions []string
+	for _, entry := range listed.Entries[name] {
+		versions = append(versions, entry.Version)
+	}
+	if len(versions) == 0 {
+		return published{}, errors.New("the repository has no such chart")
+	}
+	at, err := choose(versions, version)
+	if err != nil {
+		return published{}, err
+	}
+	entry := listed.Entries[name][at]
+	location, err := url.Parse(repository + "/")
+	if err == nil && len(entry.URLs) > 0 {
+		location, err = location.Parse(entry.URLs[0])
+	}
+	if err != nil || len(entry.URLs) == 0 {
+		return published{}, errors.New("the index gives no valid URL for the chart")
+	}
+	if location.Scheme == "oci" {
+		reference, _, _ := strings.Cut(strings.TrimPrefix(location.Path, "/"), ":")
+		return r.findInRegistry(ctx, "oci://"+location.Host, reference, entry.Version)
+	}
+	return published{version: entry.Version, download: func() ([]byte, error) {
+		packed, err := r.Web.Get(ctx, location.String(), MaxChartSize)
+		if sum := sha256.Sum256(packed); err == nil && entry.Digest != "" && strings.TrimPrefix(entry.Digest, "sha256:") != hex.EncodeToString(sum[:]) {
+			return nil, fmt.Errorf("version %s does not have the digest that the index gives for it", entry.Version)
+		}
+		return packed, err
+	}}, nil
+}

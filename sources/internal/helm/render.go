@@ -1,0 +1,239 @@
+// Package helm renders charts in process, as helm template does.
+package helm
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"text/template"
+	"time"
+
+	"helm.sh/helm/v4/pkg/chart/common"
+	commonutil "helm.sh/helm/v4/pkg/chart/common/util"
+	chart "helm.sh/helm/v4/pkg/chart/v2"
+	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
+	"helm.sh/helm/v4/pkg/engine"
+
+	"github.com/gitopsctl/gitopsctl/sources/internal/manifest"
+	"github.com/gitopsctl/gitopsctl/sources/internal/web"
+)
+
+// Renderer renders the charts of all the passes over one source.
+type Renderer struct {
+	Web      *web.Client
+	CacheDir string
+	// Ambient lets the user's own registry logins be used.
+	Ambient bool
+	// Cluster has what a Release leaves empty: Namespace, KubernetesVersion and APIVersions.
+	Cluster Release
+
+	// Volatile is set once a chart has given two outputs for one input.
+	Volatile bool
+	// Reroll has Render return the second of them.
+	Reroll bool
+
+	charts  map[any]*Chart
+	indexes map[string]*index
+	// outputs keep a chart's random values the same from pass to pass.
+	outputs map[rendering]*output
+}
+
+// Release is what a chart is rendered for.
+type Release struct {
+	Name, Namespace   string
+	Values            map[string]any
+	SkipCRDs          bool
+	KubernetesVersion string
+	APIVersions       []string
+}
+
+type rendering struct {
+	chart   *Chart
+	release string
+}
+
+type output struct {
+	crds      []file
+	templates map[string]file
+	// first and second have the text that each template gave.
+	first, second map[string]string
+}
+
+// Render returns the chart's objects. Errors go to the reader.
+func (r *Renderer) Render(ctx context.Context, reader *manifest.Reader, c *Chart, release Release) []manifest.Object {
+	release.Namespace = cmp.Or(release.Namespace, r.Cluster.Namespace, "default")
+	release.KubernetesVersion = cmp.Or(release.KubernetesVersion, r.Cluster.KubernetesVersion)
+	release.APIVersions = slices.Concat(release.APIVersions, r.Cluster.APIVersions)
+	encoded, err := json.Marshal(release)
+	if reader.Fail(err) {
+		return nil
+	}
+	key := rendering{c, string(encoded)}
+	if r.outputs[key] == nil {
+		out, err := r.execute(ctx, reader, c, release)
+		if reader.Fail(err) {
+			return nil
+		}
+		if r.outputs == nil {
+			r.outputs = map[rendering]*output{}
+		}
+		r.outputs[key] = out
+		r.Volatile = r.Volatile || !maps.Equal(out.first, out.second)
+	}
+	return r.outputs[key].objects(reader, r.Reroll)
+}
+
+// unsteady matches the template functions that give a new result each time.
+var unsteady = regexp.MustCompile(`\b(rand[A-Z]\w*|gen[A-Z]\w*|uuidv4|now|ago|htpasswd|bcrypt|encryptAES|shuffle)\b`)
+
+// later differs from now in every unit that a template might print.
+const later = (366+32)*24*time.Hour + time.Hour + time.Minute + time.Second
+
+func (r *Renderer) execute(ctx context.Context, reader *manifest.Reader, c *Chart, release Release) (*output, error) {
+	out := &output{templates: map[string]file{}}
+	run := func(shift time.Duration) (map[string]string, error) {
+		loaded, values, err := r.prepare(reader, c, release)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", c.location, reader.Scrubber().Error(err))
+		}
+		out.crds = nil
+		out.gather(c.byContent(), loaded, loaded.Name(), release.SkipCRDs)
+		rendered, err := executeTemplates(ctx, loaded, values, shift)
+		if err != nil {
+			return nil, out.explain(reader.Scrubber().Error(err), c)
+		}
+		maps.DeleteFunc(rendered, func(name, _ string) bool { return strings.HasSuffix(name, "NOTES.txt") })
+		return rendered, nil
+	}
+	var err error
+	if out.first, err = run(0); err != nil {
+		return nil, err
+	}
+	out.second = out.first
+	if unsteady.MatchString(fmt.Sprint(release.Values)) || slices.ContainsFunc(c.files, func(f file) bool { return unsteady.Match(f.data) }) {
+		out.second, err = run(later)
+	}
+	return out, err
+}
+
+func (r *Renderer) prepare(reader *manifest.Reader, c *Chart, release Release) (*chart.Chart, common.Values, error) {
+	loaded, err := c.load()
+	if err != nil {
+		return nil, nil, err
+	}
+	if loaded.Metadata.Type == "library" {
+		return nil, nil, errors.New("a library chart has no objects of its own")
+	}
+	if err := chartutil.ValidateReleaseName(release.Name); err != nil {
+		return nil, nil, fmt.Errorf("release name %q: %w", release.Name, err)
+	}
+	capabilities, err := r.capabilities(release)
+	if err != nil {
+		return nil, nil, err
+	}
+	if wanted := loaded.Metadata.KubeVersion; wanted != "" && !chartutil.IsCompatibleRange(wanted, capabilities.KubeVersion.String()) {
+		return nil, nil, fmt.Errorf("the chart needs Kubernetes %s, not %s", wanted, capabilities.KubeVersion.String())
+	}
+	values := MergeValues(nil, release.Values)
+	if err := chartutil.ProcessDependencies(loaded, values); err != nil {
+		return nil, nil, err
+	}
+	if dropOpenSchemas(loaded) {
+		reader.Warn(manifest.Origin{File: c.location}, "values are not checked against a values.schema.json that refers to other files or URLs")
+	}
+	options := common.ReleaseOptions{Name: release.Name, Namespace: release.Namespace, Revision: 1, IsInstall: true}
+	// Stand-ins for secret values need not fit the schema.
+	all, err := commonutil.ToRenderValuesWithSchemaValidation(loaded, values, options, capabilities, reader.Disguise || reader.Locked > 0)
+	return loaded, all, err
+}
+
+func (r *Renderer) capabilities(release Release) (*common.Capabilities, error) {
+	capabilities := common.DefaultCapabilities.Copy()
+	if release.KubernetesVersion != "" {
+		version, err := common.ParseKubeVersion(release.KubernetesVersion)
+		if err != nil {
+			return nil, fmt.Errorf("the Kubernetes version: %w", err)
+		}
+		capabilities.KubeVersion = *version
+	}
+	// Helm's own list has APIs that clusters dropped long ago, so a cluster's list takes its place.
+	if slices.Contains(r.Cluster.APIVersions, "v1") {
+		capabilities.APIVersions = nil
+	}
+	capabilities.APIVersions = slices.Concat(capabilities.APIVersions, release.APIVersions)
+	return capabilities, nil
+}
+
+// executeTemplates returns when ctx ends, though nothing can stop a template that is running.
+func executeTemplates(ctx context.Context, loaded *chart.Chart, values common.Values, shift time.Duration) (map[string]string, error) {
+	templates := engine.Engine{CustomTemplateFuncs: template.FuncMap{
+		"now": func() time.Time { return time.Now().Add(shift) },
+		// Helm's own keys and values come in a new order each time.
+		"keys": func(dicts ...map[string]any) []string {
+			keys := []string{}
+			for _, dict := range dicts {
+				keys = append(keys, slices.Sorted(maps.Keys(dict))...)
+			}
+			return keys
+		},
+		"values": func(dict map[string]any) []any {
+			values := []any{}
+			for _, key := range slices.Sorted(maps.Keys(dict)) {
+				values = append(values, dict[key])
+			}
+			return values
+		},
+	}}
+	var rendered map[string]string
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		rendered, err = templates.RenderWithContext(ctx, loaded, values)
+		done <- err
+	}()
+	select {
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	case err := <-done:
+		return rendered, err
+	}
+}
+
+// byContent finds a file by its bytes, which Helm shares while it renames the file.
+func (c *Chart) byContent() map[*byte]file {
+	files := make(map[*byte]file, len(c.files))
+	for _, f := range c.files {
+		if len(f.data) > 0 {
+			files[&f.data[0]] = f
+		}
+	}
+	return files
+}
+
+// gather notes the templates and CRDs of a chart and of its enabled subcharts.
+func (o *output) gather(files map[*byte]file, loaded *chart.Chart, prefix string, skipCRDs bool) {
+	for _, f := range slices.Concat(loaded.Templates, loaded.Files) {
+		switch extension := strings.ToLower(path.Ext(f.Name)); {
+		case len(f.Data) == 0:
+		case strings.HasPrefix(f.Name, "templates/"):
+			o.templates[prefix+"/"+f.Name] = files[&f.Data[0]]
+		case !skipCRDs && strings.HasPrefix(f.Name, "crds/") && (extension == ".yaml" || extension == ".yml" || extension == ".json"):
+			// A subchart under two aliases still has one set of CRDs.
+			if crd := files[&f.Data[0]]; !slices.ContainsFunc(o.crds, func(other file) bool { return string(other.data) == string(crd.data) }) {
+				o.crds = append(o.crds, crd)
+			}
+		}
+	}
+	// Helm holds subcharts in no steady order.
+	byName := func(a, b *chart.Chart) int { return cmp.Compare(a.Name(), b.Name()) }
+	for _, subchart := range slices.SortedFunc(slices.Values(loaded.Dependencies()), byName) {
+		o.gather(files, subchart, prefix+"/charts/"+subchart.Name(), skipCRDs)
+	}
+}

@@ -1,0 +1,226 @@
+// Package kustomize builds a kustomization in process.
+//
+// Kustomize never sees the source. Each kustomization is first staged: it and
+// the files that it names are checked, decrypted and copied into memory, with
+// remote bases, charts and KSOPS generators already worked out. So Kustomize
+// reads no disk, dials no host and runs no program.
+package kustomize
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"sync"
+
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/resmap"
+	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/filesys"
+	"sigs.k8s.io/kustomize/kyaml/openapi"
+
+	"github.com/gitopsctl/gitopsctl/internal/decode"
+	"github.com/gitopsctl/gitopsctl/sources/internal/helm"
+	"github.com/gitopsctl/gitopsctl/sources/internal/manifest"
+	"github.com/gitopsctl/gitopsctl/sources/internal/tree"
+)
+
+const (
+	// MaxKustomizations is how many times one build may enter a kustomization.
+	MaxKustomizations = 5000
+
+	// internalPrefix marks the annotations that Kustomize keeps through any patch.
+	internalPrefix = "internal.config.kubernetes.io/"
+	// originAnnotation carries an index into build.origins.
+	originAnnotation = internalPrefix + "gitopsctl-origin"
+)
+
+// FileNames are what a kustomization may be called.
+var FileNames = []string{"kustomization.yaml", "kustomization.yml", "Kustomization"}
+
+// Remotes fetches what lies outside the source.
+type Remotes interface {
+	Repository(ctx context.Context, url, ref string) (tree.Path, error)
+	File(ctx context.Context, url string) ([]byte, error)
+}
+
+// Builder builds the kustomizations of one pass. Errors go to the Reader.
+type Builder struct {
+	Reader  *manifest.Reader
+	Charts  *helm.Renderer
+	Remotes Remotes
+	// MayCopySecrets is set once a build could have copied a Secret's value into another object.
+	MayCopySecrets bool
+}
+
+// build is one run of Kustomize.
+type build struct {
+	*Builder
+	files filesys.FileSystem
+	// names are what users know the staged files and directories as.
+	names map[string]string
+	// paths are the places in the source of those that have one.
+	paths   map[string]tree.Path
+	origins []manifest.Origin
+	// staged are the objects as they were before the build.
+	staged            []manifest.Object
+	entered           int
+	failures          int
+	copies, hasSecret bool
+	// keepLocal is set while staging the configuration of plug-ins.
+	keepLocal bool
+}
+
+func (b *Builder) start() *build {
+	return &build{
+		Builder: b, files: filesys.MakeFsInMemory(), failures: b.Reader.Failures(),
+		names: map[string]string{}, paths: map[string]tree.Path{},
+	}
+}
+
+// Build returns the objects of the kustomization in dir. A namespace replaces the kustomization's own.
+func (b *Builder) Build(ctx context.Context, dir tree.Path, namespace string) []manifest.Object {
+	run := b.start()
+	return run.run(run.stage(ctx, dir, nil, namespace), dir)
+}
+
+// Move puts objects in a namespace, and mends their references to each other.
+func (b *Builder) Move(objects []manifest.Object, from tree.Path, namespace string) []manifest.Object {
+	var named, hooks []manifest.Object
+	for _, object := range objects {
+		if object.ID().Name != "" {
+			named = append(named, object)
+			continue
+		}
+		manifest.Map(object.Content, "metadata")["namespace"] = namespace
+		hooks = append(hooks, object)
+	}
+	run := b.start()
+	l := run.newLayer(from.String())
+	l.Namespace, l.SortOptions = namespace, &types.SortOptions{Order: types.FIFOSortOrder}
+	l.Resources = []string{l.putObjects(from.String(), named)}
+	return append(run.run(l.finish(), from), hooks...)
+}
+
+func (b *build) run(staged string, dir tree.Path) []manifest.Object {
+	if b.Reader.Failures() > b.failures {
+		return nil
+	}
+	b.MayCopySecrets = b.MayCopySecrets || b.copies && b.hasSecret
+	built, err := kustomize(b.files, "/"+staged)
+	if err != nil {
+		b.Reader.Fail(b.explain(err, staged))
+		return nil
+	}
+	objects := make([]manifest.Object, 0, built.Size())
+	for _, resource := range built.Resources() {
+		object := manifest.Object{Origin: manifest.Origin{File: b.names[staged]}}
+		if i, err := strconv.Atoi(resource.GetAnnotations()[originAnnotation]); err == nil && i >= 0 && i < len(b.origins) {
+			object.Origin = b.origins[i]
+		}
+		if object.Content, err = decode.Value(resource.YNode()); err != nil {
+			b.Reader.Fail(object.Origin.Errorf("after Kustomize: %w", err))
+			continue
+		}
+		dropOrigins(object.Content)
+		b.nameRealPaths(object, dir)
+		objects = append(objects, object)
+	}
+	return objects
+}
+
+// library guards Kustomize's OpenAPI schema, which is global and which a kustomization can replace.
+var library sync.Mutex
+
+func kustomize(files filesys.FileSystem, dir string) (built resmap.ResMap, err error) {
+	library.Lock()
+	defer library.Unlock()
+	usual := openapi.GetSchemaVersion()
+	defer func() {
+		if openapi.GetSchemaVersion() != usual {
+			openapi.ResetOpenAPI()
+		}
+		if cause := recover(); cause != nil {
+			built, err = nil, fmt.Errorf("the build crashed: %v", cause)
+		}
+	}()
+	options := krusty.MakeDefaultOptions()
+	options.Reorder = krusty.ReorderOptionUnspecified
+	return krusty.MakeKustomizer(options).Run(files, dir)
+}
+
+// dropOrigins looks everywhere, since a replacement may have copied the annotations.
+func dropOrigins(value any) {
+	switch value := value.(type) {
+	case map[string]any:
+		for key, item := range value {
+			if entries, ok := item.(map[string]any); ok && entries[originAnnotation] != nil {
+				if delete(entries, originAnnotation); len(entries) == 0 {
+					delete(value, key)
+				}
+			}
+			dropOrigins(item)
+		}
+	case []any:
+		for _, item := range value {
+			dropOrigins(item)
+		}
+	}
+}
+
+var stagedPath = regexp.MustCompile(`(?:\.\./|/)?(?:staged-\d+-dir/)?(staged-\d+-file|kustomization\.yaml)`)
+
+// nameRealPaths mends the annotations that buildMetadata asks for.
+func (b *build) nameRealPaths(object manifest.Object, dir tree.Path) {
+	for _, key := range []string{"config.kubernetes.io/origin", "alpha.config.kubernetes.io/transformations"} {
+		if value := object.Annotation(key); value != "" {
+			object.Annotate(key, stagedPath.ReplaceAllStringFunc(value, func(staged string) string {
+				names := stagedName.FindAllString(staged, -1)
+				if len(names) == 0 {
+					return staged
+				}
+				if path, ok := b.paths[names[len(names)-1]]; ok {
+					return path.From(dir)
+				}
+				return b.names[names[len(names)-1]]
+			}))
+		}
+	}
+}
+
+func (b *build) remember(origin manifest.Origin) string {
+	b.origins = append(b.origins, origin)
+	return strconv.Itoa(len(b.origins) - 1)
+}
+
+// yamlUnsafe matches what JSON leaves as it is and YAML does not take.
+var yamlUnsafe = regexp.MustCompile("[\u007f-\u009f\ufeff\ufffe\uffff]")
+
+// encode writes each value as a YAML document in JSON's syntax, which leaves no scalar open to doubt.
+func encode[T any](values ...T) ([]byte, error) {
+	var out []byte
+	for i, value := range values {
+		document, err := json.Marshal(value)
+		if err != nil {
+			return nil, errors.New("a value cannot be written as JSON")
+		}
+		if i > 0 {
+			out = append(out, "\n---\n"...)
+		}
+		out = append(out, document...)
+	}
+	return yamlUnsafe.ReplaceAllFunc(out, func(char []byte) []byte {
+		return fmt.Appendf(nil, `\u%04x`, []rune(string(char))[0])
+	}), nil
+}
+
+// convert reads decoded JSON into one of Kustomize's types, or the reverse.
+func convert(from, into any) error {
+	data, err := json.Marshal(from)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(data, into)
+}

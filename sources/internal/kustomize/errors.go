@@ -1,0 +1,62 @@
+package kustomize
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var (
+	stagedName = regexp.MustCompile(`staged-\d+-(?:dir|file)`)
+	// descent matches all that Kustomize says on its way down to the kustomization at fault.
+	descent = regexp.MustCompile(`(?s)^.*(?:recursed accumulation of|couldn't make target for) path '/(staged-\d+-dir)': `)
+	// quotedInput matches where Kustomize repeats its input, which may hold secrets.
+	quotedInput = regexp.MustCompile("(?s) with config: `.*`| in object .*|literal sources \\[.*\\]| \\[patch: .*\\]")
+	noise       = regexp.MustCompile(`accumulating (?:resources|components): |accumulateDirectory: "|accumulation err='.*': |\.\./|/(?:staged-\d+-dir/)?(staged-)`)
+	escapes     = regexp.MustCompile(`\\+(")`)
+	repeatedID  = regexp.MustCompile(`already registered id: (\w+)\.[^/]*/([^\s'"\\]+)\.([^.\s'"\\]+)`)
+)
+
+// explain rewords an error of Kustomize's, in terms of the user's files.
+func (b *build) explain(err error, top string) error {
+	message, file := err.Error(), b.names[top]
+	if match := descent.FindStringSubmatch(message); match != nil {
+		message, file = message[len(match[0]):], b.names[match[1]]
+	}
+	if id := repeatedID.FindStringSubmatch(message); id != nil {
+		return fmt.Errorf("%s: %s %s is defined twice, %s; keep one", file, id[1], id[2], b.definitions(id[1], id[2]))
+	}
+	message = b.Reader.Scrubber().Text(quotedInput.ReplaceAllString(message, ""))
+	message, _, _ = strings.Cut(message, "\n")
+	message = escapes.ReplaceAllString(noise.ReplaceAllString(message, "$1"), "$1")
+	if strings.Count(message, `"`)%2 == 1 {
+		message = strings.TrimSuffix(message, `"`)
+	}
+	message = stagedName.ReplaceAllStringFunc(message, func(name string) string { return b.names[name] })
+	return fmt.Errorf("%s: %s", file, message)
+}
+
+// definitions says where an object came from, given its name after any prefix and suffix.
+func (b *build) definitions(kind, name string) string {
+	var exact, partial []string
+	for _, object := range b.staged {
+		switch id := object.ID(); {
+		case id.Kind == kind && id.Name == name:
+			exact = append(exact, object.Origin.String())
+		case id.Kind == kind && strings.Contains(name, id.Name):
+			partial = append(partial, object.Origin.String())
+		}
+	}
+	if len(exact) < 2 {
+		exact = append(exact, partial...)
+	}
+	switch places := slices.Compact(exact); len(places) {
+	case 0:
+		return "by generators"
+	case 1:
+		return "since " + places[0] + " is included twice or a generator makes it too"
+	default:
+		return "at " + strings.Join(places, " and ")
+	}
+}

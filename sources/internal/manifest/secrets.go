@@ -1,0 +1,98 @@
+package manifest
+
+import (
+	"encoding/base64"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/gitopsctl/gitopsctl/internal/redact"
+	"github.com/gitopsctl/gitopsctl/sources/internal/sops"
+)
+
+func (o Object) staysEncrypted() bool {
+	return sops.IsForCluster(Text(o.Content, "kind"), o.Annotation(sops.DecryptAnnotation))
+}
+
+// openSecret decrypts the values of a Secret that are whole encrypted files, as Flux does.
+func (r *Reader) openSecret(o Object) {
+	if !IsSecret(o.Content) {
+		return
+	}
+	r.Learn(o.Content)
+	data := Map(o.Content, "data")
+	for _, key := range slices.Sorted(maps.Keys(data)) {
+		content, _ := base64.StdEncoding.DecodeString(Text(data, key))
+		if !sops.MayBeEncrypted(content) || o.staysEncrypted() {
+			continue
+		}
+		if content, err := r.File(key, content); err != nil {
+			r.Fail(o.Origin.Errorf("%s: data.%s: %w", o.ID(), key, err))
+		} else {
+			data[key] = base64.StdEncoding.EncodeToString(content)
+		}
+	}
+}
+
+// Scrubber knows the secret values read so far, for the errors of libraries that quote their input.
+func (r *Reader) Scrubber() *redact.Scrubber {
+	scrubber := &redact.Scrubber{}
+	for _, secret := range r.secrets {
+		scrubber.AddObject(secret)
+	}
+	for _, value := range r.Secrets {
+		scrubber.Add(value)
+	}
+	return scrubber
+}
+
+// Conceal passes each scalar below value through Secret.
+func (r *Reader) Conceal(value any) any {
+	switch typed := value.(type) {
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(typed)) {
+			typed[key] = r.Conceal(typed[key])
+		}
+	case []any:
+		for i, item := range typed {
+			typed[i] = r.Conceal(item)
+		}
+	case string:
+		return r.Secret(typed)
+	case int64, float64, bool:
+		if r.Secret(fmt.Sprint(typed)); r.Disguise {
+			return another(typed)
+		}
+	}
+	return value
+}
+
+func another(scalar any) any {
+	switch scalar := scalar.(type) {
+	case int64:
+		return scalar ^ 1
+	case float64:
+		return scalar + 1
+	}
+	return scalar == false
+}
+
+// AnyText reports whether a string below value passes the test.
+func AnyText(value any, test func(string) bool) bool {
+	switch value := value.(type) {
+	case map[string]any:
+		for _, item := range value {
+			if AnyText(item, test) {
+				return true
+			}
+		}
+	case []any:
+		return slices.ContainsFunc(value, func(item any) bool { return AnyText(item, test) })
+	case string:
+		return test(value)
+	}
+	return false
+}
+
+// Learn notes the values of a Secret, or of a patch to one, for the Scrubber.
+func (r *Reader) Learn(secret map[string]any) { r.secrets = append(r.secrets, secret) }

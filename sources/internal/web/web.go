@@ -1,0 +1,143 @@
+// Package web downloads charts and remote files, within limits.
+package web
+
+import (
+	"context"
+	"crypto/sha256"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
+	"time"
+)
+
+const timeout = 2 * time.Minute
+
+// Client makes the requests of one source.
+type Client struct {
+	HTTP *http.Client
+	// Host is the only one that is given Username and Password.
+	Host               string
+	Username, Password string
+	// Identity is a digest of all the credentials.
+	Identity string
+	// insecure is set when the credentials were given for a plain http URL.
+	insecure bool
+}
+
+// NewClient takes the data of a Secret in Flux's or Argo CD's layout. The
+// credentials are for the server of its url key, or else for that of location.
+func NewClient(secret map[string][]byte, location string) (*Client, error) {
+	value := func(keys ...string) string {
+		for _, key := range keys {
+			if text := strings.TrimSpace(string(secret[key])); text != "" {
+				return text
+			}
+		}
+		return ""
+	}
+	config, err := tlsConfig(value("ca.crt", "caFile"), value("tls.crt", "certFile", "tlsClientCertData"), value("tls.key", "keyFile", "tlsClientCertKey"))
+	if err != nil {
+		return nil, err
+	}
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: config, ForceAttemptHTTP2: true, IdleConnTimeout: 30 * time.Second}
+	c := &Client{Username: value("username"), Password: value("password")}
+	c.HTTP = &http.Client{Transport: transport, Timeout: timeout, CheckRedirect: checkRedirect}
+	if server := value("url"); server != "" {
+		if location = server; !strings.Contains(server, "://") {
+			location = "oci://" + server // as Argo CD writes a registry
+		}
+	}
+	if server, err := url.Parse(location); err == nil {
+		c.Host, c.insecure = server.Host, server.Scheme == "http"
+		if c.Username == "" && server.User != nil {
+			c.Username = server.User.Username()
+			c.Password, _ = server.User.Password()
+		}
+	}
+	c.Identity = fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q", secret, c.Username, c.Password)))
+	return c, nil
+}
+
+func tlsConfig(authority, certificate, key string) (*tls.Config, error) {
+	config := &tls.Config{MinVersion: tls.VersionTLS12}
+	if authority != "" {
+		if config.RootCAs, _ = x509.SystemCertPool(); config.RootCAs == nil {
+			config.RootCAs = x509.NewCertPool()
+		}
+		if !config.RootCAs.AppendCertsFromPEM([]byte(authority)) {
+			return nil, errors.New("ca.crt holds no PEM certificate")
+		}
+	}
+	if certificate != "" || key != "" {
+		pair, err := tls.X509KeyPair([]byte(certificate), []byte(key))
+		if err != nil {
+			return nil, errors.New("tls.crt and tls.key are not a PEM certificate and its key")
+		}
+		config.Certificates = []tls.Certificate{pair}
+	}
+	return config, nil
+}
+
+func checkRedirect(request *http.Request, via []*http.Request) error {
+	if request.URL.Host != via[0].URL.Host {
+		// net/http alone would pass it on to another port, or to a subdomain.
+		request.Header.Del("Authorization")
+	}
+	switch {
+	case len(via) >= 10:
+		return errors.New("too many redirects")
+	case via[0].URL.Scheme == "https" && request.URL.Scheme != "https":
+		return errors.New("the server redirects from https to http")
+	}
+	return nil
+}
+
+var userInfo = regexp.MustCompile(`(://).*@`)
+
+// Shown returns a URL without the parts that may hold a credential.
+func Shown(location string) string {
+	shown, _, _ := strings.Cut(userInfo.ReplaceAllString(location, "$1"), "?")
+	return shown
+}
+
+// Get downloads at most limit bytes. The error does not name the URL.
+func (c *Client) Get(ctx context.Context, location string, limit int64) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, location, nil)
+	if err != nil {
+		return nil, errors.New("the URL is not valid")
+	}
+	if c.Username+c.Password != "" && request.URL.Host == c.Host && (request.URL.Scheme == "https" || c.insecure) {
+		request.SetBasicAuth(c.Username, c.Password)
+	}
+	response, err := c.HTTP.Do(request)
+	if wrapped, ok := errors.AsType[*url.Error](err); ok {
+		return nil, wrapped.Err
+	} else if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	switch code := response.StatusCode; {
+	case code == http.StatusUnauthorized || code == http.StatusForbidden:
+		return nil, fmt.Errorf("the server answered %d %s; check the credentials", code, http.StatusText(code))
+	case code != http.StatusOK:
+		return nil, fmt.Errorf("the server answered %d %s", code, http.StatusText(code))
+	}
+	return ReadAll(response.Body, response.ContentLength, limit)
+}
+
+// ReadAll reads at most limit bytes from what is said to have size of them.
+func ReadAll(from io.Reader, size, limit int64) ([]byte, error) {
+	if size <= limit {
+		data, err := io.ReadAll(io.LimitReader(from, limit+1))
+		if err != nil || int64(len(data)) <= limit {
+			return data, err
+		}
+	}
+	return nil, fmt.Errorf("the download is larger than the limit of %d MiB", limit>>20)
+}
