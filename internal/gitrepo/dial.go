@@ -17,7 +17,6 @@ import (
 	"time"
 
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
-	"golang.org/x/net/http/httpproxy"
 	"golang.org/x/net/proxy"
 )
 
@@ -74,17 +73,24 @@ func (c Credentials) proxyFor(host string) (*url.URL, error) {
 	if c.Proxy == "" {
 		return nil, nil
 	}
-	parsed, err := parseProxy(c.Proxy)
-	if err != nil || c.NoProxy == "" {
-		return parsed, err
+	host = strings.ToLower(host)
+	for _, exception := range strings.FieldsFunc(strings.ToLower(c.NoProxy), func(r rune) bool { return r == ',' || r == ' ' }) {
+		domain := strings.TrimLeft(exception, "*.")
+		_, network, _ := net.ParseCIDR(exception)
+		if exception == "*" || host == domain || strings.HasSuffix(host, "."+domain) || network != nil && network.Contains(net.ParseIP(host)) {
+			return nil, nil
+		}
 	}
-	config := httpproxy.Config{HTTPSProxy: parsed.String(), NoProxy: c.NoProxy}
-	return config.ProxyFunc()(&url.URL{Scheme: "https", Host: host})
+	return parseProxy(c.Proxy)
 }
 
 // tunnel connects to an ssh or git server, through the proxy if there is one.
 func (r *Repo) tunnel(ctx context.Context, address string) (net.Conn, error) {
-	via, err := r.options.Credentials.proxyFor(address)
+	host, _, err := net.SplitHostPort(address)
+	if err != nil {
+		return nil, err
+	}
+	via, err := r.options.Credentials.proxyFor(host)
 	if err != nil {
 		return nil, err
 	}

@@ -127,7 +127,7 @@ func (c *httpConnection) proxy(request *http.Request) (*url.URL, error) {
 	if c.credentials.Proxy == "" {
 		return http.ProxyFromEnvironment(request)
 	}
-	return c.credentials.proxyFor(request.URL.Host)
+	return c.credentials.proxyFor(request.URL.Hostname())
 }
 
 func (c *httpConnection) Read(p []byte) (int, error) { return c.body.Read(p) }

@@ -1,16 +1,11 @@
 package gitrepo
 
-import (
-	"bytes"
+import "github.com/gitopsctl/gitopsctl/internal/decode"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-)
-
-// plainText undoes what Windows does to a key file: a byte order mark, UTF-16 and CRLF.
+// plainText undoes what an editor does to a key file. What is not text is left for its reader to refuse.
 func plainText(data []byte) []byte {
-	if decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data); err == nil {
-		data = decoded
+	if text, err := decode.Text(data); err == nil {
+		return text
 	}
-	return bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
+	return data
 }

@@ -31,7 +31,9 @@ func IsURL(location string) bool {
 func parseURL(raw string, credentials *Credentials) (*transport.Endpoint, error) {
 	raw, user, password := cutUserInfo(strings.TrimSpace(raw))
 	endpoint, err := transport.NewEndpoint(raw)
-	if err != nil || !IsURL(raw) || (endpoint.Host == "") != (endpoint.Protocol == "file") {
+	// A / in a password can leave what looks like a host and a port, with the rest in the path.
+	if err != nil || !IsURL(raw) || (endpoint.Host == "") != (endpoint.Protocol == "file") ||
+		isHTTP(endpoint) && endpoint.Port != 0 && strings.Contains(endpoint.Path, "@") {
 		return nil, errors.New("the git URL is not valid: write https://HOST/PATH, ssh://USER@HOST/PATH, USER@HOST:PATH or file:///PATH, " +
 			"and percent-encode any / in a password")
 	}

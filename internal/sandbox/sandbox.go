@@ -14,6 +14,8 @@ import (
 	"sync"
 	"time"
 
+	authenticationv1 "k8s.io/api/authentication/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -122,6 +124,19 @@ func (s *Sandbox) writeFiles(context.Context) error {
 	}
 	s.Kubeconfig = s.path("kubeconfig")
 	return WriteKubeconfig(s.Kubeconfig, s.Config)
+}
+
+// Account returns a kubeconfig file and a client configuration with the token of an existing ServiceAccount.
+func (s *Sandbox) Account(ctx context.Context, namespace, name string) (kubeconfig string, _ *rest.Config, _ error) {
+	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(24 * 60 * 60))}}
+	token, err := s.Client.CoreV1().ServiceAccounts(namespace).CreateToken(ctx, name, request, metav1.CreateOptions{})
+	if err != nil {
+		return "", nil, err
+	}
+	config := rest.CopyConfig(s.Config)
+	config.BearerToken = token.Status.Token
+	kubeconfig = s.path("kubeconfig-" + rand.Text())
+	return kubeconfig, config, WriteKubeconfig(kubeconfig, config)
 }
 
 // WriteKubeconfig writes the host, authority and token of config as a kubeconfig file.

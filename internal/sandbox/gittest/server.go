@@ -28,6 +28,7 @@ type Server struct {
 	down              atomic.Bool
 	delay             atomic.Int64
 	listings, fetches atomic.Int64
+	hook              atomic.Pointer[func()]
 }
 
 // SetDown makes the server turn every request away, or serve again.
@@ -35,6 +36,9 @@ func (s *Server) SetDown(down bool) { s.down.Store(down) }
 
 // SetDelay makes the server wait before it answers.
 func (s *Server) SetDelay(delay time.Duration) { s.delay.Store(int64(delay)) }
+
+// OnRequest sets a function to call before each answer, or with nil removes it.
+func (s *Server) OnRequest(hook func()) { s.hook.Store(&hook) }
 
 // Listings counts the times that the server listed its refs. Each fetch needs one.
 func (s *Server) Listings() int { return int(s.listings.Load()) }
@@ -44,6 +48,9 @@ func (s *Server) Fetches() int { return int(s.fetches.Load()) }
 
 // admit waits out the delay, and reports whether to serve.
 func (s *Server) admit(ctx context.Context) bool {
+	if hook := s.hook.Load(); hook != nil && *hook != nil {
+		(*hook)()
+	}
 	select {
 	case <-ctx.Done():
 		return false

@@ -8,13 +8,11 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
-	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
@@ -156,12 +154,8 @@ func (c *Cluster) Proxy(t testing.TB) *sandbox.Proxy {
 // As returns a kubeconfig file and a client configuration with the token of an existing ServiceAccount.
 func (c *Cluster) As(t testing.TB, namespace, account string) (kubeconfig string, config *rest.Config) {
 	t.Helper()
-	token, err := c.Client.CoreV1().ServiceAccounts(namespace).CreateToken(t.Context(), account, &authenticationv1.TokenRequest{}, metav1.CreateOptions{})
+	kubeconfig, config, err := c.Account(t.Context(), namespace, account)
 	check(t, err)
-	config = rest.CopyConfig(c.Config)
-	config.BearerToken = token.Status.Token
-	kubeconfig = filepath.Join(t.TempDir(), "kubeconfig")
-	check(t, sandbox.WriteKubeconfig(kubeconfig, config))
 	return kubeconfig, config
 }
 
