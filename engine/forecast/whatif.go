@@ -36,10 +36,10 @@ type Question struct {
 func (q Question) Validate() error {
 	asked := slices.DeleteFunc([]bool{len(q.Drain) > 0, q.DrainAll, len(q.Lose) > 0}, func(set bool) bool { return !set })
 	if len(asked) != 1 {
-		return errors.New("ask one thing: to drain some nodes, to drain all, or to lose some")
+		return errors.New("give exactly one of --drain, --drain-all and --lose")
 	}
 	if q.Selector != "" && !q.DrainAll {
-		return errors.New("a selector only limits a drain of all nodes")
+		return errors.New("--selector goes only with --drain-all")
 	}
 	if _, err := labels.Parse(q.Selector); err != nil {
 		return fmt.Errorf("the node selector is not valid: %w", err)

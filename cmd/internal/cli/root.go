@@ -66,6 +66,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.AddCommand(a.renderCommand())
 
 	// Forecast.
+	root.AddCommand(a.forecastCommand(), a.snapshotCommand())
 
 	// Policies.
 
