@@ -54,7 +54,7 @@ func (c Credentials) basic() (user, password string) {
 }
 
 // CredentialsFromSecret reads the data of a Secret in Flux's layout or Argo CD's.
-// The warnings name settings that have no effect here.
+// No data is no credentials. The warnings name settings that have no effect here.
 func CredentialsFromSecret(data map[string][]byte) (_ Credentials, warnings []string, _ error) {
 	file := func(keys ...string) []byte {
 		for _, key := range keys {
@@ -80,7 +80,7 @@ func CredentialsFromSecret(data map[string][]byte) (_ Credentials, warnings []st
 	switch {
 	case !identified && file("githubAppPrivateKey") != nil:
 		return Credentials{}, nil, errors.New("GitHub App credentials are not supported: use a deploy key (identity) or a token (password)")
-	case !identified && c.CA == nil && c.KnownHosts == nil && c.Proxy == "" && file("url") == nil:
+	case len(data) > 0 && !identified && c.CA == nil && c.KnownHosts == nil && c.Proxy == "" && file("url") == nil:
 		return Credentials{}, nil, fmt.Errorf("the Secret holds no git credentials: its keys are %q, and not username and password, bearerToken, identity or ca.crt",
 			slices.Sorted(maps.Keys(data)))
 	}

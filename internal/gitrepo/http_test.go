@@ -69,7 +69,8 @@ func TestSecretsInBothLayoutsGiveAccess(t *testing.T) {
 		wantFile(t, checkout(t, isolated(t, tc.server.URL, fromSecret(t, tc.data)), ""), "a", "1")
 	}
 
-	wantRefusal(t, isolated(t, basic.URL, gitrepo.Credentials{CA: bearer.CA}), "", "if the server has a private CA")
+	wantRefusal(t, isolated(t, basic.URL, fromSecret(t, nil)), "", "if the server has a private CA")
+	wantRefusal(t, isolated(t, basic.URL, gitrepo.Credentials{CA: bearer.CA}), "", "unknown authority")
 	wantRefusal(t, isolated(t, basic.URL, gitrepo.Credentials{CA: []byte("text")}), "", "no PEM certificate")
 	wantRefusal(t, isolated(t, basic.URL, gitrepo.Credentials{CA: basic.CA}), "", "wants credentials")
 	wantRefusal(t, isolated(t, basic.URL, gitrepo.Credentials{CA: basic.CA, Password: "wrong"}), "", "refused access")
