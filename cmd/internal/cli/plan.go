@@ -19,7 +19,9 @@ type planFlags struct {
 	target           targetFlags
 	policy           policyFlags
 	base             string
+	targets          string
 	output           string
+	full             bool
 	assumeRevoked    bool
 	detailedExitCode bool
 }
@@ -27,29 +29,29 @@ type planFlags struct {
 func (a *app) planCommand() *cobra.Command {
 	var f planFlags
 	cmd := &cobra.Command{
-		Use:   "plan SOURCE",
+		Use:   "plan (SOURCE | --targets FILE [SOURCE])",
 		Short: "Show what a sync would change, and what that would do to the nodes",
 		Long: "Plan shows what a sync would change, what that would do to the nodes, and what the\n" +
 			"policies make of it. It writes nothing. SOURCE is a directory, a file or a git URL.\n\n" + exitCodeHelp,
 		Example: `  gitopsctl plan ./clusters/prod --name infra
   gitopsctl plan https://example.com/infra.git --ref main --path clusters/prod -o json
-  gitopsctl plan ./clusters/prod --base origin/main --snapshot prod.json -o markdown`,
-		Args: oneArgument("SOURCE"),
+  gitopsctl plan ./clusters/prod --base origin/main --snapshot prod.json -o markdown
+  gitopsctl plan --targets targets.yaml --base origin/main -o html > plan.html`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if f.targets != "" && len(args) == 0 {
+				return nil
+			}
+			return oneArgument("SOURCE")(cmd, args)
+		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if !slices.Contains(report.Formats, f.output) {
-				return fmt.Errorf("unknown output format %q: use one of %s", f.output, strings.Join(report.Formats, ", "))
-			}
-			p, err := a.plan(cmd.Context(), &f, args[0])
-			if err != nil {
+			if err := f.check(cmd); err != nil {
 				return err
 			}
-			if err := report.Plan(a.stdout, p, f.output, report.StyleFor(a.stdout, a.noColor)); err != nil {
-				return err
+			location := ""
+			if len(args) > 0 {
+				location = args[0]
 			}
-			if f.detailedExitCode && p.Verdict == plan.Allowed && len(p.Changes) > 0 {
-				return exitChanges
-			}
-			return verdictCode(p.Verdict)
+			return a.review(cmd.Context(), &f, location)
 		},
 	}
 	flags := cmd.Flags()
@@ -57,24 +59,58 @@ func (a *app) planCommand() *cobra.Command {
 	f.target.register(flags)
 	f.policy.register(flags)
 	flags.StringVar(&f.base, "base", "", "show only what has changed since this branch, tag or commit, as in a pull request")
+	flags.StringVar(&f.targets, "targets", "", "plan several clusters, from a `FILE` that lists a name, a path, and a snapshot or context for each")
 	flags.StringVarP(&f.output, "output", "o", "text", "the format: "+strings.Join(report.Formats, ", "))
+	flags.BoolVar(&f.full, "full", false, "fold no long diff or list")
 	flags.BoolVar(&f.assumeRevoked, "assume-revoked", false, "forecast as if the old pull credential died as the rollout starts")
 	flags.BoolVar(&f.detailedExitCode, "detailed-exitcode", false, "exit with 2 if the plan is allowed and has changes")
+	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(report.Formats, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
 	return cmd
 }
 
-func (a *app) plan(ctx context.Context, f *planFlags, location string) (*plan.Plan, error) {
-	request, err := f.request.request(location, f.target.namespace())
-	if err != nil {
-		return nil, err
+func (f *planFlags) check(cmd *cobra.Command) error {
+	if !slices.Contains(report.Formats, f.output) {
+		return fmt.Errorf("unknown output format %q: use one of %s", f.output, strings.Join(report.Formats, ", "))
 	}
-	request.AssumeRevoked = f.assumeRevoked
-	if f.base != "" {
-		if request.Base, err = f.request.source.openAt(location, f.base); err != nil {
-			return nil, err
+	// In CI an empty value is an unset variable, and going on would review the wrong thing.
+	for _, name := range []string{"base", "snapshot", "targets"} {
+		if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
+			return fmt.Errorf("--%s is empty; give it a value, or leave it out", name)
 		}
 	}
+	for _, name := range []string{"snapshot", "context", "path"} {
+		if f.targets != "" && cmd.Flag(name).Changed {
+			return fmt.Errorf("--%s does not go with --targets; give each target its own %[1]s in the file", name)
+		}
+	}
+	return nil
+}
+
+// review plans one cluster or several, and reports on them.
+func (a *app) review(ctx context.Context, f *planFlags, location string) error {
 	options, err := f.policy.options(ctx, a.stderr)
+	if err != nil {
+		return err
+	}
+	var planned []report.Target
+	if f.targets != "" {
+		planned, err = a.planTargets(ctx, f, location, options)
+	} else {
+		planned, err = a.planSource(ctx, f, location, options)
+	}
+	if err != nil {
+		return err
+	}
+	style := report.StyleFor(a.stdout, a.noColor)
+	style.Full = f.full
+	if err := report.Targets(a.stdout, planned, f.output, style); err != nil {
+		return err
+	}
+	return f.worstCode(planned)
+}
+
+func (a *app) planSource(ctx context.Context, f *planFlags, location string, options engine.Options) ([]report.Target, error) {
+	request, err := f.newRequest(location, f.target.namespace())
 	if err != nil {
 		return nil, err
 	}
@@ -85,5 +121,35 @@ func (a *app) plan(ctx context.Context, f *planFlags, location string) (*plan.Pl
 	if err != nil {
 		return nil, err
 	}
-	return e.Plan(ctx, request)
+	p, err := e.Plan(ctx, request)
+	return []report.Target{{Plan: p, Dir: repositoryDir(location)}}, err
+}
+
+func (f *planFlags) newRequest(location, namespace string) (engine.Request, error) {
+	request, err := f.request.request(location, namespace)
+	if err == nil && f.base != "" {
+		request.Base, err = f.request.source.openAt(location, f.base)
+	}
+	request.AssumeRevoked = f.assumeRevoked
+	return request, err
+}
+
+func (f *planFlags) worstCode(planned []report.Target) exitCode {
+	// The numbers are not in order of severity.
+	mildestFirst := []exitCode{exitOK, exitChanges, exitHeld, exitDenied, exitError}
+	worst := 0
+	for _, target := range planned {
+		worst = max(worst, slices.Index(mildestFirst, f.code(target)))
+	}
+	return mildestFirst[worst]
+}
+
+func (f *planFlags) code(target report.Target) exitCode {
+	switch {
+	case target.Err != nil:
+		return exitError
+	case f.detailedExitCode && target.Plan.Verdict == plan.Allowed && len(target.Plan.Changes) > 0:
+		return exitChanges
+	}
+	return verdictCode(target.Plan.Verdict)
 }

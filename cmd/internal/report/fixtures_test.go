@@ -73,7 +73,7 @@ func stuckPlan() *plan.Plan {
 		},
 		Findings: []plan.Finding{
 			{Policy: "builtin.tolerations", Level: plan.Warn, Object: web, Origin: "shop/web.yaml:1", Message: "stays on a dead node"},
-			{Policy: "builtin.disruption", Level: plan.Hold, Object: pullSecret, Origin: "pull-secret.yaml:3", Message: "reboots 3 nodes"},
+			{Policy: "builtin.disruption", Level: plan.Hold, Object: pullSecret, Origin: "pull-secret.yaml:3", Message: "reboots 3 nodes: OpenShift 4.6 reboots for any change"},
 		},
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"encoding/base64"
 	"html/template"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/gitopsctl/gitopsctl/engine/plan"
@@ -47,12 +46,11 @@ func writeHTML(w io.Writer, r review, style Style) error {
 	now := style.now()
 	t, err := template.New("page").Funcs(template.FuncMap{
 		"about": about, "capitalize": capitalize, "chain": chain, "chart": chartOf, "findingSource": findingSource,
-		"findingText": findingText, "findings": sortedFindings, "headline": Headline, "risks": risks,
+		"findingText": findingText, "findings": findingsToShow, "notes": notes, "headline": Headline, "risks": risks,
 		"steps": steps, "stuckAt": stuckAt, "tags": changeTags, "verdictOf": Target.verdict,
 		"diff":       func(c plan.Change) []diffLine { return foldDiff(diffOf(c), pageLines, style) },
 		"markClass":  func(m mark) string { return markClasses[m] },
 		"nextStep":   func(p *plan.Plan) string { return nextStep(p, style) },
-		"notes":      func(p *plan.Plan) []string { return slices.Concat(p.Forecast.Notes, p.Notes) },
 		"provenance": func(p *plan.Plan) string { return provenance(p, now) },
 		"row":        func(t Target) []string { return t.row(now) },
 		"stale":      func(p *plan.Plan) string { return SnapshotWarning(p.SnapshotTime, now) },

@@ -3,7 +3,6 @@ package report
 import (
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/gitopsctl/gitopsctl/engine/plan"
@@ -53,9 +52,9 @@ func (m *markdown) add(p priority, noun, text string) {
 	m.blocks = append(m.blocks, block{headings: m.headings, priority: p, noun: noun, text: text})
 }
 
-func (m *markdown) bullets(title string, p priority, noun string, sentences []string) {
+func (m *markdown) bullets(title string, p priority, noun string, items []string) {
 	m.section(title)
-	for _, s := range sentences {
+	for _, s := range items {
 		m.add(p, noun, "- "+prose(s)+"\n")
 	}
 }
@@ -95,7 +94,7 @@ func (m *markdown) plan(p *plan.Plan) {
 	m.forecast(p.Forecast)
 
 	m.section("Findings")
-	for _, f := range sortedFindings(p.Findings) {
+	for _, f := range findingsToShow(p) {
 		need := useful
 		if stops(f) {
 			need = essential
@@ -113,7 +112,7 @@ func (m *markdown) plan(p *plan.Plan) {
 			m.change(change)
 		}
 	}
-	m.bullets("Notes", useful, "note", slices.Concat(p.Forecast.Notes, p.Notes))
+	m.bullets("Notes", useful, "note", notes(p))
 }
 
 func (m *markdown) forecast(f plan.Forecast) {

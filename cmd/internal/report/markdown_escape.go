@@ -19,7 +19,7 @@ var (
 // plainly a word in a code span. Backslashes would not do: a git host finds
 // @mentions, #references and bare links after it has removed them.
 func prose(s string) string {
-	words := strings.Fields(Printable(shorten(s, longestProse)))
+	words := splitWords(Printable(shorten(s, longestProse)))
 	for i, word := range words {
 		if i == 0 && listNumber.MatchString(word) {
 			words[i] = code(word)
@@ -27,7 +27,7 @@ func prose(s string) string {
 		}
 		opened := strings.TrimLeft(word, "(")
 		core := strings.TrimRight(opened, ").,;:")
-		if !plainWord.MatchString(core) {
+		if !plainWord.MatchString(core) && !quotedCommand.MatchString(core) {
 			words[i] = word[:len(word)-len(opened)] + code(core) + opened[len(core):]
 		}
 	}

@@ -61,7 +61,7 @@ func TestHostileTextMakesNoMarkup(t *testing.T) {
 func TestProseReadsBackAsItWasWritten(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	pieces := strings.Split("` `` * _ ~ \\ [ ] ( ) < > & # ! | - + = : . 1 a www. &lt; $", " ")
-	pieces = append(pieces, " ", " ", "\n")
+	pieces = append(pieces, " ", " ", "\n", "`cmd", "arg`")
 	for range 2000 {
 		var s string
 		for range 1 + random.IntN(10) {
@@ -69,9 +69,20 @@ func TestProseReadsBackAsItWasWritten(t *testing.T) {
 		}
 		elements, _, text := renderMarkdown(t, "- "+prose(s+" end"))
 		want := strings.Join(strings.Fields(s+" end"), " ")
-		if strings.TrimSpace(text) != want || strings.Join(elements, " ") != "html head body ul li" {
+		// The backticks of a quoted command become its code span.
+		if strings.ReplaceAll(strings.TrimSpace(text), "`", "") != strings.ReplaceAll(want, "`", "") || strings.Join(elements, " ") != "html head body ul li" {
 			t.Fatalf("%q, written as %q, reads as %q in %v", s, prose(s), text, elements)
 		}
+	}
+}
+
+func TestAQuotedCommandStaysWhole(t *testing.T) {
+	const fix = "loosen it (`kubectl patch pdb search -p '{}'`); or wait"
+	if got := prose(fix); got != fix {
+		t.Errorf("Markdown: %s", got)
+	}
+	if got := wrap(fix, 20); len(got) != 3 || got[1] != "(`kubectl patch pdb search -p '{}'`);" {
+		t.Errorf("wrapped: %q", got)
 	}
 }
 

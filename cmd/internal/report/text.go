@@ -69,7 +69,7 @@ func wrap(s string, width int) []string {
 	}
 	var lines []string
 	line := ""
-	for word := range strings.FieldsSeq(s) {
+	for _, word := range splitWords(s) {
 		switch {
 		case line == "":
 			line = word
@@ -106,10 +106,10 @@ func list[T any](t *text, items []T, usual int, write func(T)) {
 }
 
 // bullets writes a titled list of sentences, or nothing if there are none.
-func (t *text) bullets(title string, sentences []string) {
-	if len(sentences) == 0 {
+func (t *text) bullets(title string, items []string) {
+	if len(items) == 0 {
 		return
 	}
 	t.heading(title)
-	list(t, sentences, 10, func(s string) { t.para(span{plain, "  · "}, plain, s) })
+	list(t, items, 10, func(s string) { t.para(span{plain, "  · "}, plain, s) })
 }

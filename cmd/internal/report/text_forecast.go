@@ -17,7 +17,7 @@ func Forecast(w io.Writer, f plan.Forecast, style Style) error {
 	return writeText(w, style, func(t *text) {
 		t.para(span{forecastColors[f.Verdict].bold(), strings.ToUpper(string(f.Verdict)) + ": "}, bold, forecastHeadline(f))
 		t.forecast(f)
-		t.bullets("Notes", f.Notes)
+		t.bullets("Notes", sentences(f.Notes))
 	})
 }
 

@@ -2,7 +2,6 @@ package report
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -86,9 +85,9 @@ func (t *text) plan(p *plan.Plan) {
 		t.para(span{yellow.bold(), "Warning: "}, plain, warning)
 	}
 	t.forecast(p.Forecast)
-	t.findings(p.Findings)
+	t.findings(findingsToShow(p))
 	t.changes(p.Changes)
-	t.bullets("Notes", slices.Concat(p.Forecast.Notes, p.Notes))
+	t.bullets("Notes", notes(p))
 	t.gap()
 	if next := nextStep(p, t.style); next != "" {
 		t.para(span{}, plain, next)
@@ -112,7 +111,7 @@ func (t *text) findings(findings []plan.Finding) {
 			stopping++
 		}
 	}
-	list(t, sortedFindings(findings), stopping+20, func(f plan.Finding) {
+	list(t, findings, stopping+20, func(f plan.Finding) {
 		t.para(span{levelColors[f.Level], fmt.Sprintf("  %-4s  ", f.Level)}, plain, findingText(f))
 		t.line(span{dim, "        " + findingSource(f)})
 	})

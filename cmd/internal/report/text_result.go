@@ -3,7 +3,6 @@ package report
 import (
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/gitopsctl/gitopsctl/engine"
@@ -18,8 +17,10 @@ func Result(w io.Writer, r *engine.Result, style Style) error {
 		if stopped {
 			t.verdict(r.Plan)
 			t.forecast(r.Plan.Forecast)
+			t.findings(findingsToShow(r.Plan))
+		} else {
+			t.findings(sortedFindings(r.Plan.Findings))
 		}
-		t.findings(r.Plan.Findings)
 		t.failures(r.Failed)
 		if len(r.Unhealthy) > 0 {
 			t.heading("Not healthy")
@@ -28,7 +29,7 @@ func Result(w io.Writer, r *engine.Result, style Style) error {
 			t.health("  ", object)
 		}
 		t.skipped(r.Skipped)
-		t.bullets("Notes", slices.Concat(r.Plan.Forecast.Notes, r.Plan.Notes))
+		t.bullets("Notes", notes(r.Plan))
 		t.gap()
 		if stopped {
 			t.para(span{}, plain, nextStep(r.Plan, t.style))

@@ -166,6 +166,33 @@ func changeTags(c plan.Change) []string {
 	return tags
 }
 
+// findingsToShow sorts a plan's findings, and drops from each what the report
+// has just said under the nodes.
+func findingsToShow(p *plan.Plan) []plan.Finding {
+	said := map[plan.Ref]string{}
+	for _, disruption := range p.Forecast.Disruptions {
+		said[disruption.Object] = disruption.Message
+	}
+	findings := sortedFindings(p.Findings)
+	for i, finding := range findings {
+		if message := said[finding.Object]; message != "" {
+			findings[i].Message = strings.TrimSuffix(finding.Message, ": "+message)
+		}
+	}
+	return findings
+}
+
+// notes are a plan's and its forecast's, as sentences.
+func notes(p *plan.Plan) []string { return sentences(slices.Concat(p.Forecast.Notes, p.Notes)) }
+
+func sentences(texts []string) []string {
+	all := make([]string, len(texts))
+	for i, s := range texts {
+		all[i] = sentence(s)
+	}
+	return all
+}
+
 // findingText is a finding's message, with the object it is about and what softened it.
 func findingText(f plan.Finding) string {
 	s := about(f.Object, f.Message)
@@ -208,9 +235,25 @@ func plural(n int, noun string) string {
 
 func folded(n int, what string) string { return fmt.Sprintf("… %d %s", n, what) }
 
-// capitalize is for our own words, which are ASCII.
+var (
+	startsWithWord = regexp.MustCompile(`^[a-z]+([ ,:]|$)`)
+	// A message quotes a command in backticks, as in (`kubectl get pods`).
+	quotedCommand = regexp.MustCompile("^`[a-z][^`]*[^` ]`$")
+	wordOrCommand = regexp.MustCompile("\\(?`[a-z][^`]*[^` ]`[).,;:]*( |$)|[^ ]+")
+)
+
+// splitWords splits at white space, but keeps a quoted command whole so that it can be copied.
+func splitWords(s string) []string {
+	words := wordOrCommand.FindAllString(strings.Join(strings.Fields(s), " "), -1)
+	for i, word := range words {
+		words[i] = strings.TrimSuffix(word, " ")
+	}
+	return words
+}
+
+// capitalize leaves alone a name such as worker-1.
 func capitalize(s string) string {
-	if s == "" || s[0] < 'a' || s[0] > 'z' {
+	if !startsWithWord.MatchString(s) {
 		return s
 	}
 	return strings.ToUpper(s[:1]) + s[1:]
