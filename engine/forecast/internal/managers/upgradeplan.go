@@ -66,7 +66,9 @@ func UpgradePlans(ctx context.Context, w *rule.World) []rule.Effect {
 func planChange(ctx context.Context, w *rule.World, c *rule.Change) rule.Effect {
 	const digest = "upgrade.cattle.io/digest"
 	digestOf := func(object rule.Object) string { return object.StringMap("metadata.annotations")[digest] }
-	if c.New == nil || !c.Touches("spec") && digestOf(c.Old) == digestOf(c.New) {
+	// No selector selects no node, and an empty one selects them all.
+	widened := c.Old.Field("spec.nodeSelector") == nil && c.New.Field("spec.nodeSelector") != nil
+	if c.New == nil || !c.Touches("spec") && !widened && digestOf(c.Old) == digestOf(c.New) {
 		return rule.Harmless(c.Object)
 	}
 	c = w.Whole(ctx, c)
@@ -91,7 +93,7 @@ func planChange(ctx context.Context, w *rule.World, c *rule.Change) rule.Effect 
 		return is.run(ctx, w, c.Object, "creates", is.selector())
 	case len(fields) > 0:
 		return is.run(ctx, w, c.Object, "changes "+rule.Few(fields)+" of", is.selector())
-	case c.Touches("spec.nodeSelector"):
+	case widened || c.Touches("spec.nodeSelector"):
 		return is.run(ctx, w, c.Object, "selects more nodes for", func(node *corev1.Node) bool { return is.awaits(node.Labels) && !was.selects(node.Labels) })
 	}
 	return rule.Harmless(c.Object)

@@ -52,13 +52,19 @@ func readFamily[T any](ctx context.Context, w *rule.World, parse func(rule.Objec
 }
 
 // first returns the members on both sides of a change, if it is made before the others.
-func (f *family[T]) first(object plan.Ref) (from, to map[plan.Ref]T) {
-	return f.before, swapped(f.before, f.after, object)
+func (f *family[T]) first(c *rule.Change) (from, to map[plan.Ref]T) {
+	return f.before, swapped(f.before, f.after, c.Object)
 }
 
-// last returns the members on both sides of a change, if it is made after the others.
-func (f *family[T]) last(object plan.Ref) (from, to map[plan.Ref]T) {
-	return swapped(f.after, f.before, object), f.after
+// last returns the members on both sides of a change, if it is made as late as
+// it can be: a deletion after all the others, and a write after the other writes.
+func (f *family[T]) last(c *rule.Change) (from, to map[plan.Ref]T) {
+	to = f.after
+	if c.New != nil {
+		to = maps.Clone(f.before)
+		maps.Copy(to, f.after)
+	}
+	return swapped(to, f.before, c.Object), to
 }
 
 // swapped returns members, with one of them as it is in other.
@@ -75,11 +81,11 @@ func swapped[T any](members, other map[plan.Ref]T, object plan.Ref) map[plan.Ref
 // either returns the differences that a change makes whether it goes first or
 // last, since any of the others may be held back. A deletion is made to go
 // last instead: content that only moves to another object then disrupts nothing.
-func (f *family[T]) either(c *rule.Change, first, last []difference, t *trigger) []difference {
+func (f *family[T]) either(p *platform, c *rule.Change, first, last []difference, t *trigger) []difference {
 	if c.New != nil {
 		return append(last, first...)
 	}
-	if len(first) > 0 {
+	if p.action(first).Compare(p.action(last)) > 0 {
 		t.needs = f.written
 	}
 	return last

@@ -44,11 +44,11 @@ func (p *platform) machineConfig(ctx context.Context, c *rule.Change) trigger {
 		case !was && !is, was == is && !c.Touches("spec"):
 			return nil
 		}
-		from, to := fragments.first(c.Object)
+		from, to := fragments.first(c)
 		first := diff(render(earlier, from, p.version), render(earlier, to, p.version))
-		from, to = fragments.last(c.Object)
+		from, to = fragments.last(c)
 		goal := render(pool, to, p.version)
-		found := fragments.either(c, first, diff(render(pool, from, p.version), goal), &t)
+		found := fragments.either(p, c, first, diff(render(pool, from, p.version), goal), &t)
 		// Values that could not be compared are no ground for calling a change impossible.
 		found = slices.DeleteFunc(found, func(d difference) bool {
 			return d.part == fixed && (len(hidden) > 0 || p.takesBack(ctx, pool, d, goal))

@@ -19,7 +19,7 @@ func (p *platform) registrySettings(ctx context.Context, c *rule.Change) trigger
 	specs := readFamily(ctx, p.world, func(object rule.Object) rule.Object { return object.Map("spec") },
 		contentPolicyKind, digestMirrorsKind, tagMirrorsKind, imageKind)
 	var t trigger
-	found := specs.either(c, registriesDiff(specs.first(c.Object)), registriesDiff(specs.last(c.Object)), &t)
+	found := specs.either(p, c, registriesDiff(specs.first(c)), registriesDiff(specs.last(c)), &t)
 
 	const sources = "spec.registrySources."
 	isImage := c.Object.GroupKind() == imageKind

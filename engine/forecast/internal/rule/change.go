@@ -89,6 +89,10 @@ func Same(a, b any) bool {
 
 // Canonical is equal for values that are the Same.
 func Canonical(value any) []byte {
+	// Further down, "" may be the value of a label, which is not the same as none.
+	if value == "" {
+		value = nil
+	}
 	data, _ := json.Marshal(pruned(value)) // decoded JSON always encodes
 	return data
 }
@@ -117,10 +121,6 @@ func pruned(value any) any {
 			return nil
 		}
 		return kept
-	case string:
-		if value == "" {
-			return nil
-		}
 	}
 	return value
 }

@@ -1,0 +1,96 @@
+package managers_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/gitopsctl/gitopsctl/engine/forecast/internal/ruletest"
+	"github.com/gitopsctl/gitopsctl/engine/plan"
+)
+
+const inPool = "karpenter.sh/nodepool: main, "
+
+var karpenterNodes = list(
+	ruletest.Node("a", inPool+"size: small", "", ""), ruletest.Node("b", inPool+"size: large", "", ""), ruletest.Node("c", inPool+"size: large", "", ""),
+)
+
+func nodePool(templateSpec, spec string) string {
+	return ruletest.Object("karpenter.sh/v1", "NodePool", "main", "template: {spec: {nodeClassRef: {name: main}, "+templateSpec+"}}, "+spec)
+}
+
+func TestWhatMakesANodePoolDrift(t *testing.T) {
+	plain, all := nodePool("", ""), replaces("a | b | c")
+	to := func(after string) scene { return update(karpenterNodes, plain, after) }
+	const x, y = "{key: x, effect: NoSchedule}", "{key: z, effect: NoSchedule}"
+	runRows(t, []row{
+		{"labels", to(strings.Replace(plain, "template: {", `template: {metadata: {labels: {a: ""}}, `, 1)), all},
+		{"annotations", to(strings.Replace(plain, "template: {", "template: {metadata: {annotations: {a: b}}, ", 1)), all},
+		{"taints", to(nodePool("taints: ["+x+"]", "")), all},
+		{"startupTaints", to(nodePool("startupTaints: ["+x+"]", "")), all},
+		{"nodeClassRef", to(strings.Replace(plain, "Ref: {name: main", "Ref: {name: next", 1)), all},
+		{"expireAfter", to(nodePool("expireAfter: 24h", "")), all},
+		{"terminationGracePeriod", to(nodePool("terminationGracePeriod: 1h", "")), all},
+		{"requirements that some fail", to(nodePool("requirements: [{key: size, operator: In, values: [small]}]", "")), replaces("b | c")},
+		{"requirements that all meet", to(nodePool("requirements: [{key: size, operator: NotIn, values: [tiny]}]", "")), nothing},
+		{"requirements dropped", update(karpenterNodes, nodePool("requirements: [{key: size, operator: Exists}]", ""), plain), nothing},
+		{"an operator that is not known", to(nodePool("requirements: [{key: size, operator: Near}]", "")), all},
+		{"limits, weight and disruption", to(nodePool("", "limits: {cpu: 1}, weight: 2, disruption: {consolidateAfter: 1m}")), nothing},
+		{"list order", update(karpenterNodes, nodePool("taints: ["+x+", "+y+"]", ""), nodePool("taints: ["+y+", "+x+"]", "")), nothing},
+		{"a field without a rule", to(nodePool("", "replicas: 1")), unknown},
+		{"created", scene{Cluster: list(ruletest.Node("other", "", "", "")), Apply: list(plain)}, nothing},
+		{"deleted", deletion(karpenterNodes, plain), drains("a b c")},
+		{"not comparable", scene{Cluster: append(list(plain), karpenterNodes...), Apply: list(plain), Unknown: list("spec.template.spec.nodeClassRef.name")}, all},
+		{"no cluster", scene{Base: list(plain), Apply: list(nodePool("expireAfter: 24h", ""))}, want{Action: plan.NodeReplace, Verdict: plan.ForecastUnknown}},
+	})
+}
+
+func TestKarpentersPace(t *testing.T) {
+	under := func(budgets string, more ...string) scene {
+		return update(slices.Concat(karpenterNodes, more), nodePool("", ""), nodePool("expireAfter: 24h", "disruption: {budgets: ["+budgets+"]}"))
+	}
+	blocked := func(turns, why string) want {
+		return want{Action: plan.NodeReplace, Turns: turns, Verdict: plan.ForecastBlocked, Says: why}
+	}
+	unready := strings.Replace(karpenterNodes[2], `"True"`, `"False"`, 1)
+	pinnedPod := list(ruletest.Object("v1", "Pod", `shop/job, annotations: {karpenter.sh/do-not-disrupt: "true"}`, "nodeName: a, containers: [{name: a}]") + "\nstatus: {phase: Running}")
+	forced := update(slices.Concat(karpenterNodes, pinnedPod), nodePool("terminationGracePeriod: 1h", ""), nodePool("terminationGracePeriod: 2h", ""))
+	runRows(t, []row{
+		{"a count", under(`{nodes: "2"}`), replaces("a b | c")},
+		{"a percentage rounds up", under(`{nodes: 34%}`), replaces("a b | c")},
+		{"the smallest", under(`{nodes: "3"}, {nodes: "1", reasons: [Drifted]}`), replaces("a | b | c")},
+		{"for other reasons", under(`{nodes: "0", reasons: [Empty]}`), replaces("a b c")},
+		{"in its window", under(`{nodes: "3"}, {nodes: "1", schedule: 0 9 * * mon-fri, duration: 8h}`), replaces("a | b | c")},
+		{"outside it", under(`{nodes: "3"}, {nodes: "1", schedule: 0 9 * * mon-fri, duration: 2h}`), replaces("a b c")},
+		{"a window that allows none", under(`{nodes: "2"}, {nodes: "0", schedule: "@daily", duration: 13h}`), want{Action: plan.NodeReplace, Turns: "a b | c", Verdict: plan.ForecastSafe, Says: "when its window ends"}},
+		{"less unready nodes", under(`{nodes: "2"}`, unready), want{Action: plan.NodeReplace, Turns: "a | b | c"}},
+		{"used up by them", under(`{nodes: "1"}`, unready), blocked("a | b | c", "NodeBudgetExhausted")},
+		{"zero", under(`{nodes: "0"}`), blocked("a | b | c", "NodeBudgetExhausted")},
+		{"a node that must stay", under("", ruletest.Node("a", inPool, `annotations: {karpenter.sh/do-not-disrupt: "true"}`, "")), blocked("b | c | a", "DoNotDisrupt")},
+		{"a pod that must stay", under("", pinnedPod...), blocked("a | b | c", "do-not-disrupt")},
+	})
+	if got := forced.Run(t); len(got.Blockers) > 0 {
+		t.Errorf("a pod blocks despite the terminationGracePeriod: %+v", got.Blockers)
+	}
+}
+
+func TestEC2NodeClass(t *testing.T) {
+	class := func(name, spec string) string {
+		return ruletest.Object("karpenter.k8s.aws/v1", "EC2NodeClass", name, spec)
+	}
+	cluster := append(list(nodePool("", "")), karpenterNodes...)
+	to := func(spec string) scene { return update(cluster, class("main", ""), class("main", spec)) }
+	rows := []row{
+		{"ipPrefixCount", to("ipPrefixCount: 1"), nothing},
+		{"unused", update(cluster, class("spare", ""), class("spare", "role: b")), nothing},
+		{"deleted", deletion(cluster, class("main", "")), unknown},
+		{"no cluster", scene{Base: list(class("main", "")), Apply: list(class("main", "role: b"))}, want{Action: plan.NodeReplace, Verdict: plan.ForecastUnknown}},
+	}
+	for _, spec := range list("userData: b", "role: b", "tags: {a: b}", "kubelet: {maxPods: 9}", "blockDeviceMappings: [{deviceName: a}]") {
+		rows = append(rows, row{spec, to(spec), replaces("a | b | c")})
+	}
+	for _, selector := range list("ami", "subnet", "securityGroup") {
+		rows = append(rows, row{selector, to(selector + "SelectorTerms: [{id: a}]"), want{Action: plan.NodeUnknown, Turns: "a | b | c", Verdict: plan.ForecastUnknown}})
+	}
+	runRows(t, rows)
+}
