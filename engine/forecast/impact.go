@@ -74,8 +74,12 @@ func (i *Impact) Forecast(ctx context.Context, earlier []Change, assumeRevoked b
 		outcome := drain.Simulate(ctx, i.state, drain.Scenario{
 			Batches: batches, Earlier: i.made(earlier), Credential: i.credential(assumeRevoked), Now: i.now,
 		})
-		forecast.Verdict, forecast.Blockers, forecast.Outages = outcome.Verdict, outcome.Blockers, outcome.Outages
-		forecast.Stranded, forecast.Unchecked, forecast.Notes = outcome.Stranded, outcome.Unchecked, outcome.Notes
+		forecast.Verdict = outcome.Verdict
+		forecast.Blockers = append(forecast.Blockers, outcome.Blockers...)
+		forecast.Outages = append(forecast.Outages, outcome.Outages...)
+		forecast.Stranded = append(forecast.Stranded, outcome.Stranded...)
+		forecast.Unchecked = append(forecast.Unchecked, outcome.Unchecked...)
+		forecast.Notes = append(forecast.Notes, outcome.Notes...)
 		for n, node := range nodes {
 			nodes[n].MovedPods = append(node.MovedPods, outcome.Moved[node.Name]...)
 		}
