@@ -126,7 +126,7 @@ func backendCause(s subject) cause {
 	case len(service.Spec.Selector) == 0:
 		return cause{}
 	}
-	pods, err := s.around.SelectedPods(service)
+	pods, err := s.around.LabelledPods(namespace, service.Spec.Selector)
 	if err != nil {
 		return cause{text: unchecked("the pods behind "+title, err)}
 	}

@@ -7,8 +7,11 @@ import (
 	"strings"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/gitopsctl/gitopsctl/internal/related"
 )
@@ -72,6 +75,9 @@ func causeOf(s subject) cause {
 
 func deploymentCause(s subject) cause {
 	current, older, err := replicaSetsOf(s)
+	if err != nil && !errors.Is(err, related.ErrPending) {
+		return newestPodsCause(s)
+	}
 	if current != nil {
 		var pods []*corev1.Pod
 		pods, err = s.around.Pods(s.namespace(), current.UID)
@@ -89,6 +95,28 @@ func deploymentCause(s subject) cause {
 		return found
 	}
 	return cause{text: unchecked("its pods", err)}
+}
+
+// newestPodsCause does without a Deployment's ReplicaSets, by taking its newest
+// pod's revision for the current one. That is a guess, and so is never final.
+func newestPodsCause(s subject) cause {
+	selector, _, _ := unstructured.NestedStringMap(s.fields, "spec", "selector", "matchLabels")
+	pods, err := s.around.LabelledPods(s.namespace(), selector)
+	if err != nil {
+		return cause{text: unchecked("its pods", err)}
+	}
+	const hash = appsv1.DefaultDeploymentUniqueLabelKey
+	pods = slices.DeleteFunc(pods, func(p *corev1.Pod) bool {
+		owner := metav1.GetControllerOfNoCopy(p)
+		return owner == nil || owner.Name != s.live.GetName()+"-"+p.Labels[hash]
+	})
+	if len(pods) == 0 {
+		return cause{}
+	}
+	newest := slices.MaxFunc(pods, func(a, b *corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
+	found := podsCause(s, slices.DeleteFunc(pods, func(p *corev1.Pod) bool { return p.Labels[hash] != newest.Labels[hash] }))
+	found.final = false
+	return found
 }
 
 // ownedPodsCause looks first at the pods whose label marks them as the current revision's.

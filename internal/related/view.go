@@ -109,12 +109,9 @@ func (v *View) Pods(namespace string, owner types.UID) ([]*corev1.Pod, error) {
 	return lookup[*corev1.Pod](v, pods, namespace, string(owner))
 }
 
-// SelectedPods returns the pods behind a Service.
-func (v *View) SelectedPods(service *corev1.Service) ([]*corev1.Pod, error) {
-	if len(service.Spec.Selector) == 0 {
-		return nil, nil
-	}
-	found, selector := v.index(pods, service.Namespace), labels.SelectorFromSet(service.Spec.Selector)
+// LabelledPods returns the pods that have all of some labels.
+func (v *View) LabelledPods(namespace string, wanted labels.Set) ([]*corev1.Pod, error) {
+	found, selector := v.index(pods, namespace), labels.SelectorFromSet(wanted)
 	var selected []*corev1.Pod
 	for _, item := range found.all {
 		if selector.Matches(labels.Set(item.GetLabels())) {

@@ -64,6 +64,7 @@ func (a *app) rootCommand() *cobra.Command {
 
 	// Inspect.
 	root.AddCommand(a.renderCommand())
+	root.AddCommand(a.healthCommand())
 
 	// Forecast.
 	root.AddCommand(a.forecastCommand(), a.snapshotCommand())

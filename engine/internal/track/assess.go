@@ -7,6 +7,7 @@ import (
 
 	"github.com/gitopsctl/gitopsctl/health"
 	"github.com/gitopsctl/gitopsctl/internal/cluster"
+	"github.com/gitopsctl/gitopsctl/internal/redact"
 	"github.com/gitopsctl/gitopsctl/internal/related"
 )
 
@@ -20,9 +21,20 @@ func Assess(ctx context.Context, reader cluster.Reader, registry *health.Registr
 			results[i] = notFound
 			continue
 		}
-		results[i] = registry.Explain(registry.Assess(ctx, object, now, around), object, now, around)
+		results[i] = scrubbed(registry.Explain(registry.Assess(ctx, object, now, around), object, now, around), object)
 	}
 	return results
+}
+
+// scrubbed removes an object's secret values, which conditions and events can quote.
+func scrubbed(result health.Result, object *cluster.Object) health.Result {
+	if result.Reason == "Exists" {
+		return result // It quotes nothing, and most Secrets end here.
+	}
+	var scrubber redact.Scrubber
+	scrubber.AddObject(object.Content().Object)
+	result.Reason, result.Message = scrubber.Text(result.Reason), scrubber.Text(result.Message)
+	return result
 }
 
 var notFound = health.Result{Status: health.Missing, Reason: "NotFound", Message: "does not exist"}

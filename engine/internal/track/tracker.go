@@ -2,6 +2,7 @@ package track
 
 import (
 	"context"
+	"strings"
 	"sync"
 	"time"
 
@@ -169,21 +170,31 @@ func (t *Tracker) judge(e *entry) {
 		return // An assessor that was cut short has nothing to add.
 	}
 	if result.Status.OK() {
+		t.publish(e, scrubbed(result, e.object))
 		e.object = nil
 		delete(t.awaited, e)
-		t.publish(e, result)
 		return
 	}
 	t.awaited[e] = true
 	if result.Final || !time.Now().Before(e.explainAt) {
-		pending := t.around.Pending()
-		result = t.registry.Explain(result, e.object, now, t.around)
-		// Whoever waits stops at a final result, so it is held back briefly for its cause.
-		if t.around.Pending() > pending && !e.result.Final && time.Since(t.surroundings.lastAsked()) < causeWait {
-			result.Final = false
-		}
+		result = t.explain(e, result, now)
 	}
-	t.publish(e, result)
+	t.publish(e, scrubbed(result, e.object))
+}
+
+func (t *Tracker) explain(e *entry, symptom health.Result, now time.Time) health.Result {
+	pending := t.around.Pending()
+	result := t.registry.Explain(symptom, e.object, now, t.around)
+	if t.around.Pending() == pending || time.Since(t.surroundings.lastAsked()) > causeWait {
+		return result
+	}
+	// The cause is on its way. One that is known already stands until then.
+	if e.result.Status == symptom.Status && strings.HasPrefix(e.result.Message, symptom.Message) {
+		return e.result
+	}
+	// Whoever waits stops at a final result, and would never see its cause.
+	result.Final = false
+	return result
 }
 
 func (t *Tracker) vanished(e *entry) { t.lose(e, "Deleted", "was deleted while it was awaited") }
