@@ -1,0 +1,63 @@
+package health_test
+
+import (
+	"errors"
+	"testing"
+
+	"github.com/gitopsctl/gitopsctl/internal/sandbox/clitest"
+	"github.com/gitopsctl/gitopsctl/internal/sandbox/sandboxtest"
+)
+
+func TestAJobWhosePodsFailIsNotReady(t *testing.T) {
+	t.Parallel()
+	u := newUnit(t)
+	run := u.start(u.source(job("job-fails", "backoffLimit: 100"), later))
+	awaitOutput(t, run, "exited with code")
+	if u.exists("configmap/later") {
+		t.Error("the next wave started")
+	}
+
+	u.kubectl("patch", "job/app", "-p", `{"spec":{"backoffLimit":0}}`)
+	mentions(t, ends(t, run.Wait(), 5), "backoff limit", "exited with code")
+}
+
+func TestASuspendedJobIsShownAndDoesNotBlock(t *testing.T) {
+	t.Parallel()
+	u := newUnit(t)
+	u.sync(0, job("v1", "suspend: true"), later)
+	u.wantHealth("job/app", "Suspended", "")
+	if !u.exists("configmap/later") {
+		t.Error("the next wave did not start")
+	}
+}
+
+func TestAJobThatItsTTLRemovesRunsAgainOnlyWhenChanged(t *testing.T) {
+	t.Parallel()
+	u := newUnit(t)
+	const ttl = "ttlSecondsAfterFinished: 0, backoffLimit: 0"
+	awaitRemoval := func() {
+		sandboxtest.Eventually(t, "the Job to be removed", func() error {
+			if u.exists("job/app") {
+				return errors.New("it exists")
+			}
+			return nil
+		})
+	}
+	u.sync(0, job("v1", ttl), later)
+	awaitRemoval()
+	for _, object := range u.health("--name", u.name) {
+		if err := is(object, "Healthy", ""); err != nil {
+			t.Error(err)
+		}
+	}
+
+	proxy := u.Proxy(t)
+	ends(t, clitest.Run(t, proxy.Kubeconfig, "sync", u.source(job("v1", ttl), later), "--name", u.name, "-n", u.name), 0)
+	for _, write := range proxy.Writes() {
+		if write.Resource == "jobs" {
+			t.Errorf("the Job was run again: %v", write)
+		}
+	}
+
+	mentions(t, u.sync(5, job("job-fails", ttl), later), "backoff limit")
+}
