@@ -70,6 +70,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.AddCommand(a.forecastCommand(), a.snapshotCommand())
 
 	// Policies.
+	root.AddCommand(a.policyCommand())
 
 	// The in-cluster side.
 
