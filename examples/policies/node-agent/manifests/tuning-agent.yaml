@@ -1,0 +1,7 @@
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: tuning-agent
+data:
+  kernelArguments: nosmt
+  logLevel: info
