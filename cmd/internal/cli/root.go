@@ -73,6 +73,8 @@ func (a *app) rootCommand() *cobra.Command {
 	root.AddCommand(a.policyCommand())
 
 	// The in-cluster side.
+	root.AddCommand(a.installCommand(), a.controllerCommand(), a.createCommand(), a.statusCommand(),
+		a.approveCommand(), a.suspendCommand(), a.resumeCommand())
 
 	// About.
 	root.AddCommand(a.versionCommand())

@@ -1,0 +1,51 @@
+// Package api declares the GitSync and Approval resources. Their schemas are in
+// ../install/manifests, and a test keeps the two in step.
+package api
+
+import (
+	authenticationv1 "k8s.io/api/authentication/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+)
+
+// GroupVersion is where both resources are served.
+var GroupVersion = schema.GroupVersion{Group: "gitopsctl.io", Version: "v1alpha1"}
+
+const (
+	// SystemNamespace holds the controller, its policies and its Leases.
+	SystemNamespace = "gitops-system"
+	// AdminAccount is the ServiceAccount in SystemNamespace that may do anything.
+	AdminAccount = "gitops-admin"
+
+	// ProductLabel has the value Product on all that install creates.
+	ProductLabel = "app.kubernetes.io/name"
+	Product      = "gitopsctl"
+	// ShardLabel assigns a GitSync to the controllers started with that --shard.
+	ShardLabel = "gitopsctl.io/shard"
+	// PolicyLabel marks a ConfigMap in SystemNamespace as holding policies.
+	PolicyLabel = "gitopsctl.io/policy"
+	// UnitNameLabel and UnitNamespaceLabel are put by the engine on what it applies.
+	UnitNameLabel      = "gitopsctl.io/name"
+	UnitNamespaceLabel = "gitopsctl.io/namespace"
+	// RequestAnnotation, when its value changes, makes the controller look at git now.
+	RequestAnnotation = "gitopsctl.io/requestedAt"
+	// FieldManager is the name under which the engine applies.
+	FieldManager = "gitopsctl"
+	// Finalizer keeps a GitSync until its objects are deleted.
+	Finalizer = "gitopsctl.io/delete-objects"
+)
+
+// NewScheme knows our resources, and the built-in ones that we use.
+func NewScheme() *runtime.Scheme {
+	scheme := runtime.NewScheme()
+	scheme.AddKnownTypes(GroupVersion, &GitSync{}, &GitSyncList{}, &Approval{}, &ApprovalList{})
+	metav1.AddToGroupVersion(scheme, GroupVersion)
+	utilruntime.Must(corev1.AddToScheme(scheme))
+	utilruntime.Must(coordinationv1.AddToScheme(scheme))
+	utilruntime.Must(authenticationv1.AddToScheme(scheme))
+	return scheme
+}

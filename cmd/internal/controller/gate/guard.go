@@ -1,0 +1,121 @@
+// Package gate is the controller's engine.Gate: the configured policies, and the
+// rules of its own that no policy or commit can switch off.
+package gate
+
+import (
+	"context"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/api"
+	"github.com/gitopsctl/gitopsctl/engine/plan"
+)
+
+// The policy names of the controller's own findings.
+const (
+	approvalPolicy      = "controller.approval_from_git"
+	configurationPolicy = "controller.gate_configuration"
+	manualPolicy        = "controller.manual_approval"
+	brokenPolicy        = "controller.broken_policies"
+)
+
+// Guard is the gate for one run of one unit.
+type Guard struct {
+	Policies *Policies
+	// Manual holds every change.
+	Manual bool
+	// Removing is set when the GitSync was deleted and asks for its objects to go.
+	Removing bool
+}
+
+// ReadsNodes tells the engine whether it has to list the nodes.
+func (g Guard) ReadsNodes() bool { return g.Policies.Set.ReadsNodes() }
+
+// Order implements engine.Gate.
+func (g Guard) Order(ctx context.Context, input *plan.Input) ([]plan.Edge, error) {
+	return g.Policies.Set.Order(ctx, input)
+}
+
+// Check implements engine.Gate.
+func (g Guard) Check(ctx context.Context, input *plan.Input) ([]plan.Finding, error) {
+	if g.Removing {
+		// Emptying the unit is what was asked for, so it has no size to protect. The
+		// holds on particular objects, such as a Namespace, stand.
+		emptied := *input
+		emptied.Unit.Size = 0
+		input = &emptied
+	}
+	findings, err := g.Policies.Set.Check(ctx, input)
+	if err != nil {
+		return nil, err
+	}
+	return slices.Concat(findings, g.ownFindings(input.Changes)), nil
+}
+
+func (g Guard) ownFindings(changes []plan.InputChange) []plan.Finding {
+	if len(changes) == 0 {
+		return nil
+	}
+	var findings []plan.Finding
+	reconfigures := false
+	for _, change := range changes {
+		switch {
+		case change.Action == plan.Release:
+		case change.Object.Group == api.GroupVersion.Group && change.Object.Kind == "Approval":
+			findings = append(findings, plan.Finding{Policy: approvalPolicy, Level: plan.Deny, Object: change.Object,
+				Message: "an Approval is never applied from git; remove it, and run gitopsctl approve"})
+		case g.configuresGate(change):
+			reconfigures = true
+			findings = append(findings, plan.Finding{Policy: configurationPolicy, Level: plan.Hold, Object: change.Object,
+				Message: "this can change the controller's own gate, so it always needs approval"})
+		}
+	}
+	if g.Manual {
+		findings = append(findings, plan.Finding{Policy: manualPolicy, Level: plan.Hold,
+			Message: "spec.approval is Always, so every change needs approval"})
+	}
+	if g.Policies.Err != nil {
+		// With nothing to go by, an approval could get past a deny. The repair must still be able to go in.
+		level := plan.Hold
+		if !g.Policies.EverLoaded && !reconfigures {
+			level = plan.Deny
+		}
+		findings = append(findings, plan.Finding{Policy: brokenPolicy, Level: level,
+			Message: "the controller's policies do not load; its log says why"})
+	}
+	return findings
+}
+
+// systemKinds can, in the controller's namespace, hold its policies or be the controller.
+var systemKinds = []schema.GroupKind{
+	{Kind: "ConfigMap"}, {Kind: "Pod"}, {Kind: "ReplicationController"},
+	{Group: "apps", Kind: "Deployment"}, {Group: "apps", Kind: "ReplicaSet"},
+	{Group: "apps", Kind: "StatefulSet"}, {Group: "apps", Kind: "DaemonSet"},
+	{Group: "batch", Kind: "Job"}, {Group: "batch", Kind: "CronJob"},
+}
+
+func (g Guard) configuresGate(change plan.InputChange) bool {
+	ref := change.Object
+	switch {
+	case ref.Group == api.GroupVersion.Group && ref.Kind == "GitSync":
+		return isManual(change.Before) && !isManual(change.After)
+	case ref.Namespace == api.SystemNamespace && slices.Contains(systemKinds, ref.GroupKind()):
+		return true
+	case ref == plan.Ref{Kind: "Secret", Namespace: api.SystemNamespace, Name: g.Policies.Secret}:
+		return true
+	default:
+		return (ref.Namespace == "" || ref.Namespace == api.SystemNamespace) && (isInstalled(change.Before) || isInstalled(change.After))
+	}
+}
+
+func isManual(gitSync plan.Manifest) bool {
+	approval, _, _ := unstructured.NestedString(gitSync, "spec", "approval")
+	return approval == string(api.Always)
+}
+
+func isInstalled(object plan.Manifest) bool {
+	name, _, _ := unstructured.NestedString(object, "metadata", "labels", api.ProductLabel)
+	return name == api.Product
+}

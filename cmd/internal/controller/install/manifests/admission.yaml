@@ -1,0 +1,22 @@
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: gitopsctl-approver
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [gitopsctl.io], apiVersions: ["*"], operations: [CREATE], resources: [approvals]}
+  validations:
+    - expression: "!has(object.metadata.labels) || !('gitopsctl.io/name' in object.metadata.labels)"
+      message: an Approval is never applied from git; remove it, and run gitopsctl approve
+    - expression: object.spec.approver == request.userInfo.username
+      messageExpression: "'spec.approver must be the user who creates the Approval, ' + request.userInfo.username"
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: gitopsctl-approver
+spec:
+  policyName: gitopsctl-approver
+  validationActions: [Deny]

@@ -1,0 +1,58 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: gitopsctl-controller, namespace: gitops-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: gitopsctl-controller}
+rules:
+  # Drift watches and forecasts. RBAC has no verb for metadata alone.
+  - {apiGroups: ["*"], resources: ["*"], verbs: [get, list, watch]}
+  # A unit's objects are read and written as its own account.
+  - {apiGroups: [""], resources: [serviceaccounts], verbs: [impersonate]}
+  # Inventories, their keys and their locks, in each unit's namespace.
+  - {apiGroups: [""], resources: [configmaps, secrets], verbs: [create, update, patch, delete]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create, update, patch, delete]}
+  - {apiGroups: [gitopsctl.io], resources: [gitsyncs, gitsyncs/status, approvals/status], verbs: [patch]}
+  - {apiGroups: ["", events.k8s.io], resources: [events], verbs: [create, patch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: gitopsctl-controller}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: gitopsctl-controller}
+subjects: [{kind: ServiceAccount, name: gitopsctl-controller, namespace: gitops-system}]
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: gitops-admin, namespace: gitops-system}
+automountServiceAccountToken: false
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: gitopsctl-admin}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin}
+subjects: [{kind: ServiceAccount, name: gitops-admin, namespace: gitops-system}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: gitopsctl-viewer
+  labels: {rbac.authorization.k8s.io/aggregate-to-view: "true"}
+rules:
+  - {apiGroups: [gitopsctl.io], resources: [gitsyncs, approvals], verbs: [get, list, watch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: gitopsctl-editor
+  labels: {rbac.authorization.k8s.io/aggregate-to-admin: "true"}
+rules:
+  - {apiGroups: [gitopsctl.io], resources: [gitsyncs], verbs: [get, list, watch, create, update, patch, delete]}
+---
+# Part of no other role: the right to approve is granted on purpose.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: gitopsctl-approver}
+rules:
+  - {apiGroups: [gitopsctl.io], resources: [gitsyncs], verbs: [get, list, watch]}
+  - {apiGroups: [gitopsctl.io], resources: [approvals], verbs: [get, list, watch, create]}

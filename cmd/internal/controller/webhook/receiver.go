@@ -1,0 +1,146 @@
+// Package webhook takes push notifications from GitHub, GitLab and Gitea. A
+// push may reach a standby or another shard, so it is passed on by annotating
+// GitSyncs.
+package webhook
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"path"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/api"
+	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/repos"
+)
+
+const (
+	// SecretName is the Secret whose "token" signs the webhooks of its namespace.
+	SecretName = "gitopsctl-webhook"
+	// maxBody is the most that GitHub sends.
+	maxBody = 25 << 20
+	// maxConcurrent bounds the memory that unsigned bodies can take.
+	maxConcurrent = 8
+	// maxTouched bounds the GitSyncs that one push moves to the front of the queue.
+	maxTouched = 20
+)
+
+type receiver struct {
+	client client.Client
+	slots  chan struct{}
+}
+
+// Handler serves POST /hook for all GitSyncs, and POST /hook/NAMESPACE for those
+// of one namespace. The client should read from a cache.
+func Handler(c client.Client) http.Handler {
+	r := &receiver{client: c, slots: make(chan struct{}, maxConcurrent)}
+	mux := http.NewServeMux()
+	mux.Handle("POST /hook", r)
+	mux.Handle("POST /hook/{namespace}", r)
+	return mux
+}
+
+func (r *receiver) ServeHTTP(w http.ResponseWriter, request *http.Request) {
+	select {
+	case r.slots <- struct{}{}:
+		defer func() { <-r.slots }()
+	case <-request.Context().Done():
+		return
+	}
+	ctx, namespace := request.Context(), request.PathValue("namespace")
+	body, err := io.ReadAll(http.MaxBytesReader(w, request.Body, maxBody))
+	if err != nil {
+		http.Error(w, "the body was cut short, or is over the limit of 25 MiB", http.StatusRequestEntityTooLarge)
+		return
+	}
+	if !signed(request.Header, body, r.token(ctx, namespace)) {
+		http.Error(w, "the signature does not match the token in Secret "+SecretName, http.StatusUnauthorized)
+		return
+	}
+	if !isPush(request.Header) {
+		fmt.Fprintln(w, "ignored: not a push")
+		return
+	}
+	p, err := parsePush(body)
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
+	}
+	woken, err := r.wake(ctx, namespace, p)
+	switch {
+	case err != nil:
+		slog.Error("cannot pass on a webhook", "error", err)
+		http.Error(w, "the cluster did not answer; the next poll will find the push", http.StatusServiceUnavailable)
+	case woken == 0:
+		fmt.Fprintln(w, "ignored: no GitSync follows this repository")
+	default:
+		w.WriteHeader(http.StatusAccepted)
+	}
+}
+
+// token is empty, and so matches nothing, when there is no Secret.
+func (r *receiver) token(ctx context.Context, namespace string) []byte {
+	if namespace == "" {
+		namespace = api.SystemNamespace
+	}
+	var secret corev1.Secret
+	if r.client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: SecretName}, &secret) != nil {
+		return nil
+	}
+	return bytes.TrimSpace(secret.Data["token"])
+}
+
+func (r *receiver) wake(ctx context.Context, namespace string, p *push) (int, error) {
+	var all api.GitSyncList
+	if err := r.client.List(ctx, &all, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
+		return 0, err
+	}
+	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, api.RequestAnnotation, time.Now().UTC().Format(time.RFC3339Nano))
+	chosen := choose(all.Items, p)
+	for _, key := range chosen {
+		target := &api.GitSync{}
+		target.Namespace, target.Name = key.Namespace, key.Name
+		if err := r.client.Patch(ctx, target, client.RawPatch(types.MergePatchType, patch)); client.IgnoreNotFound(err) != nil {
+			return 0, err
+		}
+	}
+	return len(chosen), nil
+}
+
+// choose returns the GitSyncs whose folders the push touched, and then one for
+// each other listing of the repository. The rest share those listings, and wake with them.
+func choose(all []api.GitSync, p *push) []client.ObjectKey {
+	type listing struct{ shard, url, secret string }
+	repositories, touched := p.repositories(), p.touchedPaths()
+	covered, others := map[listing]bool{}, map[listing]client.ObjectKey{}
+	var chosen []client.ObjectKey
+	for i := range all {
+		sync, source := &all[i], all[i].Spec.Source
+		if sync.Spec.Suspend || !slices.Contains(repositories, repos.Identity(source.URL)) {
+			continue
+		}
+		l := listing{shard: sync.Labels[api.ShardLabel], url: source.URL}
+		if source.SecretRef != nil {
+			l.secret = sync.Namespace + "/" + source.SecretRef.Name
+		}
+		if touched[path.Join("/", source.Path)] && len(chosen) < maxTouched {
+			chosen, covered[l] = append(chosen, client.ObjectKeyFromObject(sync)), true
+		} else {
+			others[l] = client.ObjectKeyFromObject(sync)
+		}
+	}
+	for l, key := range others {
+		if !covered[l] {
+			chosen = append(chosen, key)
+		}
+	}
+	return chosen
+}
