@@ -51,3 +51,8 @@ dist:
 
 clean:
 	rm -rf bin dist
+
+.PHONY: demo
+demo: build programs
+	$(GO) build -o bin/demo ./cmd/demo
+	@exec bin/demo bin/gitopsctl examples/demo
