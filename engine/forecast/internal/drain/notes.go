@@ -23,7 +23,7 @@ func (w *world) describe(outcome *Outcome) {
 	for _, pods := range outcome.Moved {
 		slices.SortFunc(pods, plan.Ref.Compare)
 	}
-	outcome.Notes = slices.Concat(outcome.Notes, w.lossNotes(moved), w.departureNotes(), w.leftoverNotes(), w.notes)
+	outcome.Notes = append(outcome.Notes, slices.Concat(w.lossNotes(moved), w.departureNotes(), w.leftoverNotes(), w.notes)...)
 }
 
 func (w *world) lossNotes(moved []move) []string {
