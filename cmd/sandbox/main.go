@@ -10,9 +10,11 @@ import (
 	"os/exec"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/gitopsctl/gitopsctl/internal/sandbox"
 	"github.com/gitopsctl/gitopsctl/internal/sandbox/programs"
+	"github.com/gitopsctl/gitopsctl/internal/sandbox/updater"
 )
 
 const usage = `Usage: sandbox [flags] [COMMAND [ARG...]]
@@ -24,6 +26,7 @@ with KUBECONFIG set and stops when it ends.
 
 func main() {
 	nodes := flag.Int("nodes", 3, "number of nodes")
+	openShift := flag.String("openshift", "", "also play the machine config operator of this OpenShift `version`, such as 4.6.62")
 	installOnly := flag.Bool("install", false, "only install the programs that the sandbox and the tests run")
 	flag.Usage = func() {
 		fmt.Fprint(os.Stderr, usage)
@@ -36,7 +39,7 @@ func main() {
 	if *installOnly {
 		err = install(ctx)
 	} else {
-		err = run(ctx, *nodes, flag.Args())
+		err = run(ctx, *nodes, *openShift, flag.Args())
 	}
 	stop()
 	if err != nil {
@@ -57,12 +60,21 @@ func install(ctx context.Context) error {
 	return nil
 }
 
-func run(ctx context.Context, nodes int, command []string) (err error) {
+func run(ctx context.Context, nodes int, openShift string, command []string) (err error) {
 	s, err := sandbox.Start(ctx, sandbox.Options{Nodes: nodes})
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, s.Stop()) }()
+	if openShift != "" {
+		u, err := updater.Start(ctx, s, updater.Options{
+			Version: openShift, RenderDelay: time.Second, RebootTime: time.Second, DegradeAfter: 10 * time.Second, Log: os.Stderr,
+		})
+		if err != nil {
+			return err
+		}
+		defer u.Stop()
+	}
 
 	if len(command) > 0 {
 		cmd := exec.CommandContext(ctx, command[0], command[1:]...)
