@@ -11,7 +11,7 @@ TEST := $(GO) test -count=1 -p 2 -timeout 30m
 GOLANGCI_VERSION := v2.15.0
 GOLANGCI ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/gitopsctl-sandbox/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 
-.PHONY: build programs test test-race lint sandbox dist clean
+.PHONY: build programs test test-race lint sandbox bench chaos dist clean
 .NOTPARALLEL:
 
 build:
@@ -39,6 +39,13 @@ $(GOLANGCI):
 sandbox:
 	$(GO) build -o bin/sandbox ./cmd/sandbox
 	exec bin/sandbox $(ARGS)
+
+bench: build programs
+	$(GO) build -o bin/bench ./cmd/bench
+	bin/bench $(ARGS)
+
+chaos: build programs
+	GITOPSCTL_BINARY='$(CURDIR)/bin/gitopsctl' $(GO) test -count=1 -timeout 3h -v ./e2e/chaos -runs 208 $(ARGS)
 
 dist:
 	rm -rf dist

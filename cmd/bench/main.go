@@ -1,0 +1,99 @@
+// Command bench measures gitopsctl beside its peers, and prints the figures
+// and how they stand against the targets. docs/development.md has the method.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// bench is one run: its settings, its scratch folder and its results.
+type bench struct {
+	binary                            string
+	rounds                            int
+	objects, namespaces, nodes, units int
+	idle                              time.Duration
+	controllers                       bool
+
+	dir     string
+	results results
+}
+
+var rows = map[string]func(*bench, context.Context) error{
+	"sync": (*bench).syncRow, "scale": (*bench).scaleRow, "forecast": (*bench).forecastRow, "controller": (*bench).controllerRow,
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	var err error
+	if len(os.Args) == 4 && os.Args[1] == peerCommand {
+		err = runPeer(ctx, os.Args[2], os.Args[3])
+	} else {
+		err = run(ctx)
+	}
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context) (err error) {
+	var b bench
+	chosen := flag.String("rows", "sync,scale,forecast,controller", "what to measure")
+	flag.StringVar(&b.binary, "binary", "bin/gitopsctl", "the gitopsctl to measure")
+	flag.IntVar(&b.rounds, "rounds", 3, "runs behind each median")
+	flag.IntVar(&b.objects, "objects", 2000, "objects in the sync row; the scale row also takes ten times as many")
+	flag.IntVar(&b.namespaces, "namespaces", 1000, "namespaces of the scale row's large unit")
+	flag.IntVar(&b.nodes, "nodes", 5000, "nodes in the forecast row, with 30 pods each; it also takes a tenth as many")
+	flag.IntVar(&b.units, "units", 1000, "units in the controller row, of 10 objects each")
+	flag.DurationVar(&b.idle, "idle", 70*time.Second, "how long to watch the idle controller")
+	flag.BoolVar(&b.controllers, "controllers", true, "run Kubernetes' own controllers, which compete for the CPU")
+	flag.Parse()
+
+	names := strings.Split(*chosen, ",")
+	if slices.ContainsFunc(names, func(name string) bool { return rows[name] == nil }) {
+		return fmt.Errorf("-rows %s: choose from %s", *chosen, flag.Lookup("rows").DefValue)
+	}
+	if min(b.rounds, b.objects/objectsPerApp, b.namespaces, b.nodes/200, b.units) < 1 {
+		return errors.New("the least sizes are 4 objects, 200 nodes, and 1 of the rest")
+	}
+	if b.binary, err = filepath.Abs(b.binary); err != nil {
+		return err
+	}
+	if b.dir, err = os.MkdirTemp("", "gitopsctl-bench-"); err != nil {
+		return err
+	}
+	defer os.RemoveAll(b.dir)
+
+	for _, name := range names {
+		// One row's failure should not cost the figures of the others.
+		if rowErr := rows[name](&b, ctx); rowErr != nil {
+			err = errors.Join(err, fmt.Errorf("%s: %w", name, rowErr))
+		}
+	}
+	fmt.Printf("%s/%s, %d CPUs, %s. Medians of %d.\n\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version(), b.rounds)
+	return errors.Join(err, b.results.print(os.Stdout))
+}
+
+// alternate runs the turns once a round, each round starting with the next, so that none always goes first.
+func (b *bench) alternate(turns ...func() error) error {
+	for round := range b.rounds {
+		for i := range turns {
+			if err := turns[(round+i)%len(turns)](); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

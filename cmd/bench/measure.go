@@ -1,0 +1,79 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"syscall"
+	"time"
+
+	"github.com/gitopsctl/gitopsctl/internal/sandbox/process"
+)
+
+// A program is a process under measurement.
+type program struct {
+	*process.Process
+	command []string
+	stderr  bytes.Buffer
+	started time.Time
+}
+
+// start runs a command with a home folder of its own, so that only its own caches help it.
+func start(ctx context.Context, home, kubeconfig string, command ...string) (_ *program, err error) {
+	p := &program{command: command, started: time.Now()}
+	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
+	cmd.Env, cmd.Stderr = []string{"HOME=" + home, "KUBECONFIG=" + kubeconfig}, &p.stderr
+	p.Process, err = process.Start(cmd)
+	return p, err
+}
+
+// finish waits for the program, which must exit with 0.
+func (p *program) finish() (sample, error) {
+	state := p.Wait()
+	s := sample{seconds: time.Since(p.started).Seconds(), peakMiB: peakMiB(state)}
+	if !state.Success() {
+		log := p.stderr.Bytes()
+		return s, fmt.Errorf("%v: %s\n%s", p.command, state, log[max(0, len(log)-4000):])
+	}
+	return s, nil
+}
+
+// peakMiB is never below this program's own size, which the kernel counts for a new child.
+func peakMiB(state *os.ProcessState) float64 {
+	peak := float64(state.SysUsage().(*syscall.Rusage).Maxrss)
+	if runtime.GOOS == "darwin" {
+		return peak / (1 << 20)
+	}
+	return peak / (1 << 10)
+}
+
+// measure times a command against a settled cluster, and records it under a name.
+func (b *bench) measure(ctx context.Context, c *cluster, name string, command ...string) error {
+	if _, err := c.settle(ctx); err != nil {
+		return err
+	}
+	p, err := start(ctx, c.Dir, c.kubeconfig, command...)
+	if err != nil {
+		return err
+	}
+	s, err := p.finish()
+	if err != nil {
+		return err
+	}
+	requests, err := c.settle(ctx)
+	s.requests, s.writes = float64(len(requests)), count(requests, request.writesObject)
+	b.results.add(name, s)
+	return err
+}
+
+func count(requests []request, counts func(request) bool) (n float64) {
+	for _, r := range requests {
+		if counts(r) {
+			n++
+		}
+	}
+	return n
+}

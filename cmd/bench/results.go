@@ -1,0 +1,89 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"text/tabwriter"
+)
+
+// A sample is what one run cost.
+type sample struct {
+	seconds, peakMiB float64
+	// writes counts those to the unit's objects, so not dry runs, Leases or the inventory.
+	requests, writes float64
+}
+
+type results struct {
+	names   []string
+	samples map[string][]sample
+	targets []string
+}
+
+func (r *results) add(name string, s sample) {
+	fmt.Fprintf(os.Stderr, "%s: %.3f s\n", name, s.seconds)
+	if r.samples == nil {
+		r.samples = map[string][]sample{}
+	}
+	if r.samples[name] == nil {
+		r.names = append(r.names, name)
+	}
+	r.samples[name] = append(r.samples[name], s)
+}
+
+func (r *results) sorted(name string, figure func(sample) float64) []float64 {
+	var values []float64
+	for _, s := range r.samples[name] {
+		values = append(values, figure(s))
+	}
+	slices.Sort(values)
+	return values
+}
+
+// median returns the median of each figure on its own.
+func (r *results) median(name string) sample {
+	of := func(figure func(sample) float64) float64 {
+		values := r.sorted(name, figure)
+		return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
+	}
+	return sample{
+		seconds:  of(func(s sample) float64 { return s.seconds }),
+		peakMiB:  of(func(s sample) float64 { return s.peakMiB }),
+		requests: of(func(s sample) float64 { return s.requests }),
+		writes:   of(func(s sample) float64 { return s.writes }),
+	}
+}
+
+// timeRatio returns how many times as long as b that a took.
+func (r *results) timeRatio(a, b string) float64 { return r.median(a).seconds / r.median(b).seconds }
+
+func (r *results) atLeast(what string, got, want float64) {
+	r.target(what, got, "at least", want, got >= want)
+}
+
+func (r *results) atMost(what string, got, want float64) {
+	r.target(what, got, "at most", want, got <= want)
+}
+
+func (r *results) target(what string, got float64, bound string, want float64, met bool) {
+	verdict := "MISSED"
+	if met {
+		verdict = "met"
+	}
+	r.targets = append(r.targets, fmt.Sprintf("%s\t%.2f\t%s %g\t%s", what, got, bound, want, verdict))
+}
+
+func (r *results) print(out io.Writer) error {
+	w := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
+	fmt.Fprintln(w, "WORK\tSECONDS\tRANGE\tREQUESTS\tWRITES\tPEAK MiB")
+	for _, name := range r.names {
+		m, times := r.median(name), r.sorted(name, func(s sample) float64 { return s.seconds })
+		fmt.Fprintf(w, "%s\t%.3f\t%.3f-%.3f\t%.0f\t%.0f\t%.0f\n", name, m.seconds, times[0], times[len(times)-1], m.requests, m.writes, m.peakMiB)
+	}
+	fmt.Fprintln(w, "\nTARGET\tMEASURED\tWANTED")
+	for _, line := range r.targets {
+		fmt.Fprintln(w, line)
+	}
+	return w.Flush()
+}

@@ -1,0 +1,208 @@
+//go:build linux
+
+package chaos
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/sandbox"
+	"github.com/gitopsctl/gitopsctl/internal/sandbox/clitest"
+	"github.com/gitopsctl/gitopsctl/internal/sandbox/sandboxtest"
+)
+
+const (
+	systemNamespace = "gitops-system"
+	exitHeld        = 4
+)
+
+// A driver is one way to have the cluster follow git.
+type driver interface {
+	// attempt gives the product a go at the newest commit, whatever comes of it.
+	attempt(commit string)
+	// converge has it apply all of the newest commit that is not held, or fails the test.
+	converge()
+	// process returns the running product.
+	process() *clitest.Process
+}
+
+type cli struct {
+	*run
+	mu      sync.Mutex
+	current *clitest.Process
+}
+
+func newCLI(r *run) driver { return &cli{run: r} }
+
+func (r *run) startSync() *clitest.Process {
+	return clitest.Start(r.t, r.proxy.Kubeconfig, "sync", r.server.URL, "--name", r.name, "--policy", r.policy, "--timeout", "2m")
+}
+
+func (c *cli) sync() clitest.Result {
+	c.mu.Lock()
+	c.current = c.startSync()
+	c.mu.Unlock()
+	result := c.process().Wait()
+	if strings.Contains(result.Stderr, "goroutine ") {
+		c.t.Errorf("the sync crashed: %s", result)
+	}
+	return result
+}
+
+func (c *cli) process() *clitest.Process {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.current
+}
+
+func (c *cli) attempt(string) {
+	result := c.sync()
+	c.t.Cleanup(func() {
+		if c.t.Failed() {
+			c.t.Logf("under the fault: %s", result)
+		}
+	})
+}
+
+func (c *cli) converge() {
+	c.t.Helper()
+	want := 0
+	if c.witness.held() {
+		want = exitHeld
+	}
+	if result := c.sync(); result.Code != want {
+		c.t.Fatalf("with no fault, want exit code %d: %s", want, result)
+	}
+}
+
+// A controller has a shard of its own, so that runs can share a cluster.
+type controller struct {
+	*run
+	kubeconfig string
+	current    atomic.Pointer[clitest.Process]
+}
+
+var installs sync.Map // from a sandbox to its one install
+
+func newController(r *run) driver {
+	install, _ := installs.LoadOrStore(r.cluster.Sandbox, sync.OnceValue(func() clitest.Result {
+		return clitest.Run(r.t, r.cluster.Kubeconfig, "install")
+	}))
+	if result := install.(func() clitest.Result)(); result.Code != 0 {
+		r.t.Fatalf("install: %s", result)
+	}
+	c := &controller{run: r, kubeconfig: filepath.Join(r.t.TempDir(), "kubeconfig")}
+	_, config := r.cluster.As(r.t, systemNamespace, "gitopsctl-controller")
+	config.Host = r.proxy.Config.Host
+	must(r.t, sandbox.WriteKubeconfig(c.kubeconfig, config))
+	r.cluster.Apply(r.t, fmt.Sprintf(`apiVersion: gitopsctl.io/v1alpha1
+kind: GitSync
+metadata: {name: %[1]s, namespace: gitops-system, labels: {gitopsctl.io/shard: %[1]s}}
+spec: {source: {url: %[2]q}, interval: 1s, serviceAccountName: gitops-admin}`, r.name, r.server.URL))
+	return c
+}
+
+func (c *controller) process() *clitest.Process { return c.current.Load() }
+
+func (c *controller) alive() bool {
+	if c.process() == nil {
+		return false
+	}
+	select {
+	case <-c.process().Done():
+		return false
+	default:
+		return true
+	}
+}
+
+// revive does a kubelet's part.
+func (c *controller) revive() {
+	if c.alive() {
+		return
+	}
+	p := clitest.Start(c.t, c.kubeconfig, "controller", "--shard", c.name, "--policy", c.policy)
+	c.current.Store(p)
+	c.t.Cleanup(func() {
+		if strings.Contains(p.Stderr(), "goroutine ") {
+			c.t.Error("the controller crashed")
+		}
+		if c.t.Failed() {
+			c.t.Logf("the controller's log:\n%s", p.Stderr())
+		}
+	})
+}
+
+func (c *controller) attempt(commit string) {
+	// It never gives up, so the fault gets a few of its polls.
+	const exposure = 3 * time.Second
+	since := time.Now()
+	sandboxtest.Eventually(c.t, "the controller to meet the fault", func() error {
+		if !c.struck.Load() {
+			since = time.Now()
+		}
+		if !c.alive() || time.Since(since) > exposure {
+			return nil
+		}
+		return c.reached(commit)
+	})
+}
+
+func (c *controller) converge() {
+	c.t.Helper()
+	head := c.repo.Head(c.t)
+	sandboxtest.Eventually(c.t, "the controller to converge", func() error {
+		c.revive()
+		return c.reached(head)
+	})
+}
+
+func (c *controller) reached(commit string) error {
+	body, err := c.cluster.Client.Discovery().RESTClient().Get().
+		AbsPath("/apis/gitopsctl.io/v1alpha1/namespaces", systemNamespace, "gitsyncs", c.name).DoRaw(c.t.Context())
+	var gitSync struct {
+		Status struct {
+			Revision   string
+			Plan       plan.Plan
+			Conditions []metav1.Condition
+		}
+	}
+	if err := errors.Join(err, json.Unmarshal(body, &gitSync)); err != nil {
+		return err
+	}
+	status, wantReason := gitSync.Status, "Synced"
+	if c.witness.held() {
+		status.Revision, wantReason = status.Plan.Revision, "Held"
+	}
+	if status.Revision != commit || len(status.Conditions) == 0 || status.Conditions[0].Reason != wantReason {
+		return fmt.Errorf("want %s at %s; it is at %s, with %v", wantReason, commit, status.Revision, status.Conditions)
+	}
+	return nil
+}
+
+func planOf(t *testing.T, kubeconfig, source, unit string) plan.Plan {
+	t.Helper()
+	result := clitest.Run(t, kubeconfig, "plan", source, "--name", unit, "-o", "json")
+	var p plan.Plan
+	if err := json.Unmarshal([]byte(result.Stdout), &p); err != nil {
+		t.Fatalf("plan: %v: %s", err, result)
+	}
+	return p
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

@@ -1,0 +1,221 @@
+//go:build linux
+
+package chaos
+
+import (
+	"bytes"
+	"io/fs"
+	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/gitopsctl/gitopsctl/internal/sandbox"
+	"github.com/gitopsctl/gitopsctl/internal/sandbox/clitest"
+)
+
+type fault struct {
+	name string
+	// arm sets the fault up before the second revision is pushed, and heal ends it.
+	arm func(*run, story) (heal func())
+	// ownCluster keeps the fault from the other runs.
+	ownCluster bool
+	// retries makes sure that the same commit is synced again afterwards.
+	retries bool
+}
+
+var faults = []fault{
+	{name: "kill", arm: kill},
+	{name: "429", arm: unreliable(sandbox.Refuse(http.StatusTooManyRequests))},
+	{name: "api-restart", arm: restartAPIServer, ownCluster: true},
+	{name: "500", arm: unreliable(sandbox.Refuse(http.StatusInternalServerError))},
+	{name: "dropped-replies", arm: unreliable(sandbox.DropReply)},
+	{name: "expired-watches", arm: expireWatches},
+	{name: "two-syncs", arm: startRival},
+	{name: "git-down", arm: takeGitDown},
+	{name: "git-slow", arm: slowGitDown},
+	{name: "force-push", arm: forcePush},
+	{name: "damaged-cache", arm: damageCache, retries: true},
+	{name: "full-disk", arm: fillDisk},
+	{name: "damaged-inventory", arm: damageInventory},
+}
+
+// atAWrite strikes just before or just after one write of the sync, chosen by the seed.
+// The function that it returns waits for a strike under way, and rules out a later one.
+func (r *run) atAWrite(s story, strike func()) (disarm func()) {
+	var left atomic.Int32
+	left.Store(int32(1 + r.dice.IntN(s.writes)))
+	after := r.dice.IntN(3) > 0
+	// A Job can end and vanish before anyone has noted it, so that write gets more than its share.
+	atJob := r.dice.IntN(4) == 0
+	var once sync.Once
+	r.intercept(func(request sandbox.Request) sandbox.Fault {
+		if !request.IsWrite() || request.Name == "gitopsctl-controller-"+r.name || r.struck.Load() {
+			return nil
+		}
+		if atJob && request.Resource != "jobs" || !atJob && left.Add(-1) != 0 {
+			return nil
+		}
+		return func(w http.ResponseWriter, req *http.Request, server http.Handler) {
+			answer := httptest.NewRecorder()
+			if after {
+				server.ServeHTTP(answer, req)
+			}
+			once.Do(func() {
+				r.t.Logf("striking at %s (after it: %t)", request, after)
+				r.struck.Store(true)
+				strike()
+			})
+			if after {
+				relay(answer, w)
+			} else {
+				server.ServeHTTP(w, req)
+			}
+		}
+	})
+	return func() { once.Do(func() {}) }
+}
+
+func kill(r *run, s story) func() {
+	return r.atAWrite(s, func() {
+		r.driver.process().Kill()
+		panic(http.ErrAbortHandler) // a write that had not been passed on dies with it
+	})
+}
+
+func restartAPIServer(r *run, s story) func() {
+	return r.atAWrite(s, func() {
+		r.cluster.StopAPIServer()
+		if err := r.cluster.StartAPIServer(r.t.Context()); err != nil {
+			r.t.Error(err)
+		}
+	})
+}
+
+// unreliable spoils one request in ten, and one write in three.
+func unreliable(spoil sandbox.Fault) func(*run, story) func() {
+	return func(r *run, _ story) func() {
+		var mu sync.Mutex
+		dice := rand.New(rand.NewPCG(r.dice.Uint64(), 0))
+		r.intercept(func(request sandbox.Request) sandbox.Fault {
+			mu.Lock()
+			defer mu.Unlock()
+			odds := 10
+			if request.IsWrite() {
+				odds = 3
+			}
+			if request.Verb == "watch" || dice.IntN(odds) > 0 {
+				return nil
+			}
+			r.struck.Store(true)
+			return spoil
+		})
+		return func() {}
+	}
+}
+
+func expireWatches(r *run, _ story) func() {
+	var watches atomic.Int32
+	r.intercept(func(request sandbox.Request) sandbox.Fault {
+		if request.Verb != "watch" || watches.Add(1)%3 == 0 {
+			return nil
+		}
+		r.struck.Store(true)
+		return sandbox.ExpireWatch
+	})
+	r.proxy.DropConnections()
+	return func() {}
+}
+
+// startRival starts a second sync of the unit, which may get its turn only after git has moved on.
+func startRival(r *run, s story) func() {
+	return r.atAWrite(s, func() {
+		rival := r.startSync()
+		r.leftovers = append(r.leftovers, func() { rival.Wait() })
+	})
+}
+
+func takeGitDown(r *run, _ story) func() {
+	r.struck.Store(true)
+	r.server.SetDown(true)
+	return func() { r.server.SetDown(false) }
+}
+
+func slowGitDown(r *run, _ story) func() {
+	r.struck.Store(true)
+	r.server.SetDelay(1500 * time.Millisecond) // longer than the controller's interval
+	return func() { r.server.SetDelay(0) }
+}
+
+// forcePush puts the third revision in the place of the second, while that is being applied.
+func forcePush(r *run, s story) func() {
+	return r.atAWrite(s, func() {
+		r.pushing.Lock()
+		defer r.pushing.Unlock()
+		r.witness.setHead(s.third)
+		clitest.WriteFiles(r.t, r.repo.Dir, map[string]string{"all.yaml": s.third.yaml()})
+		r.repo.Git(r.t, "commit", "--quiet", "--all", "--amend", "--no-edit")
+		r.repo.Git(r.t, "reflog", "expire", "--expire=now", "--all")
+		r.repo.Git(r.t, "prune")
+	})
+}
+
+// damageCache cuts short, or overwrites, every file that the product has kept.
+func damageCache(r *run, s story) func() {
+	home, cut := clitest.Home(r.t), r.dice.IntN(2) == 0
+	return r.atAWrite(s, func() {
+		_ = filepath.WalkDir(home, func(path string, _ fs.DirEntry, _ error) error {
+			data, err := os.ReadFile(path)
+			if err == nil && cut {
+				_ = os.WriteFile(path, data[:len(data)/2], 0o600)
+			} else if err == nil {
+				_ = os.WriteFile(path, bytes.Repeat([]byte("?"), len(data)), 0o600)
+			}
+			return nil
+		})
+	})
+}
+
+// fillDisk limits the size of the product's files, which fails its writes as a full disk would and needs no mount.
+func fillDisk(r *run, _ story) func() {
+	room := uint64(r.dice.IntN(200))
+	limit := func(bytes uint64) {
+		// The process may have ended.
+		_ = unix.Prlimit(r.driver.process().PID(), unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: bytes, Max: unix.RLIM_INFINITY}, nil)
+	}
+	r.server.OnRequest(func() {
+		limit(room)
+		r.struck.Store(true)
+	})
+	return func() {
+		r.server.OnRequest(nil)
+		limit(unix.RLIM_INFINITY)
+	}
+}
+
+// damageInventory flips a bit of the inventory. The product refuses to go on
+// with it, so healing restores a backup, as the product's message advises.
+func damageInventory(r *run, _ story) func() {
+	const field = "entries.json.gz"
+	configMaps := r.cluster.Client.CoreV1().ConfigMaps(systemNamespace)
+	backup, err := configMaps.Get(r.t.Context(), "gitopsctl-unit-"+r.name, metav1.GetOptions{})
+	must(r.t, err)
+	damaged := backup.DeepCopy()
+	damaged.BinaryData[field][r.dice.IntN(len(damaged.BinaryData[field]))] ^= 1
+	damaged.ResourceVersion = ""
+	damaged, err = configMaps.Update(r.t.Context(), damaged, metav1.UpdateOptions{})
+	must(r.t, err)
+	r.struck.Store(true)
+	return func() {
+		backup.ResourceVersion = damaged.ResourceVersion
+		_, err := configMaps.Update(r.t.Context(), backup, metav1.UpdateOptions{})
+		must(r.t, err)
+	}
+}

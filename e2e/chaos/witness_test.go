@@ -1,0 +1,150 @@
+//go:build linux
+
+package chaos
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/sandbox"
+	"github.com/gitopsctl/gitopsctl/internal/sandbox/clitest"
+)
+
+// A witness sees each write that reaches the API server, so it also catches a wrong that is later put right.
+type witness struct {
+	namespace string
+
+	mu      sync.Mutex
+	head    revision
+	created map[key]int
+	wrongs  []string
+}
+
+func (w *witness) setHead(head revision) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.head = head
+}
+
+func (w *witness) held() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.head.held
+}
+
+// behind returns an interceptor that has the witness between inject and the API server.
+func (w *witness) behind(inject sandbox.Interceptor) sandbox.Interceptor {
+	return func(request sandbox.Request) sandbox.Fault {
+		return func(reply http.ResponseWriter, r *http.Request, server http.Handler) {
+			if request.IsWrite() && request.Namespace == w.namespace {
+				server = w.watching(request, server)
+			}
+			if inject != nil {
+				if fault := inject(request); fault != nil {
+					fault(reply, r, server)
+					return
+				}
+			}
+			server.ServeHTTP(reply, r)
+		}
+	}
+}
+
+func (w *witness) watching(request sandbox.Request, server http.Handler) http.Handler {
+	return http.HandlerFunc(func(reply http.ResponseWriter, r *http.Request) {
+		body, err := io.ReadAll(r.Body)
+		if err != nil {
+			panic(http.ErrAbortHandler)
+		}
+		// The outcome must be known even if the client dies first.
+		r = r.WithContext(context.WithoutCancel(r.Context()))
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		answer := httptest.NewRecorder()
+		server.ServeHTTP(answer, r)
+		w.note(request, string(body), answer.Code)
+		relay(answer, reply)
+	})
+}
+
+func relay(answer *httptest.ResponseRecorder, to http.ResponseWriter) {
+	maps.Copy(to.Header(), answer.Header())
+	to.WriteHeader(answer.Code)
+	_, _ = answer.Body.WriteTo(to) // the client may be dead
+}
+
+func (w *witness) note(request sandbox.Request, body string, code int) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	k := key{request.Resource, request.Name}
+	if _, wanted := w.head.objects[k]; wanted && request.Verb == "delete" {
+		w.wrongs = append(w.wrongs, fmt.Sprintf("%v was deleted while git held it", k))
+	}
+	if strings.Contains(body, heldValue) {
+		w.wrongs = append(w.wrongs, fmt.Sprintf("the held change to %v was sent", k))
+	}
+	if k.resource == "jobs" && code == http.StatusCreated {
+		if w.created == nil {
+			w.created = map[key]int{}
+		}
+		w.created[k]++
+	}
+}
+
+func (w *witness) offences() []string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	offences := slices.Clone(w.wrongs)
+	for k, times := range w.created {
+		if times > 1 {
+			offences = append(offences, fmt.Sprintf("%v ran %d times (%+v)", k, times, w.head.objects[k]))
+		}
+	}
+	return offences
+}
+
+// checkConverged checks that the namespace holds the revision, and nothing else of ours.
+func (r *run) checkConverged(want revision) {
+	var live struct {
+		Items []metav1.PartialObjectMetadata
+	}
+	output := r.cluster.Kubectl(r.t, "get", "-n", r.name, "-o", "json", strings.Join(slices.Collect(maps.Keys(kinds)), ","))
+	must(r.t, json.Unmarshal([]byte(output), &live))
+	missing := maps.Clone(want.objects)
+	for _, item := range live.Items {
+		k, version := key{strings.ToLower(item.Kind) + "s", item.Name}, item.Annotations["version"]
+		if version != want.objects[k].version && item.DeletionTimestamp == nil {
+			r.t.Errorf("%v is at version %q in the cluster, and %q in git", k, version, want.objects[k].version)
+		}
+		delete(missing, k)
+	}
+	r.witness.mu.Lock()
+	defer r.witness.mu.Unlock()
+	for k, o := range missing {
+		if !o.vanishes || r.witness.created[k] == 0 {
+			r.t.Errorf("%v is missing", k)
+		}
+	}
+}
+
+// checkTracked checks that each object would be deleted if it left git.
+func (r *run) checkTracked(want revision) {
+	other := revision{namespace: r.name, objects: map[key]object{{"configmaps", "other"}: {}}}
+	p := planOf(r.t, r.cluster.Kubeconfig, clitest.Files(r.t, map[string]string{"all.yaml": other.yaml()}), r.name)
+	for k, o := range want.objects {
+		if !o.vanishes && !slices.ContainsFunc(p.Changes, func(c plan.Change) bool { return c.Object.Name == k.name && c.Action == plan.Delete }) {
+			r.t.Errorf("%v is not tracked", k)
+		}
+	}
+}
