@@ -1,0 +1,58 @@
+package sync_test
+
+import (
+	"testing"
+
+	"github.com/gitopsctl/gitopsctl/internal/sandbox/clitest"
+)
+
+func TestEmptySourceIsHeldUntilApproved(t *testing.T) {
+	u := newUnit(t)
+	u.sync(configMaps(2)...)
+	u.set("# nothing")
+	id := u.plan(4).ID
+	u.wantText(u.run(4, "sync"), "--approve "+id)
+	u.run(4, "sync", "--approve", "0123456789abcdef")
+	u.wantExists("cm/c0", true)
+
+	u.run(0, "sync", "--approve", id)
+	u.wantExists("cm/c0", false)
+	u.run(0, "sync", "--approve", id) // one that is not needed is ignored
+}
+
+func TestHeldDeletionsStayHeldWhileTheRestGoesAhead(t *testing.T) {
+	u := newUnit(t)
+	all := configMaps(20)
+	u.sync(all[:10]...)
+	u.set(all[6:]...)
+	id := u.plan(4).ID
+
+	u.run(4, "sync")
+	u.wantExists("cm/c19", true)
+	u.set(append(all[6:], configMap("unrelated", ""))...)
+	if again := u.plan(4).ID; again != id {
+		t.Fatalf("the id went from %s to %s", id, again)
+	}
+	u.set(all[7:]...)
+	u.run(4, "sync", "--approve", id)
+	u.wantExists("cm/c0", true)
+
+	u.set(all[6:]...)
+	u.run(0, "sync", "--approve", id)
+	u.wantExists("cm/c0", false)
+}
+
+func TestApprovalWorksOnce(t *testing.T) {
+	u := newUnit(t)
+	policy := clitest.Files(t, map[string]string{"hold.rego": `package gitopsctl.gates.risky
+
+hold contains {"msg": "risky", "object": c.object} if {
+	some c in input.changes
+	c.after.data.mode == "risky"
+}`})
+	u.set(configMap("a", "mode: risky"))
+	id := u.plan(4, "--policy", policy).ID
+	u.run(0, "sync", "--policy", policy, "--approve", id)
+	u.kubectl("delete", "cm/a")
+	u.run(4, "sync", "--policy", policy, "--approve", id)
+}

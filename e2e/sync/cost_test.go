@@ -1,0 +1,57 @@
+package sync_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/gitopsctl/gitopsctl/internal/sandbox"
+)
+
+func TestRequestsPerObject(t *testing.T) {
+	u := lonelyUnit(t)
+	proxy := u.proxied()
+	const n = 40
+	var all []string
+	for i := range n {
+		all = append(all, with(configMap(fmt.Sprint("obj", i), "a: b"), "creationTimestamp: null"),
+			fmt.Sprintf("apiVersion: v1\nkind: Secret\nmetadata: {name: obj%d}\nstringData: {a: value}", i))
+	}
+	wantOwn := func(what string, want int) {
+		t.Helper()
+		own := slices.DeleteFunc(proxy.Requests(), func(r sandbox.Request) bool { return !strings.HasPrefix(r.Name, "obj") })
+		if len(own) != want || len(proxy.Requests())-len(own) > 50 {
+			t.Errorf("%s: %d requests for single objects, and should be %d; %d in all: %v", what, len(own), want, len(proxy.Requests()), proxy.Requests())
+		}
+		proxy.Reset()
+	}
+
+	u.sync(all...)
+	wantOwn("the first sync", 2*len(all))
+	u.run(0, "sync")
+	if writes := proxy.Writes(); len(writes) > 0 {
+		t.Errorf("a settled sync wrote: %v", writes)
+	}
+	wantOwn("nothing changed", 0)
+	all[0] = configMap("obj0", "a: changed")
+	u.sync(all...)
+	wantOwn("one changed", 2)
+
+	adopted := []string{configMap("obj-a", "a: b"), configMap("obj-b", "a: b")}
+	u.pipe(strings.Join(adopted, "\n---\n"), "apply")
+	u.sync(append(all, adopted...)...)
+	wantOwn("two taken over", 2*3)
+}
+
+func TestSmallUnitDoesNotReadItsNeighbours(t *testing.T) {
+	u := newUnit(t)
+	u.sync(configMaps(3)...)
+	proxy := u.proxied()
+	u.run(0, "sync")
+	for _, r := range proxy.Requests() {
+		if r.Verb == "list" && slices.Contains([]string{"configmaps", "pods", "nodes"}, r.Resource) && !strings.Contains(r.URL.Query().Get("labelSelector"), u.name) {
+			t.Errorf("it listed others' objects: %v", r)
+		}
+	}
+}

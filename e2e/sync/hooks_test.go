@@ -1,0 +1,60 @@
+package sync_test
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestExpiredJobRunsAgainOnlyWhenItChanges(t *testing.T) {
+	u := newUnit(t)
+	const expires = "ttlSecondsAfterFinished: 0,"
+	u.sync(job("migrate", expires, "app:1"), inWave(configMap("after", "v: a"), "1"))
+	u.await("the Job expires", func() bool { return !u.exists("job/migrate") })
+	u.wantSettled()
+	u.sync(job("migrate", expires, "app:1"), inWave(configMap("after", "v: b"), "1"))
+	u.wantExists("job/migrate", false)
+
+	u.set(job("migrate", expires, "job-fails"), inWave(configMap("after", "v: c"), "1"))
+	u.run(5, "sync")
+	u.await("the Job expires", func() bool { return !u.exists("job/migrate") })
+	u.wantText(u.run(5, "sync"), "--only Job/migrate")
+	u.wantExists("job/migrate", false)
+	u.want("cm/after", ".data.v", "b")
+}
+
+func TestJobThatExpiresUnwatchedIsNotRunAgain(t *testing.T) {
+	u := newUnit(t)
+	u.set(job("migrate", "ttlSecondsAfterFinished: 0,", "app"))
+	u.run(0, "sync", "--wait=false")
+	u.await("the Job expires", func() bool { return !u.exists("job/migrate") })
+	u.await("its event tells how it ended", func() bool { return u.start("sync").Wait().Code == 0 })
+	u.wantSettled()
+}
+
+func TestHooksRunOnceForEachContentOfTheSource(t *testing.T) {
+	u := newUnit(t)
+	source := func(data, image string) []string {
+		return []string{
+			configMap("app", data),
+			annotated(job("before", "", image), "helm.sh/hook: 'pre-install,pre-upgrade'"),
+			strings.Replace(annotated(job("after-", "", "app"), "argocd.argoproj.io/hook: PostSync, argocd.argoproj.io/hook-delete-policy: HookSucceeded"),
+				"name: after-", "generateName: after-", 1),
+		}
+	}
+	u.set(source("v: a", "app")...)
+	u.wantChanges(u.plan(0), "1 create Job/before", "2 create ConfigMap/app", "3 create Job/after-hook")
+	u.run(0, "sync")
+	u.wantExists("job/after-hook", false)
+	u.wantSettled()
+
+	u.kubectl("patch", "cm/app", "-p", `{"data": {"v": "drifted"}}`)
+	u.wantChanges(u.plan(0), "1 update ConfigMap/app")
+
+	u.set(source("v: b", "job-fails")...)
+	u.wantChanges(u.plan(0), "1 replace Job/before", "2 update ConfigMap/app", "3 create Job/after-hook")
+	u.run(5, "sync")
+	u.want("cm/app", ".data.v", "drifted")
+	u.wantChanges(u.plan(0), "1 replace Job/before", "2 update ConfigMap/app", "3 create Job/after-hook")
+	u.sync(source("v: b", "app")...)
+	u.want("cm/app", ".data.v", "b")
+}
