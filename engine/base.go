@@ -3,12 +3,14 @@ package engine
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/gitopsctl/gitopsctl/engine/internal/desired"
 	"github.com/gitopsctl/gitopsctl/engine/internal/live"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/sources"
 )
 
 // renderBase readies a plan of a pull request. A base that does not render is
@@ -18,6 +20,9 @@ func (d *draft) renderBase(ctx context.Context) error {
 		return nil
 	}
 	revision, err := d.request.Base.Render(ctx, d.target)
+	if errors.Is(err, sources.ErrUnavailable) {
+		return fmt.Errorf("the base: %w", err)
+	}
 	if err == nil {
 		d.baseID = revision.ID
 		d.base, err = desired.Prepare(revision, d.request.Namespace, d.scope)

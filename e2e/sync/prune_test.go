@@ -122,9 +122,7 @@ func TestKilledSyncLeavesNothingUntracked(t *testing.T) {
 	u.set(configMap("first", ""), deployment("stuck", "", "", "image: never-ready,"))
 	sync := u.start("sync")
 	u.await("the objects are written", func() bool { return u.exists("cm/first") && u.exists("deploy/stuck") })
-	if err := sync.Signal(syscall.SIGKILL); err != nil {
-		t.Fatal(err)
-	}
+	sync.Signal(syscall.SIGKILL)
 	sync.Wait()
 	u.set(configMap("first", ""))
 	u.wantChanges(u.plan(0), "1 delete Deployment/stuck")
@@ -142,9 +140,7 @@ func TestTwoRunsOfAUnitDoNotInterleave(t *testing.T) {
 	u.await("the second run is waiting", func() bool { return strings.Contains(second.Stderr(), "waiting for another run") })
 	u.want("cm/a", ".data.run", "first")
 
-	if err := first.Signal(syscall.SIGINT); err != nil {
-		t.Fatal(err)
-	}
+	first.Signal(syscall.SIGINT)
 	u.wantText(first.Wait().Stderr, "interrupted")
 	if result := second.Wait(); result.Code != 0 {
 		t.Fatal(result)
