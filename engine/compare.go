@@ -146,7 +146,7 @@ func (d *draft) noteUncaptured(states map[plan.Ref]live.State) {
 		}
 	}
 	if len(unknown) > 0 && d.base == nil {
-		d.notes = append(d.notes, "The snapshot says nothing of these kinds, so their objects show as created: "+strings.Join(sortedSet(unknown), ", ")+".")
+		d.notes = append(d.notes, "Nothing is known of these kinds in the cluster, so their objects show as created: "+strings.Join(sortedSet(unknown), ", ")+".")
 	}
 	if d.client == nil {
 		d.notes = append(d.notes, "No API server has validated these changes.")

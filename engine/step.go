@@ -54,12 +54,9 @@ func (r *run) step(ctx context.Context, batch []*member) error {
 		// If this fails, so do the writes that needed it, and they are retried.
 		_, _ = r.client.Rediscover(ctx)
 	}
-	var rollout *pools.Rollout
-	if slices.ContainsFunc(batch, func(m *member) bool { return m.Disruptive }) {
-		var err error
-		if rollout, err = pools.Before(ctx, r.state, r.forecast); err != nil {
-			return err
-		}
+	rollout, err := pools.Before(ctx, r.state, r.forecastOf(batch))
+	if err != nil {
+		return err
 	}
 	if step := batch[0].change.Step; step > r.lastStep {
 		r.lastStep = step
@@ -73,6 +70,15 @@ func (r *run) step(ctx context.Context, batch []*member) error {
 		r.follow(ctx, rollout, slices.DeleteFunc(batch, func(m *member) bool { return !m.Disruptive || m.writtenAt.IsZero() }))
 	}
 	return nil
+}
+
+// forecastOf leaves out the disruptions of later steps, whose pools will not move yet.
+func (r *run) forecastOf(batch []*member) plan.Forecast {
+	f := r.forecast
+	f.Disruptions = slices.DeleteFunc(slices.Clone(f.Disruptions), func(d plan.Disruption) bool {
+		return !slices.Contains(batch, r.byRef[d.Object])
+	})
+	return f
 }
 
 // try makes one change. It touches no state but the member's.

@@ -196,7 +196,7 @@ func (r *run) whySkipped(m *member) string {
 	case m.stop == plan.Hold:
 		return "held until the plan is approved"
 	case m.stop == plan.Wait:
-		return "a policy still says to wait"
+		return "still waiting, by " + r.whyWait(m)
 	case cause == nil:
 		return "the sync ended first"
 	case cause.failure != nil:

@@ -103,7 +103,7 @@ func TestDeadAggregatedAPIStopsOnlyItsOwnObjects(t *testing.T) {
 	u.wantText(u.run(1, "sync"), "Widget $NS/kept", "not answering", "stays tracked")
 	u.want("cm/a", ".data.k", "v")
 
-	u.kubectl("patch", "apiservice/v1.$NS.example.com", "--type=merge", "-p", `{"spec": {"insecureSkipTLSVerify": null, "service": null}}`)
+	u.kubectl("delete", "apiservice/v1.$NS.example.com", "--wait=false") // the server registers the CRD's own again
 	u.await("the API is back", func() bool { return strings.Contains(u.run(0, "plan", "-o", "json"), `"delete"`) })
 	u.run(0, "sync")
 	u.want(widgets, ".items[*].metadata.name", "kept")

@@ -23,7 +23,7 @@ func TestTakeoverRemovesWhatGitDropsAndKeepsWhatControllersWrote(t *testing.T) {
 		t.Run(tool, func(t *testing.T) {
 			u := newUnit(t)
 			deploy(u)
-			u.applyAs("some-operator", configMap("a", "operators: x"))
+			u.kubectl("patch", "cm/a", "--field-manager=some-operator", "-p", `{"data": {"operators": "x"}}`)
 			u.set(configMap("a", "stays: x"), configMap("b", ""))
 			if paths := u.plan(0).Changes[0].ChangedPaths; !slices.Contains(paths, "data.goes") || slices.Contains(paths, "data.operators") {
 				t.Errorf("the plan changes %q", paths)
