@@ -242,7 +242,7 @@ func (c *converter) scalar(node *yaml.Node) (any, error) {
 		if err != nil {
 			return nil, &Error{Line: node.Line, Message: "the !!binary value is not base64"}
 		}
-		return string(decoded), nil
+		return string([]rune(string(decoded))), nil // as in JSON, a byte that is not UTF-8 becomes U+FFFD
 	case "!!bool", "!!int", "!!float":
 		return typedScalar(node)
 	}

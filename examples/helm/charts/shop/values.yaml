@@ -1,0 +1,4 @@
+replicas: 1
+greeting: hello
+cache:
+  enabled: false

@@ -1,0 +1,4 @@
+replicas: 3
+cache:
+  enabled: true
+  megabytes: 256
