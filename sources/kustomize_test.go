@@ -62,18 +62,21 @@ func TestOldSpellingsWorkWithAWarning(t *testing.T) {
 func TestKustomizeErrorsNameTheUsersFiles(t *testing.T) {
 	for want, kustomization := range map[string]string{
 		`base/kustomization.yaml:2: a kustomization has no field "resource"`:   "namePrefix: a\nresource: [m.yaml]",
-		"base/kustomization.yaml: no resource matches strategic merge patch":   "patches: [{path: m.yaml}]",
+		"base/kustomization.yaml: no single resource is the ConfigMap a":       "patches: [{path: m.yaml}]",
 		"base/kustomization.yaml: must specify a target for JSON patch":        "patches: [{path: op.yaml}]",
 		"base/kustomization.yaml:1: ../top: it leads back to top/":             "resources: [../top]",
 		"base/kustomization.yaml:1: ..: the directory has no kustomization":    "resources: [..]",
 		"base/kustomization.yaml:1: m.yaml: it is a file":                      "components: [m.yaml]",
 		"base/kustomization.yaml:1: an entry is empty":                         "resources: ['']",
 		"base/kustomization.yaml:1: ../../outside: it leads out of the source": "configMapGenerator: [{name: a, files: [key=../../outside]}]",
+		"no resource is the Secret a that a generator merges":                  "secretGenerator: [{name: a, behavior: merge}]",
+		"the objects at base/m.yaml:1 and base/other.yaml:1":                   "namespace: c\nresources: [m.yaml, other.yaml]",
 		"base/plugin.yaml:1: Exec a: it is a plug-in":                          "generators: [plugin.yaml]",
 	} {
 		dir := files{
 			"outside": "private", "repo/top/kustomization.yaml": "resources: [../base]", "repo/base/kustomization.yaml": kustomization,
 			"repo/base/m.yaml": configMap("a"), "repo/base/op.yaml": "- {op: remove, path: /data}",
+			"repo/base/other.yaml":  configMap("a") + "  namespace: b",
 			"repo/base/plugin.yaml": "apiVersion: example.com/v1\nkind: Exec\nmetadata: {name: a}",
 		}.write(t)
 		wantError(t, filepath.Join(dir, "repo"), sources.Options{Path: "top"}, want)

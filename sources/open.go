@@ -118,7 +118,7 @@ func isBareRepository(dir string) bool {
 
 func (s *source) gitOptions() (gitrepo.Options, error) {
 	credentials, warnings, err := gitrepo.CredentialsFromSecret(s.options.Credentials)
-	if err != nil {
+	if err != nil && len(s.options.Credentials) > 0 {
 		return gitrepo.Options{}, fmt.Errorf("the git credentials: %w", err)
 	}
 	for _, warning := range warnings {

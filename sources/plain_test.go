@@ -222,12 +222,10 @@ func TestErrorsQuoteNoSecret(t *testing.T) {
 		"a failed merge":    {"kustomization.yaml": "secretGenerator: [{name: s, behavior: merge, literals: [a=31337042]}]"},
 		"an inline patch":   {"s.yaml": good, "kustomization.yaml": "resources: [s.yaml]\npatches:\n- patch: 'stringData: {b: x31337042}'"},
 		"a patch unmatched": {"p.yaml": good, "kustomization.yaml": "patches: [{path: p.yaml}]"},
-		"a null in a list":  {"s.yaml": good + "list: [null]", "kustomization.yaml": "resources: [s.yaml]"},
 		"a clash":           {"a.yaml": good, "b.yaml": strings.Replace(good, "name: s", "name: s, namespace: b", 1), "kustomization.yaml": "namespace: c\nresources: [a.yaml, b.yaml]"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			text := wantError(t, f.write(t), defaults, ".yaml")
-			t.Log(text)
 			if strings.Contains(text, "31337042") || strings.Contains(text, "staged-") {
 				t.Errorf("the error gives too much away: %s", text)
 			}

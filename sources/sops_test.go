@@ -143,7 +143,7 @@ func TestKSOPSReplacesAndMerges(t *testing.T) {
 	if len(locked.Unidentified) != 1 {
 		t.Errorf("unidentified are %v", locked.Unidentified)
 	}
-	wantError(t, ksops("", "files: [replace.yaml]", files{"replace.yaml": fixture(t, "replace.yaml")}).write(t), noKey, "no resource matches")
+	wantError(t, ksops("", "files: [replace.yaml]", files{"replace.yaml": fixture(t, "replace.yaml")}).write(t), noKey, "no single resource is the Group admins")
 }
 
 func TestEncryptedFilesInGenerators(t *testing.T) {

@@ -117,8 +117,8 @@ func (b *build) run(staged string, dir tree.Path) []manifest.Object {
 	objects := make([]manifest.Object, 0, built.Size())
 	for _, resource := range built.Resources() {
 		object := manifest.Object{Origin: manifest.Origin{File: b.names[staged]}}
-		if i, err := strconv.Atoi(resource.GetAnnotations()[originAnnotation]); err == nil && i >= 0 && i < len(b.origins) {
-			object.Origin = b.origins[i]
+		if origin, ok := b.recall(resource.GetAnnotations()[originAnnotation]); ok {
+			object.Origin = origin
 		}
 		if object.Content, err = decode.Value(resource.YNode()); err != nil {
 			b.Reader.Fail(object.Origin.Errorf("after Kustomize: %w", err))
@@ -193,6 +193,14 @@ func (b *build) nameRealPaths(object manifest.Object, dir tree.Path) {
 func (b *build) remember(origin manifest.Origin) string {
 	b.origins = append(b.origins, origin)
 	return strconv.Itoa(len(b.origins) - 1)
+}
+
+func (b *build) recall(mark string) (manifest.Origin, bool) {
+	i, err := strconv.Atoi(mark)
+	if err != nil || i < 0 || i >= len(b.origins) {
+		return manifest.Origin{}, false
+	}
+	return b.origins[i], true
 }
 
 // yamlUnsafe matches what JSON leaves as it is and YAML does not take.

@@ -15,6 +15,9 @@ var (
 	quotedInput = regexp.MustCompile("(?s) with config: `.*`| in object .*|literal sources \\[.*\\]| \\[patch: .*\\]")
 	noise       = regexp.MustCompile(`accumulating (?:resources|components): |accumulateDirectory: "|accumulation err='.*': |\.\./|/(?:staged-\d+-dir/)?(staged-)`)
 	escapes     = regexp.MustCompile(`\\+(")`)
+	noTarget    = regexp.MustCompile(`no resource matches strategic merge patch \\*"(\w+)\.[^/]*/([^"\\]+)\.([^."\\]+)`)
+	noBase      = regexp.MustCompile(`Kind:\\*"(\w+)\\*".* Name:\\*"([^"\\]*).*does not exist; cannot merge or replace`)
+	conflict    = regexp.MustCompile(regexp.QuoteMeta(originAnnotation) + `\\*":\\*"(\d+)`)
 	repeatedID  = regexp.MustCompile(`already registered id: (\w+)\.[^/]*/([^\s'"\\]+)\.([^.\s'"\\]+)`)
 )
 
@@ -24,8 +27,8 @@ func (b *build) explain(err error, top string) error {
 	if match := descent.FindStringSubmatch(message); match != nil {
 		message, file = message[len(match[0]):], b.names[match[1]]
 	}
-	if id := repeatedID.FindStringSubmatch(message); id != nil {
-		return fmt.Errorf("%s: %s %s is defined twice, %s; keep one", file, id[1], id[2], b.definitions(id[1], id[2]))
+	if known := b.reword(message); known != "" {
+		return fmt.Errorf("%s: %s", file, known)
 	}
 	message = b.Reader.Scrubber().Text(quotedInput.ReplaceAllString(message, ""))
 	message, _, _ = strings.Cut(message, "\n")
@@ -35,6 +38,29 @@ func (b *build) explain(err error, top string) error {
 	}
 	message = stagedName.ReplaceAllStringFunc(message, func(name string) string { return b.names[name] })
 	return fmt.Errorf("%s: %s", file, message)
+}
+
+// reword knows the most common errors, and returns "" for any other.
+func (b *build) reword(message string) string {
+	if id := repeatedID.FindStringSubmatch(message); id != nil {
+		return fmt.Sprintf("%s %s is defined twice, %s; keep one", id[1], id[2], b.definitions(id[1], id[2]))
+	}
+	if id := noTarget.FindStringSubmatch(message); id != nil {
+		return fmt.Sprintf("no single resource is the %s %s that a patch or a generator is for; check its name, namespace and apiVersion", id[1], id[2])
+	}
+	if id := noBase.FindStringSubmatch(message); id != nil {
+		return fmt.Sprintf("no resource is the %s %s that a generator merges or replaces; check its name and namespace", id[1], id[2])
+	}
+	if !strings.Contains(message, "produces ID conflict") {
+		return ""
+	}
+	var places []string
+	for _, match := range conflict.FindAllStringSubmatch(message, -1) {
+		if origin, ok := b.recall(match[1]); ok {
+			places = append(places, origin.String())
+		}
+	}
+	return "in one namespace, the objects at " + strings.Join(places, " and ") + " would be the same; rename one"
 }
 
 // definitions says where an object came from, given its name after any prefix and suffix.
