@@ -16,11 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 )
 
-const (
-	// watchLifetime bounds how long a connection that died silently goes unnoticed.
-	watchLifetime = 2 * time.Minute
-	probeTimeout  = 3 * time.Second
-)
+// watchLifetime bounds how long a connection that died silently goes unnoticed.
+const watchLifetime = 2 * time.Minute
 
 // Revision is a resourceVersion that can be compared with others of the same
 // resource. It is 0 where the server uses something other than a number.
@@ -142,10 +139,10 @@ func IsExpired(err error) bool { return apierrors.IsResourceExpired(err) || apie
 
 // Probe asks an API for its own discovery document. Unlike the Catalog, which
 // the server caches, this reaches an aggregated API's backend.
-func (c *Client) Probe(ctx context.Context, api schema.GroupVersion) error {
-	body, err := send(ctx, c.rest.Get().AbsPath(groupVersionPath(api)).MaxRetries(0), probeTimeout)
+func (c *Client) Probe(ctx context.Context, api schema.GroupVersion, timeout time.Duration) error {
+	body, err := send(ctx, c.rest.Get().AbsPath(groupVersionPath(api)).MaxRetries(0), timeout)
 	if errors.Is(err, context.DeadlineExceeded) {
-		return fmt.Errorf("no reply within %s", probeTimeout)
+		return fmt.Errorf("no reply within %s", timeout)
 	}
 	if err != nil {
 		return err

@@ -2,6 +2,7 @@ package related
 
 import (
 	"context"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -64,7 +65,12 @@ func (l *lister) list(kind *Kind, namespace string) (byNamespace, error) {
 	return items, nil
 }
 
-func (l *lister) Probe(api schema.GroupVersion) error { return l.client.Probe(l.ctx, api) }
+// probeTimeout is short because a whole plan waits for the answer.
+const probeTimeout = 1500 * time.Millisecond
+
+func (l *lister) Probe(api schema.GroupVersion) error {
+	return l.client.Probe(l.ctx, api, probeTimeout)
+}
 
 func (l *lister) HasStatus(kind schema.GroupVersionKind) (bool, error) {
 	resource, err := l.client.Resource(l.ctx, kind)

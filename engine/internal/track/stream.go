@@ -6,6 +6,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/gitopsctl/gitopsctl/engine/plan"
@@ -100,8 +101,8 @@ func (s *stream) watch(ctx context.Context, q cluster.Query) (lost cluster.Revis
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		return s.position, err
-	case from == 0:
-		return 0, err
+	case apierrors.ReasonForError(err) == metav1.StatusReasonUnknown:
+		return 0, err // The server did not refuse: the connection broke, or there was nothing to ask for.
 	}
 	return never, err
 }
@@ -190,7 +191,7 @@ func (s *stream) refresh(ctx context.Context, q cluster.Query, lost cluster.Revi
 	defer s.mu.Unlock()
 	for ref, e := range absent {
 		// A Job that its TTL removed is not lost while the history that holds its outcome can be replayed.
-		if replay := max(e.revision, s.position); replay > lost && !e.gone {
+		if replay := max(e.revision, s.position); replay > lost && e.revision != 0 && !e.gone {
 			position = min(position, replay)
 		} else if e == s.entries[ref] {
 			s.absent(e)

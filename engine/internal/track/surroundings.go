@@ -16,6 +16,8 @@ import (
 )
 
 const (
+	// probeTimeout is what the API server allows in its own check.
+	probeTimeout = 5 * time.Second
 	// probeLife is how long the answer of an aggregated API is believed.
 	probeLife = time.Second
 	// refusalLife is how long to wait before asking again for what was forbidden.
@@ -97,7 +99,7 @@ func (s *surroundings) Probe(api schema.GroupVersion) error {
 		p.err = related.ErrPending
 	}
 	s.tasks.start(func(ctx context.Context) {
-		err := s.client.Probe(ctx, api)
+		err := s.client.Probe(ctx, api, probeTimeout)
 		s.settle(ctx, func() { *p = probe{err: err, answered: time.Now()} })
 	})
 	return p.err

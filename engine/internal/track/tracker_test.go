@@ -2,6 +2,7 @@ package track_test
 
 import (
 	"fmt"
+	"net/http"
 	"testing"
 	"time"
 
@@ -126,6 +127,13 @@ func TestFollowWaitsForAnObjectToAppear(t *testing.T) {
 
 func TestAJobKeepsItsOutcomeOnceDeleted(t *testing.T) {
 	t.Parallel()
+	garbled := func(w http.ResponseWriter, _ *http.Request, _ http.Handler) { fmt.Fprint(w, `{"type":`) }
+	for name, fault := range map[string]sandbox.Fault{"expired": sandbox.ExpireWatch, "broken off": garbled} {
+		t.Run(name, func(t *testing.T) { testJobOutcome(t, fault) })
+	}
+}
+
+func testJobOutcome(t *testing.T, fault sandbox.Fault) {
 	f := setUp(t)
 	namespace := f.Namespace(t)
 	jobs := f.Client.BatchV1().Jobs(namespace)
@@ -143,11 +151,11 @@ func TestAJobKeepsItsOutcomeOnceDeleted(t *testing.T) {
 		t.Fatal(err)
 	}
 
-	// The shared watch starts from a revision that has expired, and a list no longer shows the Job.
+	// The shared watch fails at its first revision, and a list no longer shows the Job.
 	proxy := f.Proxy(t)
 	proxy.Intercept(func(r sandbox.Request) sandbox.Fault {
 		if r.Verb == "watch" && r.URL.Query().Get("resourceVersion") == old.Content().GetResourceVersion() {
-			return sandbox.ExpireWatch
+			return fault
 		}
 		return nil
 	})
