@@ -46,7 +46,7 @@ func writeHTML(w io.Writer, r review, style Style) error {
 	now := style.now()
 	t, err := template.New("page").Funcs(template.FuncMap{
 		"about": about, "capitalize": capitalize, "chain": chain, "chart": chartOf, "findingSource": findingSource,
-		"findingText": findingText, "findings": findingsToShow, "notes": notes, "headline": Headline, "risks": risks,
+		"findingText": findingText, "findings": findingsToShow, "notes": notes, "oneLine": oneLine, "headline": Headline, "risks": risks,
 		"steps": steps, "stuckAt": stuckAt, "tags": changeTags, "verdictOf": Target.verdict,
 		"diff":       func(c plan.Change) []diffLine { return foldDiff(diffOf(c), pageLines, style) },
 		"markClass":  func(m mark) string { return markClasses[m] },
