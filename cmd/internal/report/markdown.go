@@ -121,7 +121,7 @@ func (m *markdown) forecast(f plan.Forecast) {
 		m.add(important, "disruptive change", fmt.Sprintf("- **%s**: %s\n", prose(string(d.Action)), prose(about(d.Object, d.Message))))
 	}
 	for _, p := range pools(f) {
-		m.add(important, "pool", "- "+prose(capitalize(p.Title())+" ("+p.Facts()+"): "+p.order(Style{}))+"\n")
+		m.add(important, "pool", "- "+prose(capitalize(p.Summary())+": "+p.order(Style{}))+"\n")
 	}
 	for i, b := range f.Blockers {
 		text := "\n**" + prose(capitalize(stuckAt(f.Verdict, b))) + "**\n\n"

@@ -209,7 +209,10 @@ func (p *Progress) redraw() {
 	for _, line := range p.waitLines("  " + string(frame) + " waiting for ") {
 		// erase counts rows, so the rows are broken here and not by the terminal.
 		rows := wrap(strings.ReplaceAll(oneLine(line), "\t", " "), p.text.style.Width-5)
-		for i, row := range rows[:min(len(rows), 2)] {
+		if len(rows) > 2 {
+			rows = []string{rows[0], strings.Join(rows[1:], " ")}
+		}
+		for i, row := range rows {
 			indent := "    "
 			if i == 0 {
 				indent = "  "

@@ -167,6 +167,15 @@ func TestColourAndWrappingChangeNoWord(t *testing.T) {
 	}
 }
 
+func TestForecastOfALostNode(t *testing.T) {
+	var out strings.Builder
+	check(t, Forecast(&out, plan.Forecast{
+		Verdict: plan.ForecastAtRisk, Nodes: []plan.NodeForecast{{Name: "node-2", Batch: 1, Action: plan.NodeNone}},
+		Stranded: []plan.StrandedPod{{Node: "node-2", Pod: plan.Ref{Kind: "Pod", Namespace: "ops", Name: "dns"}, Message: "tolerates every taint"}},
+	}, Style{}))
+	mustContain(t, out.String(), "AT-RISK: 1 pod would never leave node-2.\n", "\n  1 node\n", "Pod ops/dns: tolerates every taint")
+}
+
 func TestResult(t *testing.T) {
 	p := stuckPlan()
 	p.Verdict, p.Findings = plan.Allowed, nil

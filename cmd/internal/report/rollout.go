@@ -55,14 +55,6 @@ func pools(f plan.Forecast) []pool {
 	return all
 }
 
-// Title names the pool, or stands in for the nodes that are in none.
-func (p pool) Title() string {
-	if p.Name == "" {
-		return "nodes"
-	}
-	return "pool " + p.Name
-}
-
 // actions gives "reboot" if that is what happens to every node, or else "reboot 2, drain 1".
 func (p pool) actions() string {
 	counts := map[plan.NodeAction]int{}
@@ -84,9 +76,15 @@ func (p pool) actions() string {
 	return strings.Join(parts, ", ")
 }
 
-// Facts gives "reboot, 17 nodes, 40 pods to move".
-func (p pool) Facts() string {
-	s := p.actions() + "; " + plural(p.Nodes, "node")
+// Summary gives "pool worker: 17 nodes (reboot), 40 pods to move".
+func (p pool) Summary() string {
+	s := plural(p.Nodes, "node")
+	if p.Name != "" {
+		s = "pool " + p.Name + ": " + s
+	}
+	if actions := p.actions(); actions != string(plan.NodeNone) {
+		s += " (" + actions + ")"
+	}
 	if p.Moved > 0 {
 		s += ", " + plural(p.Moved, "pod") + " to move"
 	}

@@ -15,7 +15,8 @@ var forecastColors = map[plan.ForecastVerdict]color{
 // Forecast writes a what-if forecast as text.
 func Forecast(w io.Writer, f plan.Forecast, style Style) error {
 	return writeText(w, style, func(t *text) {
-		t.para(span{forecastColors[f.Verdict].bold(), strings.ToUpper(string(f.Verdict)) + ": "}, bold, forecastHeadline(f))
+		headline := capitalize(strings.TrimPrefix(forecastHeadline(f), "At risk: ")) // the label says so
+		t.para(span{forecastColors[f.Verdict].bold(), strings.ToUpper(string(f.Verdict)) + ": "}, bold, headline)
 		t.forecast(f)
 		t.bullets("Notes", sentences(f.Notes))
 	})
@@ -29,7 +30,7 @@ func (t *text) forecast(f plan.Forecast) {
 		t.para(span{yellow, fmt.Sprintf("  %s  ", d.Action)}, plain, about(d.Object, d.Message))
 	})
 	for _, p := range pools(f) {
-		t.line(span{plain, "  " + p.Title()}, span{dim, " (" + p.Facts() + ")"})
+		t.line(span{plain, "  " + p.Summary()})
 		t.para(span{plain, "    "}, plain, p.order(t.style))
 	}
 	if t.style.Full {
