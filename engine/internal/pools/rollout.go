@@ -32,7 +32,6 @@ const (
 type Rollout struct {
 	state cluster.Reader
 	pools []*follower
-	grace time.Duration
 }
 
 // Before notes where the pools stand. It must be called before the disruptive
@@ -54,7 +53,7 @@ func Before(ctx context.Context, state cluster.Reader, forecast plan.Forecast) (
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the MachineConfigPools, to follow their rollout: %w", err)
 	}
-	rollout := &Rollout{state: state, grace: renderGrace}
+	rollout := &Rollout{state: state}
 	for _, name := range slices.Sorted(maps.Keys(mustRender)) {
 		rollout.pools = append(rollout.pools, newFollower(name, views[name], mustRender[name]))
 	}
@@ -78,7 +77,7 @@ func (r *Rollout) Follow(ctx context.Context, say func(string)) []plan.ObjectHea
 		say(fmt.Sprintf(`following MachineConfigPool %[1]s; to pause it: kubectl patch machineconfigpool %[1]s --type merge -p '{"spec":{"paused":true}}'`, pool.name))
 	}
 	started := time.Now()
-	for delay := firstPoll; !r.poll(ctx, time.Since(started) > r.grace, say); delay = min(delay*5/4, slowestPoll) {
+	for delay := firstPoll; !r.poll(ctx, time.Since(started) > renderGrace, say); delay = min(delay*5/4, slowestPoll) {
 		select {
 		case <-ctx.Done():
 			return r.unfinished()
