@@ -1,0 +1,7 @@
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: registry-contacts
+  namespace: default
+data:
+  owner: platform@example.com
