@@ -44,9 +44,7 @@ func (a *app) renderCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			for _, warning := range revision.Warnings {
-				fmt.Fprintln(a.stderr, "Warning:", report.Printable(warning.Origin.String()+": "+warning.Message))
-			}
+			a.printWarnings(revision, decrypt)
 			return write(a.stdout, revision.Objects)
 		},
 	}
@@ -58,6 +56,24 @@ func (a *app) renderCommand() *cobra.Command {
 	flags.StringVar(&target.KubernetesVersion, "kube-version", "", "the Kubernetes `VERSION` that charts are rendered for")
 	flags.StringSliceVar(&target.APIVersions, "api-versions", nil, "more `APIS` that charts may count on, such as monitoring.coreos.com/v1")
 	return cmd
+}
+
+func (a *app) printWarnings(revision *sources.Revision, decrypt bool) {
+	warn := func(origin sources.Origin, message string) {
+		fmt.Fprintln(a.stderr, "Warning:", report.Printable(origin.String()+": "+message))
+	}
+	for _, warning := range revision.Warnings {
+		warn(warning.Origin, warning.Message)
+	}
+	for _, object := range revision.Objects {
+		switch {
+		case len(object.UnknownPaths) == 0:
+		case decrypt:
+			warn(object.Origin, "no key decrypts this, so it has placeholders; give --decryption-key")
+		default:
+			warn(object.Origin, "encrypted values are shown as placeholders; --decrypt shows them")
+		}
+	}
 }
 
 func writeYAML(w io.Writer, objects []sources.Object) error {

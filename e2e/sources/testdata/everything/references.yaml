@@ -1,0 +1,3 @@
+nameReference:
+  - kind: ConfigMap
+    fieldSpecs: [{kind: Widget, path: spec/settings}]
