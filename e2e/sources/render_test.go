@@ -112,3 +112,14 @@ func TestRenderDecryptsOnlyWhenAsked(t *testing.T) {
 	want(t, keyed.Run(t, "render", example("sops/overlays/prod"), "--decrypt"), 0, pullToken)
 	want(t, clitest.Run(t, "", "render", example("sops/overlays/prod"), "--decrypt"), 0, "Warning: pull-secret.enc.yaml:1: no key")
 }
+
+func TestRenderedYAMLReadsBackTheSame(t *testing.T) {
+	const manifest = `{"apiVersion": "example.com/v1", "kind": "Widget", "metadata": {"name": "a"},
+		"spec": {"on": ["yes", "0744", "1e3", "2024-01-02", "\u0085\u007f\u001b", "\n  a\n---\nb ", "a\r\n", "", 1.5, 10000000000, null]}}`
+	dir := clitest.Files(t, map[string]string{"a\nb: c.json": manifest})
+	again := clitest.Files(t, map[string]string{"a.yaml": want(t, clitest.Run(t, "", "render", dir), 0)})
+	first := want(t, clitest.Run(t, "", "render", dir, "-o", "json"), 0, `\u0085`)
+	if second := want(t, clitest.Run(t, "", "render", again, "-o", "json"), 0); first != second {
+		t.Errorf("%s\nreads back as\n%s", first, second)
+	}
+}

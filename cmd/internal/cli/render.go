@@ -7,7 +7,7 @@ import (
 	"strconv"
 
 	"github.com/spf13/cobra"
-	"sigs.k8s.io/yaml"
+	"go.yaml.in/yaml/v2"
 
 	"github.com/gitopsctl/gitopsctl/cmd/internal/report"
 	"github.com/gitopsctl/gitopsctl/sources"

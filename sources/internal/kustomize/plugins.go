@@ -30,7 +30,7 @@ func (l *layer) plugins(ctx context.Context, field string, entries []string) []s
 				err = l.chartPlugin(ctx, config)
 			case builtin:
 				err = l.stageBuiltin(ctx, config)
-				staged = append(staged, l.putDocuments(config.Origin.String(), config.Content))
+				staged = append(staged, l.putDocuments(config.Origin.File, config.Content))
 			default:
 				err = errors.New("it is a plug-in, and no plug-in is run but KSOPS and Kustomize's own; commit its output instead")
 			}

@@ -10,7 +10,7 @@ spec:
     spec:
       containers:
         - name: web
-          args: ["--peer=$(SERVICE)", yes, "0744", "<é>\u0085"]
+          args: ["--peer=$(SERVICE)", yes, "0744", "<é>"]
           envFrom: [{secretRef: {name: token}}]
         - name: sidecar
       volumes:
