@@ -20,10 +20,10 @@ func TestARecreatedDeploymentIsAwaitedUntilItsNewPodsAreReady(t *testing.T) {
 func TestAMissedDeadlineEndsTheWaitAndIsNotHeldAgainstTheRollback(t *testing.T) {
 	t.Parallel()
 	u := newUnit(t)
-	// After the rollback, minReadySeconds keeps the Deployment unfinished for long enough to be misjudged.
-	good := workload("Deployment", "v1", "strategy: {type: Recreate}, minReadySeconds: 2", "")
+	// The controller observes the rollback with the old condition still set, and clears it only once the bad pod goes.
+	good := workload("Deployment", "v1", "", "")
 	u.sync(0, good)
-	output := u.sync(5, workload("Deployment", "image-pull-error", "strategy: {type: Recreate}, progressDeadlineSeconds: 2", ""))
+	output := u.sync(5, workload("Deployment", "image-pull-error", "progressDeadlineSeconds: 2", ""))
 	mentions(t, output, "made no progress for 2s")
 	u.awaitHealth("deploy/app", "Degraded", "cannot pull image")
 	u.sync(0, good)
