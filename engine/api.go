@@ -66,7 +66,7 @@ type EventType string
 
 // The events of a sync.
 const (
-	// Planned comes once, before any write, and sets Plan.
+	// Planned comes before any write, and again if the plan has to be made anew. It sets Plan.
 	Planned EventType = "planned"
 	// StepStarted sets Step.
 	StepStarted EventType = "step"

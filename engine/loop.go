@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/gitopsctl/gitopsctl/engine/internal/track"
@@ -21,8 +22,11 @@ const (
 
 // carryOut makes each change as soon as what it waits for allows. It goes step
 // by step, but a change that has to wait holds back only its own dependents.
-func (r *run) carryOut(ctx context.Context) error {
-	r.deadline, r.progressed, r.judged = time.Now().Add(r.request.Timeout), time.Now(), time.Now()
+func (r *run) carryOut(ctx context.Context, deadline time.Time) error {
+	if r.verdict == plan.Denied {
+		return nil
+	}
+	r.deadline, r.progressed, r.judged = deadline, time.Now(), time.Now()
 	r.tracker = track.New(ctx, r.user, r.health, r.now)
 	defer r.tracker.Close()
 	for _, m := range r.members {
@@ -38,6 +42,9 @@ func (r *run) carryOut(ctx context.Context) error {
 	err := r.loop(ctx)
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
+	}
+	if errors.Is(err, errOutdated) {
+		return err
 	}
 	return cmp.Or(err, r.finish(ctx))
 }
@@ -87,7 +94,7 @@ func (r *run) wait(ctx context.Context) error {
 		return nil
 	}
 	r.refreshHealth()
-	return r.rejudge(ctx, waiting)
+	return cmp.Or(r.yieldLock(ctx), r.rejudge(ctx, waiting))
 }
 
 // rejudge asks the gate about the cluster as it is now, for the earliest step of next.

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -96,11 +97,11 @@ func (r *run) finish(ctx context.Context) error {
 	if !r.inventory.Dirty() && len(spent) == 0 {
 		return nil
 	}
-	if !r.locked {
-		// Only outcomes are new. If another run has been at work, it has its own.
-		if stale, err := r.lock(ctx); err != nil || stale {
-			return err
-		}
+	switch err := r.takeLock(ctx); {
+	case errors.Is(err, errOutdated):
+		return nil // only outcomes were new, and the other run has its own
+	case err != nil:
+		return err
 	}
 	if err := r.save(ctx); err != nil {
 		return err
@@ -118,8 +119,8 @@ func (r *run) save(ctx context.Context) error {
 	return persist(ctx, func() error { return r.inventory.Save(ctx, r.client) })
 }
 
-// persist repeats a write through a passing fault.
-func persist(ctx context.Context, write func() error) error {
+// persist repeats a request through a passing fault.
+func persist(ctx context.Context, request func() error) error {
 	backoff := wait.Backoff{Duration: 100 * time.Millisecond, Factor: 2, Steps: 6}
-	return retry.OnError(backoff, func(err error) bool { return ctx.Err() == nil && apply.RetryOf(err) == apply.UntilTimeout }, write)
+	return retry.OnError(backoff, func(err error) bool { return ctx.Err() == nil && apply.RetryOf(err) == apply.UntilTimeout }, request)
 }

@@ -1,7 +1,10 @@
 package engine
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -47,6 +50,9 @@ func (r *run) step(ctx context.Context, batch []*member) error {
 	if batch = slices.DeleteFunc(batch, func(m *member) bool { return m.stop != "" }); len(batch) == 0 {
 		return nil
 	}
+	if err := r.takeLock(ctx); err != nil {
+		return err
+	}
 	if err := r.writeAhead(ctx); err != nil {
 		return err
 	}
@@ -67,7 +73,10 @@ func (r *run) step(ctx context.Context, batch []*member) error {
 		return err
 	}
 	if rollout != nil {
-		r.follow(ctx, rollout, slices.DeleteFunc(batch, func(m *member) bool { return !m.Disruptive || m.writtenAt.IsZero() }))
+		r.follow(ctx, rollout, slices.DeleteFunc(slices.Clone(batch), func(m *member) bool { return !m.Disruptive || m.writtenAt.IsZero() }))
+	}
+	if slices.ContainsFunc(batch, func(m *member) bool { return m.pending() && errors.Is(m.lastError, apply.ErrScope) }) {
+		return cmp.Or(r.save(ctx), fmt.Errorf("a new kind has turned out to have another scope than its manifest suggested, so %w", errOutdated))
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -31,30 +32,39 @@ func (e *Engine) Sync(ctx context.Context, request Request) (*Result, error) {
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 
-	r := &run{abort: abort, unlock: func() {}}
-	defer func() { r.unlock() }()
-	if err := r.prepare(ctx, e, request); err != nil {
-		return nil, r.scrub(err)
+	lock := &unitLock{lost: func() { abort(inventory.ErrLockLost) }}
+	defer lock.release()
+
+	var earlier []plan.Change
+	var deadline time.Time
+	for {
+		r := &run{lock: lock}
+		if err := r.prepare(ctx, e, request); err != nil {
+			return nil, r.scrub(err)
+		}
+		if deadline.IsZero() {
+			deadline = time.Now().Add(request.Timeout)
+		}
+		r.emit(Event{Type: Planned, Plan: r.plan()})
+		err := r.carryOut(ctx, deadline)
+		result := r.result()
+		result.Written = append(earlier, result.Written...)
+		if !errors.Is(err, errOutdated) {
+			return result, r.scrub(cmp.Or(err, listed(r.failures()...)))
+		}
+		earlier = result.Written
+		r.notice("%v", err)
 	}
-	r.emit(Event{Type: Planned, Plan: r.plan()})
-	var err error
-	if r.verdict != plan.Denied {
-		err = r.carryOut(ctx)
-	}
-	result := r.result()
-	if err == nil && len(result.Failed) > 0 {
-		err = listed(r.failures()...)
-	}
-	return result, r.scrub(err)
 }
 
-// run is one sync.
+// errOutdated ends a run so that it is planned again.
+var errOutdated = errors.New("planning again")
+
+// run carries out one plan.
 type run struct {
 	*draft
 	tracker *track.Tracker
-	abort   context.CancelCauseFunc
-	locked  bool
-	unlock  func()
+	lock    *unitLock
 
 	deadline time.Time
 	// progressed is when a change was last made, or an object last turned healthy.
@@ -73,8 +83,7 @@ type run struct {
 	emitting sync.Mutex
 }
 
-// prepare plans, and takes the lock if there is anything to write. A plan made
-// without the lock stands only if no other run has saved the inventory since.
+// prepare plans, and takes the lock if there is anything to write now.
 func (r *run) prepare(ctx context.Context, e *Engine, request Request) (err error) {
 	for {
 		if r.draft, err = e.draft(ctx, request); err != nil {
@@ -84,27 +93,18 @@ func (r *run) prepare(ctx context.Context, e *Engine, request Request) (err erro
 			return err
 		}
 		r.recordUnchanged()
-		mayWrite := len(r.where(func(m *member) bool { return m.pending() && m.stop != plan.Hold })) > 0
-		if r.locked || !mayWrite && !r.inventory.Dirty() {
+		if !r.mayWrite() && !r.inventory.Dirty() {
 			return nil
 		}
-		if stale, err := r.lock(ctx); err != nil || !stale {
+		if err := r.takeLock(ctx); !errors.Is(err, errOutdated) {
 			return err
 		}
 	}
 }
 
-func (r *run) lock(ctx context.Context) (stale bool, err error) {
-	unlock, err := inventory.Lock(ctx, r.client, inventory.LockRequest{
-		Unit: r.request.Unit, Patience: r.request.Timeout,
-		Waiting: func(holder string) { r.notice("waiting for another run of %s (%s) to end", r.request.Unit, holder) },
-		Lost:    func() { r.abort(inventory.ErrLockLost) },
-	})
-	if err != nil {
-		return false, err
-	}
-	r.locked, r.unlock = true, unlock
-	return r.inventory.Stale(ctx, r.client)
+// mayWrite reports whether any change is left that the gate lets through.
+func (r *run) mayWrite() bool {
+	return slices.ContainsFunc(r.members, func(m *member) bool { return m.pending() && m.stop == "" })
 }
 
 func (r *run) refuseCiphertext() error {

@@ -1,6 +1,7 @@
 package sync_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/gitopsctl/gitopsctl/internal/sandbox/clitest"
@@ -55,4 +56,26 @@ hold contains {"msg": "risky", "object": c.object} if {
 	u.run(0, "sync", "--policy", policy, "--approve", id)
 	u.kubectl("delete", "cm/a")
 	u.run(4, "sync", "--policy", policy, "--approve", id)
+}
+
+func TestWaitingRunLetsAnotherIn(t *testing.T) {
+	u := newUnit(t)
+	policy := clitest.Files(t, map[string]string{"wait.rego": `package gitopsctl.gates.window
+
+wait contains {"msg": "not before the flag", "object": c.object} if {
+	some c in input.changes
+	c.object.name == "late"
+	not input.cluster.labels[input.unit.name]
+}`})
+	u.set(configMap("early", ""), configMap("late", ""))
+	waiting := u.start("sync", "--policy", policy)
+	u.await("the rest has gone ahead", func() bool { return strings.Contains(waiting.Stderr(), "not before the flag") && u.exists("cm/early") })
+
+	u.run(0, "sync", "--policy", policy, "--approve", u.plan(4, "--policy", policy).ID)
+	u.kubectl("label", "ns/kube-system", "$NS=open")
+	result := waiting.Wait()
+	if result.Code != 0 {
+		t.Fatal(result)
+	}
+	u.wantText(result.Stderr, "planning again")
 }

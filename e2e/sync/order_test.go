@@ -41,14 +41,15 @@ func TestBarePodComesAfterItsServiceAccountAndRBAC(t *testing.T) {
 
 func TestKindThatAnOperatorInstallsLaterIsRetried(t *testing.T) {
 	u := newUnit(t)
-	u.set(widget("w", "size: 1"), configMap("rest", ""))
+	u.set(widget("w", "size: 1"), strings.Replace(widget("bare", ""), ", namespace: $NS", "", 1), configMap("rest", ""))
 	sync := u.start("sync")
 	u.await("the rest goes ahead", func() bool { return u.exists("cm/rest") })
 	u.installWidgets(widgetCRD("size: {type: integer}"))
 	if result := sync.Wait(); result.Code != 0 {
 		t.Fatal(result)
 	}
-	u.want(widgets+"/w", ".spec.size", "1")
+	u.want(widgets, ".items[*].metadata.name", "bare w")
+	u.wantSettled()
 }
 
 func TestUnhealthyWaveStopsOnlyWhatWaitsForIt(t *testing.T) {

@@ -30,6 +30,9 @@ const (
 	UntilTimeout
 )
 
+// ErrScope means that an object was planned under the wrong identity, before its kind was served.
+var ErrScope = errors.New("its kind has another scope than was assumed")
+
 var errStillDeleting = errors.New("the old object is still being deleted")
 
 // RetryOf classifies the error of a write.
@@ -43,7 +46,7 @@ func RetryOf(err error) Retry {
 		return Never
 	case isDependencyError(err):
 		return WhileProgressing
-	case meta.IsNoMatchError(err), errors.Is(err, errStillDeleting), errors.As(err, &transport), isWebhookDown(err),
+	case meta.IsNoMatchError(err), errors.Is(err, errStillDeleting), errors.Is(err, ErrScope), errors.As(err, &transport), isWebhookDown(err),
 		apierrors.IsConflict(err), apierrors.IsTooManyRequests(err), strings.Contains(err.Error(), "when reading response body"),
 		errors.As(err, &status) && status.Status().Code >= 500:
 		return UntilTimeout

@@ -66,7 +66,7 @@ func (a *Applier) refresh(ctx context.Context, p *Preview) (*Preview, error) {
 		return nil, err
 	}
 	if resource.Namespaced != (o.Ref.Namespace != "") {
-		return nil, errors.New("its kind was unknown when it was planned, and it has turned out to have another scope; run the sync again")
+		return nil, ErrScope
 	}
 	fresh := &Preview{Object: o, State: live.One(ctx, a.Client, live.Want{Ref: o.Ref, Version: resource.Kind.Version})}
 	switch before := fresh.Before(); {

@@ -1,0 +1,56 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/gitopsctl/gitopsctl/engine/internal/inventory"
+)
+
+// unitLock is a sync's hold on its unit's Lease.
+type unitLock struct {
+	lost func()
+	// unlock is nil while the Lease is not held.
+	unlock func()
+}
+
+func (l *unitLock) release() {
+	if l.unlock != nil {
+		l.unlock()
+		l.unlock = nil
+	}
+}
+
+// takeLock comes before any write. A plan made without the lock stands only if
+// no other run has saved the inventory since, and otherwise the error is errOutdated.
+func (r *run) takeLock(ctx context.Context) (err error) {
+	if r.lock.unlock != nil {
+		return nil
+	}
+	r.lock.unlock, err = inventory.Lock(ctx, r.client, inventory.LockRequest{
+		Unit: r.request.Unit, Patience: r.request.Timeout, Lost: r.lock.lost,
+		Waiting: func(holder string) { r.notice("waiting for another run of %s (%s) to end", r.request.Unit, holder) },
+	})
+	if err != nil {
+		return err
+	}
+	var stale bool
+	err = persist(ctx, func() (err error) {
+		stale, err = r.inventory.Stale(ctx, r.client)
+		return err
+	})
+	if stale {
+		return fmt.Errorf("another run of the unit has come between, so %w", errOutdated)
+	}
+	return err
+}
+
+// yieldLock lets others in while all that is left is stopped by the gate, so
+// that a person can approve it or bring a fix.
+func (r *run) yieldLock(ctx context.Context) error {
+	if r.lock.unlock == nil || r.mayWrite() {
+		return nil
+	}
+	defer r.lock.release()
+	return r.save(ctx)
+}
