@@ -36,9 +36,11 @@ func TestKubePrometheusAppliesInOneSync(t *testing.T) {
 		if sync = clitest.Run(t, cluster.Kubeconfig, append([]string{"sync", "--timeout=15s"}, args...)...); sync.Code != 5 {
 			t.Fatal(sync)
 		}
-		unhealthy = regexp.MustCompile(`\b[A-Z]\w+ (monitoring/\S+?|v1beta1\.\S+?)\b[\w.-]*`).FindAllString(sync.Stdout, -1)
+		unhealthy = nil
+		for _, line := range regexp.MustCompile(`(?m)^  (?:Progressing|Degraded|Missing|Unknown) +(\w+ \S+): \w`).FindAllStringSubmatch(sync.Stdout, -1) {
+			unhealthy = append(unhealthy, line[1])
+		}
 		slices.Sort(unhealthy)
-		unhealthy = slices.Compact(unhealthy)
 	}
 	if !slices.Equal(unhealthy, want) {
 		t.Errorf("the report should name just %q, and names %q: %s", want, unhealthy, sync)
