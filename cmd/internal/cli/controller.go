@@ -35,7 +35,8 @@ func (a *app) controllerCommand() *cobra.Command {
 		Long: "Reconciles GitSync objects until it is interrupted, and logs JSON to standard error. It runs in\n" +
 			"the cluster, as install sets it up, or outside with a kubeconfig. ConfigMaps in gitops-system\n" +
 			"with the label " + api.PolicyLabel + " are always read as policies.",
-		Args: cobra.NoArgs,
+		Example: "  gitopsctl controller\n  gitopsctl controller --shard east --policy ./policies --metrics-address :8080",
+		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := f.complete(); err != nil {
 				return err

@@ -31,7 +31,8 @@ func (a *app) statusCommand() *cobra.Command {
 		Short: "Say whether GitSyncs are synced, and if not, why",
 		Long: "With no name, lists the GitSyncs of all namespaces, or of -n. With one, shows what keeps it from\n" +
 			"being synced, its held plan and its history. It exits with 0 whatever it finds.",
-		Args: cobra.MaximumNArgs(1),
+		Example: "  gitopsctl status\n  gitopsctl status infra",
+		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if output != "text" && output != "json" {
 				return fmt.Errorf("unknown output format %q: use text or json", output)
@@ -146,7 +147,7 @@ func historyRows(history []api.Record) [][]string {
 			notes = append(notes, "approved by "+record.ApprovedBy)
 		}
 		if record.Message != "" {
-			notes = append(notes, record.Message)
+			notes = append(notes, firstSentence(record.Message))
 		}
 		rows = append(rows, []string{
 			"  " + duration.HumanDuration(time.Since(record.Time.Time)), api.ShortRevision(record.Revision),
@@ -154,6 +155,11 @@ func historyRows(history []api.Record) [][]string {
 		})
 	}
 	return rows
+}
+
+func firstSentence(text string) string {
+	first, _, _ := strings.Cut(text, ". ")
+	return first
 }
 
 // writeRows keeps each row on one line, whatever its cells hold.

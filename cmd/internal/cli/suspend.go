@@ -23,9 +23,10 @@ func (a *app) resumeCommand() *cobra.Command {
 func (a *app) suspensionCommand(verb, short, value, done string) *cobra.Command {
 	var cluster clusterFlags
 	cmd := &cobra.Command{
-		Use:   verb + " [NAMESPACE/]NAME",
-		Short: short,
-		Args:  oneArgument("GitSync"),
+		Use:     verb + " [NAMESPACE/]NAME",
+		Short:   short,
+		Example: "  gitopsctl " + verb + " infra",
+		Args:    oneArgument("GitSync"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			c, sync, err := cluster.getGitSync(cmd.Context(), args[0])
 			if err != nil {

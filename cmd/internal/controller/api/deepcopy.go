@@ -24,6 +24,7 @@ func (g *GitSync) DeepCopy() *GitSync {
 
 func (s GitSyncSpec) deepCopy() GitSyncSpec {
 	s.Source.SecretRef, s.Helm.SecretRef = clone(s.Source.SecretRef), clone(s.Helm.SecretRef)
+	s.Source.ProxySecretRef = clone(s.Source.ProxySecretRef)
 	s.Prune, s.Decryption, s.Verify = clone(s.Prune), clone(s.Decryption), clone(s.Verify)
 	s.DependsOn, s.Ignore = slices.Clone(s.DependsOn), slices.Clone(s.Ignore)
 	for i := range s.Ignore {

@@ -52,6 +52,8 @@ type Source struct {
 	Ref       string     `json:"ref,omitempty"`
 	Path      string     `json:"path,omitempty"`
 	SecretRef *SecretRef `json:"secretRef,omitempty"`
+	// ProxySecretRef is a Secret in the layout of Flux's.
+	ProxySecretRef *SecretRef `json:"proxySecretRef,omitempty"`
 }
 
 // SecretRef has no namespace: it is always the GitSync's own.

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/api"
+	"github.com/gitopsctl/gitopsctl/internal/gitrepo"
 	"github.com/gitopsctl/gitopsctl/sources"
 )
 
@@ -97,10 +98,10 @@ func (r *reader) secret(field string, ref *api.SecretRef) map[string][]byte {
 	if ref == nil {
 		return nil
 	}
-	data := r.data(field+".secretRef", api.DataRef{Kind: "Secret", Name: ref.Name})
+	data := r.data(field, api.DataRef{Kind: "Secret", Name: ref.Name})
 	// With no keys, a signature would go unchecked.
 	if r.err == nil && len(data) == 0 {
-		r.err = Invalid(fmt.Sprintf("%s.secretRef names Secret %s/%s, which is empty", field, r.namespace, ref.Name))
+		r.err = Invalid(fmt.Sprintf("%s names Secret %s/%s, which is empty", field, r.namespace, ref.Name))
 	}
 	return data
 }
@@ -109,15 +110,33 @@ func (r *reader) keys(field string, keys *api.Keys) map[string][]byte {
 	if keys == nil {
 		return nil
 	}
-	return r.secret(field, &keys.SecretRef)
+	return r.secret(field+".secretRef", &keys.SecretRef)
 }
 
-// gitCredentials adds the host keys and CAs that Argo CD keeps in ConfigMaps beside its Secrets.
 func (r *reader) gitCredentials(source api.Source) map[string][]byte {
-	data := r.secret("spec.source", source.SecretRef)
-	endpoint, err := transport.NewEndpoint(source.URL)
-	if isArgo := data["url"] != nil || data["sshPrivateKey"] != nil; !isArgo || err != nil {
+	data := r.secret("spec.source.secretRef", source.SecretRef)
+	if data["url"] != nil || data["sshPrivateKey"] != nil {
+		r.addArgoTrust(data, source.URL)
+	}
+	proxySecret := r.secret("spec.source.proxySecretRef", source.ProxySecretRef)
+	if len(proxySecret) == 0 {
 		return data
+	}
+	proxy, err := gitrepo.ProxyFromSecret(proxySecret)
+	if err != nil {
+		r.err = Invalid("spec.source.proxySecretRef: " + err.Error())
+	}
+	withProxy := map[string][]byte{}
+	maps.Copy(withProxy, data)
+	withProxy["proxy"] = []byte(proxy)
+	return withProxy
+}
+
+// addArgoTrust adds the host keys or the CA that Argo CD keeps in ConfigMaps beside its Secrets.
+func (r *reader) addArgoTrust(data map[string][]byte, url string) {
+	endpoint, err := transport.NewEndpoint(url)
+	if err != nil {
+		return
 	}
 	key, configMap, entry := "ca.crt", "argocd-tls-certs-cm", endpoint.Host
 	if endpoint.Protocol == "ssh" {
@@ -128,13 +147,12 @@ func (r *reader) gitCredentials(source api.Source) map[string][]byte {
 			data[key] = value
 		}
 	}
-	return data
 }
 
 func (r *reader) helm(helm api.Helm) sources.HelmOptions {
 	options := sources.HelmOptions{
 		Chart: helm.Chart, ReleaseName: helm.ReleaseName, ValuesFiles: helm.ValuesFiles, SkipCRDs: helm.SkipCRDs,
-		Credentials: r.secret("spec.helm", helm.SecretRef),
+		Credentials: r.secret("spec.helm.secretRef", helm.SecretRef),
 	}
 	for _, ref := range helm.ValuesFrom {
 		key, name := cmp.Or(ref.Key, "values.yaml"), fmt.Sprintf("%s %s/%s", ref.Kind, r.namespace, ref.Name)

@@ -81,6 +81,7 @@ func (c *converter) fluxSource(d *draft, ref *fields) {
 	d.setURL(spec.text("url"))
 	d.Spec.Source.Ref = fluxRef(spec.part("ref"))
 	d.Spec.Source.SecretRef = d.secretRef(namespace, spec.part("secretRef").text("name"))
+	d.Spec.Source.ProxySecretRef = d.secretRef(namespace, spec.part("proxySecretRef").text("name"))
 	d.Spec.Interval, d.Spec.Suspend = d.duration(spec, "interval"), spec.flag("suspend")
 	if spec.has("verify") {
 		verify := spec.part("verify")

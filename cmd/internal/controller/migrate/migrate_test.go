@@ -93,6 +93,7 @@ func TestWhatIsAndIsNotCarriedOver(t *testing.T) {
 		{flux("", ""), "ref: master"},
 		{flux("ref: {branch: main, tag: v1, semver: '1.2'}", ""), "ref: semver:1.2"},
 		{flux("ref: {branch: main, commit: abcdef0}", ""), "ref: abcdef0"},
+		{flux("proxySecretRef: {name: squid}", ""), "proxySecretRef: name: squid"},
 		{flux("suspend: true", ""), "suspend: true"},
 		{flux("ignore: '/*'", ""), "approval: Always"},
 		{flux("verify: {secretRef: {name: keys}}", ""), "name: keys"},

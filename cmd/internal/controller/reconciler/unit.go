@@ -62,8 +62,10 @@ type unit struct {
 	due       time.Time
 	urgent    bool
 	restUntil time.Time
-	failures  int
-	pacer     drift.Pacer
+	// statusMoved is set when an object's status changed during the run.
+	statusMoved bool
+	failures    int
+	pacer       drift.Pacer
 	// pending are the changes of the last plan, made for planned, that are not yet written.
 	planned goal
 	pending map[plan.Ref]bool
@@ -91,14 +93,23 @@ func (u *unit) notice(change drift.Change) (time.Time, bool) {
 	switch {
 	case !change.StatusOnly:
 		when = latest(when, u.pacer.NotBefore(change.Object))
-	case u.run != nil && u.run.waiting.Load():
-		// The engine is watching health itself.
+	case u.run != nil:
+		// The engine watches health itself, but may have taken its last look.
+		u.statusMoved = true
 		return time.Time{}, false
-	case u.reason != api.Unhealthy && u.reason != api.Waiting:
-		when = now.Add(u.interval)
+	default:
+		when = now.Add(u.healthDelay())
 	}
 	when = latest(when, u.restUntil)
 	return when, u.lookBy(when, !change.StatusOnly && change.Object != plan.Ref{})
+}
+
+// healthDelay is how soon a change of status is looked at. The caller holds mu.
+func (u *unit) healthDelay() time.Duration {
+	if u.reason == api.Unhealthy || u.reason == api.Waiting {
+		return shortestRest
+	}
+	return u.interval
 }
 
 // rest keeps changes in the cluster from causing a look for as long as a needless one took.
@@ -131,8 +142,11 @@ func (u *unit) ended(reason api.Reason) {
 	if u.failures++; reason != api.Failed {
 		u.failures = 0
 	}
+	if u.reason = reason; u.statusMoved {
+		after = min(after, u.healthDelay())
+	}
 	u.lookBy(now.Add(after), reason == "" && u.run.urgent)
-	u.run, u.reason = nil, reason
+	u.run, u.statusMoved = nil, false
 	u.pacer.Tidy(now)
 }
 

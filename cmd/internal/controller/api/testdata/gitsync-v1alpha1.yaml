@@ -2,7 +2,7 @@ apiVersion: gitopsctl.io/v1alpha1
 kind: GitSync
 metadata: {name: infra, namespace: gitops-system}
 spec:
-  source: {url: "https://example.com/infra.git", ref: main, path: clusters/prod, secretRef: {name: git}}
+  source: {url: "https://example.com/infra.git", ref: main, path: clusters/prod, secretRef: {name: git}, proxySecretRef: {name: proxy}}
   interval: 1m
   timeout: 5m
   serviceAccountName: gitops-admin

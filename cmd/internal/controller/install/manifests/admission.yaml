@@ -4,9 +4,13 @@ metadata:
   name: gitopsctl-approver
 spec:
   failurePolicy: Fail
+  # The defaults are spelt out, or a second applier of this atomic field would conflict with the first.
   matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
     resourceRules:
-      - {apiGroups: [gitopsctl.io], apiVersions: ["*"], operations: [CREATE], resources: [approvals]}
+      - {apiGroups: [gitopsctl.io], apiVersions: ["*"], operations: [CREATE], resources: [approvals], scope: "*"}
   validations:
     - expression: "!has(object.metadata.labels) || !('gitopsctl.io/name' in object.metadata.labels)"
       message: an Approval is never applied from git; remove it, and run gitopsctl approve

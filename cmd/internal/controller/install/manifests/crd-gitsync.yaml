@@ -62,6 +62,9 @@ spec:
                       required: [name]
                       properties:
                         name: &name {type: string, maxLength: 253, pattern: '^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$'}
+                    proxySecretRef:
+                      <<: *secretRef
+                      description: A Secret with a proxy's address, and perhaps its username and password.
                 interval:
                   description: How often git is asked for new commits.
                   type: string
