@@ -63,3 +63,8 @@ clean:
 demo: build programs
 	$(GO) build -o bin/demo ./cmd/demo
 	@exec bin/demo bin/gitopsctl examples/demo
+
+.PHONY: accuracy
+accuracy: build programs
+	$(GO) build -o bin/accuracy ./internal/sandbox/accuracy
+	bin/accuracy $(ARGS)

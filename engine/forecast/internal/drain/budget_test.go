@@ -56,6 +56,7 @@ func TestBudgets(t *testing.T) {
 			want: "blocked PodNotReady a", says: []string{`{"spec":{"unhealthyPodEvictionPolicy":"AlwaysAllow"}}`},
 		},
 		{name: "or when none need be ready and none is", cluster: []any{abc, app{name: "web", on: "a:crash"}, budget("web", "maxUnavailable: 1")}, want: "blocked PodNotReady a"},
+		{name: "a sibling yet to start is no help", cluster: []any{abc, app{name: "web", on: "a:crash -:unready"}, budget("web", "minAvailable: 1")}, want: "blocked PodNotReady a"},
 		{name: "AlwaysAllow", cluster: []any{abc, app{name: "web", on: "a:crash b:crash"}, budget("web", "minAvailable: 1, unhealthyPodEvictionPolicy: AlwaysAllow")}, want: "safe"},
 		{name: "pending and finished pods just go", cluster: []any{abc, app{name: "web", on: "a:pull a:done"}, budget("web", "minAvailable: 2")}, want: "safe"},
 		{

@@ -84,8 +84,8 @@ func (l *loader) reshape(w *workload) {
 		if p.next = l.shapes.ofTemplate(p, template, claims); !rolls {
 			continue
 		}
-		if !slices.EqualFunc(p.shape.images, p.next.images, func(a, b image) bool { return a.name == b.name }) && p.nodeName != "" {
-			p.ready, p.running, p.ailment = true, true, ""
+		if !slices.EqualFunc(p.shape.images, p.next.images, func(a, b image) bool { return a.name == b.name }) {
+			p.ready, p.running, p.ailment = p.nodeName != "", p.nodeName != "", ""
 		}
 		p.shape, p.reshaped, p.unschedulable = p.next, true, false
 		p.doNotDisrupt = template.Metadata.Annotations.DoNotDisrupt == "true"

@@ -7,8 +7,14 @@ import (
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 )
 
+// outageOdds is one in how many likely trials an outage must come about in, to be listed.
+const outageOdds = 4
+
 // findings gathers what the trials found, each thing once.
 type findings struct {
+	// likelyTrials counts the trials in the likely style, and likelyStuck those of them that got stuck.
+	likelyTrials, likelyStuck int
+
 	blocks      []*block
 	unexplained int
 	outages     []plan.Outage
@@ -18,8 +24,9 @@ type findings struct {
 	// costs has, for a loosened budget, a workload that then goes down.
 	costs map[*budgetInfo]plan.Ref
 
-	seenOutages map[*groupInfo]bool
-	seenDoubts  map[doubt]bool
+	// timesDown counts the likely trials in which each of the outages came about.
+	timesDown  map[plan.Ref]int
+	seenDoubts map[doubt]bool
 }
 
 // doubt is something about a pod or its workload that is not simulated.
@@ -31,7 +38,7 @@ type doubt struct {
 func newFindings() *findings {
 	return &findings{
 		loosened: map[*budgetInfo]budgetTerms{}, costs: map[*budgetInfo]plan.Ref{},
-		seenOutages: map[*groupInfo]bool{}, seenDoubts: map[doubt]bool{},
+		timesDown: map[plan.Ref]int{}, seenDoubts: map[doubt]bool{},
 	}
 }
 
@@ -40,10 +47,33 @@ func (f *findings) add(w *world) {
 	// Nearly any two replicas can be put on one node, but the scheduler avoids it.
 	if w.style == likely {
 		f.addOutages(w)
+		f.likelyTrials++
+		if w.record.stuck() {
+			f.likelyStuck++
+		}
 	}
 	for _, moved := range w.record.moves {
 		f.addDoubts(w, moved)
 	}
+}
+
+// describe fills in all but the blockers. An outage that takes bad luck is only a note.
+func (f *findings) describe(outcome *Outcome) {
+	var unlikely []string
+	for _, lost := range f.outages {
+		if f.timesDown[lost.Object]*outageOdds >= f.likelyTrials {
+			outcome.Outages = append(outcome.Outages, lost)
+		} else {
+			unlikely = append(unlikely, lost.Object.String())
+		}
+	}
+	if len(unlikely) > 0 {
+		outcome.Notes = append(outcome.Notes, fmt.Sprintf("With an unlucky placement, these lose every ready pod for a while: %s.", listOf(unlikely)))
+	}
+	if f.unexplained > 0 {
+		outcome.Notes = append(outcome.Notes, fmt.Sprintf("There are %d more blockers than those listed.", f.unexplained))
+	}
+	outcome.Unchecked = append(outcome.Unchecked, f.unchecked...)
 }
 
 func (f *findings) addBlocks(w *world) {
@@ -71,8 +101,10 @@ func (f *findings) addOutages(w *world) {
 		if _, known := f.costs[lost.forced]; lost.forced != nil && !known {
 			f.costs[lost.forced] = g.ref
 		}
-		if lost.forced == nil && !f.seenOutages[g.groupInfo] {
-			f.seenOutages[g.groupInfo] = true
+		if lost.forced != nil {
+			continue
+		}
+		if f.timesDown[g.ref]++; f.timesDown[g.ref] == 1 {
 			f.outages = append(f.outages, plan.Outage{Object: g.ref, Message: w.describeOutage(lost, len(f.outages) < maxBlockers)})
 		}
 	}

@@ -16,7 +16,7 @@ func (s *simulation) blockers(found *findings, uncertain bool) []plan.Blocker {
 		if b.budget != nil {
 			b.Fix = s.fixFor(b, found)
 		}
-		if uncertain {
+		if uncertain || b.unlikely {
 			b.Chain[0] = "depending on where the scheduler puts pods, " + b.Chain[0]
 		}
 		b.Message = strings.Join(b.Chain, "; ")

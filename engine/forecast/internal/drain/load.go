@@ -41,6 +41,7 @@ func load(source *source, scenario Scenario) (*model, error) {
 	if err := each(source, podKind, l.addPod); err != nil {
 		return nil, fmt.Errorf("cannot read the pods: %w", err)
 	}
+	l.shareAilments()
 	if err := l.changeWorkloads(); err != nil {
 		return nil, err
 	}
@@ -65,6 +66,7 @@ func (l *loader) addNode(object *nodeObject) {
 	ready := conditionOf(status.Conditions, string(corev1.NodeReady)).Status
 	n := &nodeInfo{
 		object:      &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: object.Metadata.Name, Labels: object.Metadata.Labels}},
+		zone:        object.Metadata.Labels[corev1.LabelTopologyZone],
 		allocatable: l.resources.amounts(status.Allocatable),
 		cordoned:    object.Spec.Unschedulable,
 		ready:       ready == "" || ready == string(corev1.ConditionTrue),
@@ -207,6 +209,21 @@ func (l *loader) diagnose(p *podInfo, object *podObject) string {
 		return ""
 	}
 	return ailment
+}
+
+// shareAilments takes a pod that has yet to be scheduled to fail as its siblings do, if none of them is ready.
+func (l *loader) shareAilments() {
+	for _, w := range l.workloads {
+		at := slices.IndexFunc(w.pods, func(p *podInfo) bool { return p.ailment != "" })
+		if at < 0 || slices.ContainsFunc(w.pods, func(p *podInfo) bool { return p.ready }) {
+			continue
+		}
+		for _, p := range w.pods {
+			if p.nodeName == "" {
+				p.ailment = w.pods[at].ailment
+			}
+		}
+	}
 }
 
 func imageOf(spec *podSpec, status containerStatus) string {

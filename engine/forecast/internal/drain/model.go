@@ -42,6 +42,7 @@ func (m *model) node(name string) *nodeInfo {
 type nodeInfo struct {
 	// object holds the name and labels, in the form that the scheduler's helpers take.
 	object      *corev1.Node
+	zone        string
 	allocatable []amount
 	taints      []corev1.Taint
 	cordoned    bool

@@ -45,6 +45,8 @@ type block struct {
 	budget *budgetInfo
 	// pull is set when a failing pull is the root cause.
 	pull *pullFault
+	// unlikely is set unless it came about in the likeliest trial.
+	unlikely bool
 }
 
 type outage struct {
@@ -97,7 +99,7 @@ func (w *world) newBlock(p *pod) *block {
 		w.record.unexplained++
 		return nil
 	}
-	b := &block{pod: p.podInfo, node: p.node.nodeInfo}
+	b := &block{pod: p.podInfo, node: p.node.nodeInfo, unlikely: w.trial > 0 || w.remedy.budgets != nil}
 	b.Node, b.Pod = p.node.name(), p.ref
 	b.Chain = []string{fmt.Sprintf("draining %s must evict %s", b.Node, p.title())}
 	w.record.blocks = append(w.record.blocks, b)

@@ -73,3 +73,12 @@ func sized(containers []container) []corev1.Container {
 	}
 	return full
 }
+
+func amountOf(amounts []amount, resource int) int64 {
+	for _, a := range amounts {
+		if a.resource == resource {
+			return a.value
+		}
+	}
+	return 0
+}

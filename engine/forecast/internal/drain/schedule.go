@@ -2,23 +2,8 @@ package drain
 
 import (
 	"cmp"
-	"math"
 	"slices"
-
-	corev1 "k8s.io/api/core/v1"
 )
-
-// style is how a trial chooses among the nodes that a pod fits.
-type style int
-
-const (
-	// likely ranks nodes much as the default scheduler does.
-	likely style = iota
-	anywhere
-	fullest
-)
-
-func styleOf(trial int) style { return [...]style{likely, anywhere, fullest, anywhere}[trial%4] }
 
 const (
 	// Up to searchAll nodes are all ranked. Of more, the scheduler too ranks a sample.
@@ -142,70 +127,4 @@ func (a attempt) feasible(candidates []*node) []*node {
 		}
 	}
 	return found
-}
-
-func (a attempt) best(feasible []*node) *node {
-	var best *node
-	top := math.Inf(-1)
-	for _, n := range feasible {
-		if score := a.score(n); score > top {
-			best, top = n, score
-		}
-	}
-	return best
-}
-
-// The weights are those of the default scheduler, on which room counts up to 100.
-const (
-	siblingPenalty    = 60
-	preferenceWeight  = 2
-	preferNoSchedule  = 300
-	steeredPreference = 1e6
-)
-
-func (a attempt) score(n *node) float64 {
-	w := a.w
-	var score float64
-	if w.remedy.first != "" && n.newCredential {
-		score += steeredPreference
-	}
-	switch w.style {
-	case anywhere:
-		return score + w.random.Float64()
-	case fullest:
-		return score + w.random.Float64() - a.roomLeft(n)
-	}
-	if w.trial > 0 {
-		score += 10 * w.random.Float64() // for the scores that are left out, and for ties
-	}
-	rule := a.pod.shape.rule
-	if a.pod.crew != nil {
-		score -= siblingPenalty * float64(a.pod.crew.onNode[n])
-	}
-	if rule.preferred != nil {
-		score += preferenceWeight * float64(rule.preferred.Score(n.object))
-	}
-	for i, taint := range n.taints {
-		if taint.Effect == corev1.TaintEffectPreferNoSchedule && firstToleration(rule.tolerations, &n.taints[i]) == nil {
-			score -= preferNoSchedule
-		}
-	}
-	return score + a.roomLeft(n)
-}
-
-// roomLeft is the mean percentage of cpu and memory that would still be free.
-func (a attempt) roomLeft(n *node) float64 {
-	left := [...]int64{cpu: n.free[cpu], memory: n.free[memory]}
-	for _, request := range a.pod.shape.requests {
-		if request.resource <= memory {
-			left[request.resource] -= request.value
-		}
-	}
-	var sum float64
-	for _, size := range n.allocatable {
-		if size.resource <= memory {
-			sum += 100 * float64(left[size.resource]) / float64(size.value)
-		}
-	}
-	return sum / 2
 }

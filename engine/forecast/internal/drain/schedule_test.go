@@ -119,6 +119,11 @@ func TestWhereTheSchedulerPutsPods(t *testing.T) {
 		},
 		want: "at-risk ReplacementUnschedulable a", says: []string{"depending on where the scheduler puts pods"},
 	}, {
+		// web-0 could go to b, and be moved on from there to a. The scheduler prefers the empty c.
+		name:    "one that only an odd placement gets through is blocked",
+		cluster: []any{nodes("a b c"), app{name: "web", on: "a b"}, budget("web", "maxUnavailable: 1")},
+		batches: turns(drain.Drained, "a b"), credential: &drain.Credential{AssumeRevoked: true}, want: "blocked ImagePullFails b",
+	}, {
 		name:    "replicas are taken to be kept apart",
 		cluster: []any{nodes("a b c"), app{name: "web", on: "a b"}}, batches: turns(drain.Drained, "a b c"), want: "safe",
 	}, {

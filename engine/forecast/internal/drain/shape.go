@@ -22,6 +22,8 @@ type shape struct {
 	affinity      []*term
 	antiAffinity  []*term
 	spreads       []spread
+	// prefersApart is set when the scheduler's ranking keeps it away from its siblings.
+	prefersApart bool
 
 	images []image
 	// ownCredential is set for a pod with a pull secret of its own.

@@ -12,7 +12,7 @@ import (
 // Effort is counted in pods and nodes per trial, not in time, so that the same
 // state always gives the same forecast.
 const (
-	minTrials, maxTrials = 2, 48
+	minTrials, maxTrials = 2, 64
 	verdictEffort        = 30_000
 	fixEffort            = 400_000
 )
@@ -86,7 +86,6 @@ func (s *simulation) play(fix remedy, trial int) *world {
 
 func (s *simulation) judge(outcome *Outcome) {
 	found := newFindings()
-	stuck, played := 0, 0
 	for trial := range s.trials {
 		// With no budget, where pods go cannot stop a drain, and only outages are left to find.
 		if len(s.model.budgets) == 0 && styleOf(trial) != likely {
@@ -96,21 +95,16 @@ func (s *simulation) judge(outcome *Outcome) {
 		if trial == 0 {
 			w.describe(outcome)
 		}
-		if found.add(w); w.record.stuck() {
-			stuck++
-		}
-		played++
+		found.add(w)
 	}
-	outcome.Outages = append(outcome.Outages, found.outages...)
-	outcome.Unchecked = append(outcome.Unchecked, found.unchecked...)
-	outcome.Blockers = append(outcome.Blockers, s.blockers(found, stuck < played)...)
-	if found.unexplained > 0 {
-		outcome.Notes = append(outcome.Notes, fmt.Sprintf("There are %d more blockers than those listed.", found.unexplained))
-	}
+	// An odd placement that sticks is a risk, but one that gets through is no ground for hope.
+	blocked := found.likelyStuck == found.likelyTrials
+	found.describe(outcome)
+	outcome.Blockers = append(outcome.Blockers, s.blockers(found, !blocked)...)
 	switch {
-	case stuck == played:
+	case blocked:
 		outcome.Verdict = plan.ForecastBlocked
-	case stuck > 0, len(outcome.Outages)+len(outcome.Stranded)+len(outcome.Unchecked) > 0:
+	case len(outcome.Blockers)+len(outcome.Outages)+len(outcome.Stranded)+len(outcome.Unchecked) > 0:
 		outcome.Verdict = plan.ForecastAtRisk
 	default:
 		outcome.Verdict = plan.ForecastSafe

@@ -4,8 +4,9 @@ import "math"
 
 // tally counts the pods of a term by topology domain.
 type tally struct {
-	// matching are the pods that the term selects, and repelling those that have it as an anti-affinity.
-	matching, repelling map[string]int
+	// matching are the pods that the term selects, and attracting and
+	// repelling those that have it as an affinity and as an anti-affinity.
+	matching, attracting, repelling map[string]int
 	// version grows with every change.
 	version int
 }
@@ -14,7 +15,7 @@ func (w *world) addTallies() {
 	w.tallies = make([]tally, len(w.terms))
 	w.domains = map[*spreadScope]map[string]int{}
 	for i, t := range w.terms {
-		w.tallies[i] = tally{matching: map[string]int{}, repelling: map[string]int{}}
+		w.tallies[i] = tally{matching: map[string]int{}, attracting: map[string]int{}, repelling: map[string]int{}}
 		if t.scope != nil {
 			w.domains[t.scope] = map[string]int{}
 		}
@@ -30,6 +31,11 @@ func (w *world) tally(p *pod, sign int) {
 		if domain, has := labels[t.topologyKey]; has && (t.scope == nil || t.scope.includes(p.node)) {
 			count(w.tallies[t.id].matching, domain, sign)
 			w.tallies[t.id].version++
+		}
+	}
+	for _, t := range p.shape.affinity {
+		if domain, has := labels[t.topologyKey]; has {
+			count(w.tallies[t.id].attracting, domain, sign)
 		}
 	}
 	for _, t := range p.shape.antiAffinity {

@@ -58,6 +58,7 @@ func (s *shaper) addTerms(made *shape, meta *objectMeta, spec *podSpec) {
 		}
 	}
 	if anti := spec.Affinity.PodAntiAffinity; anti != nil {
+		made.prefersApart = len(anti.PreferredDuringSchedulingIgnoredDuringExecution) > 0
 		for _, required := range anti.RequiredDuringSchedulingIgnoredDuringExecution {
 			made.antiAffinity = append(made.antiAffinity, s.term(required.TopologyKey, nil, s.affinitySelector(made, meta, required)))
 		}
@@ -69,6 +70,8 @@ func (s *shaper) addSpreads(made *shape, meta *objectMeta, constraints []corev1.
 	hard := slices.DeleteFunc(slices.Clone(constraints), func(c corev1.TopologySpreadConstraint) bool {
 		return c.WhenUnsatisfiable == corev1.ScheduleAnyway
 	})
+	// The default spread is for pods that set none.
+	made.prefersApart = made.prefersApart || len(constraints) == 0 || len(hard) < len(constraints)
 	var keys []string
 	for _, c := range hard {
 		keys = append(keys, c.TopologyKey)

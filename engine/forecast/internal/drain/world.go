@@ -82,6 +82,7 @@ type pod struct {
 type crew struct {
 	pods   []*pod
 	onNode map[*node]int
+	inZone map[string]int
 }
 
 type group struct {
@@ -146,7 +147,7 @@ func (n *nodeInfo) twin(name string) *nodeInfo {
 	taints := slices.DeleteFunc(slices.Clone(n.taints), func(t corev1.Taint) bool {
 		return t.Key == corev1.TaintNodeNotReady || t.Key == corev1.TaintNodeUnreachable
 	})
-	return &nodeInfo{object: object, allocatable: n.allocatable, taints: taints, ready: true}
+	return &nodeInfo{object: object, zone: n.zone, allocatable: n.allocatable, taints: taints, ready: true}
 }
 
 func (w *world) addPods(infos []*podInfo) {
@@ -192,7 +193,7 @@ func (w *world) enrol(p *pod, info *podInfo) {
 	w.lowestPriority = min(w.lowestPriority, info.shape.priority)
 	if info.workload != nil {
 		if p.crew = w.crews[info.workload]; p.crew == nil {
-			p.crew = &crew{onNode: map[*node]int{}}
+			p.crew = &crew{onNode: map[*node]int{}, inZone: map[string]int{}}
 			w.crews[info.workload] = p.crew
 		}
 		p.crew.pods = append(p.crew.pods, p)
@@ -249,6 +250,7 @@ func (w *world) occupy(p *pod, sign int) {
 	}
 	if p.crew != nil {
 		count(p.crew.onNode, p.node, sign)
+		count(p.crew.inZone, p.node.zone, sign)
 	}
 	w.tally(p, sign)
 }

@@ -1,0 +1,143 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+
+	nodev1 "k8s.io/api/node/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/sandbox"
+	"github.com/gitopsctl/gitopsctl/internal/sandbox/programs"
+	"github.com/gitopsctl/gitopsctl/internal/sandbox/updater"
+)
+
+// lab is a sandbox with clusters side by side in it.
+type lab struct {
+	settings
+	sandbox  *sandbox.Sandbox
+	registry *updater.Registry
+	// clusters has each *testCluster by name.
+	clusters sync.Map
+}
+
+func startLab(ctx context.Context, s settings) (*lab, error) {
+	box, err := sandbox.Start(ctx, sandbox.Options{})
+	if err != nil {
+		return nil, err
+	}
+	l := &lab{settings: s, sandbox: box}
+	_, priorityErr := box.Client.SchedulingV1().PriorityClasses().Create(ctx,
+		&schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: highPriority}, Value: 1000}, create)
+	_, runtimeErr := box.Client.NodeV1().RuntimeClasses().Create(ctx, &nodev1.RuntimeClass{
+		ObjectMeta: metav1.ObjectMeta{Name: heavyRuntime}, Handler: heavyRuntime, Overhead: &nodev1.Overhead{PodFixed: requests("500m", "512Mi").Requests},
+	}, create)
+	l.registry, err = updater.StartRegistry(ctx, box, l.refuses)
+	if err := errors.Join(priorityErr, runtimeErr, err); err != nil {
+		return nil, errors.Join(err, box.Stop())
+	}
+	return l, nil
+}
+
+func (l *lab) stop() error {
+	l.registry.Stop()
+	return l.sandbox.Stop()
+}
+
+func (l *lab) refuses(node, _ string) bool {
+	name, _, _ := strings.Cut(node, "-")
+	c, _ := l.clusters.Load(name)
+	return c.(*testCluster).refusesPull(node)
+}
+
+// try forecasts one cluster, drains it, and if it is stuck tries the suggested fixes.
+func (l *lab) try(ctx context.Context, b *blueprint) (result, error) {
+	c := &testCluster{blueprint: b, sandbox: l.sandbox, client: l.sandbox.Client}
+	l.clusters.Store(b.name, c)
+	r := result{seed: b.seed}
+	if err := c.build(ctx); err != nil {
+		return r, err
+	}
+	question := []string{"forecast", "--drain-all", "--selector", clusterLabel + "=" + b.name, "-o", "json"}
+	if b.revoked {
+		question = append(question, "--assume-revoked")
+	}
+	answer, err := l.run(ctx, l.binary, question...)
+	if json.Unmarshal(answer, &r.forecast) != nil {
+		return r, fmt.Errorf("gitopsctl printed no forecast: %w", err)
+	}
+	before, err := l.dump(ctx, b)
+	if err != nil {
+		return r, err
+	}
+	if r.outages, r.stuckAt, err = c.watchDrain(ctx); err != nil {
+		return r, err
+	}
+	if r.stuckAt != "" && r.forecast.Verdict == plan.ForecastBlocked {
+		if r.fixed, err = l.applyFixes(ctx, c, r.forecast.Blockers); err != nil {
+			return r, err
+		}
+	}
+	if l.keep == "" {
+		return r, nil
+	}
+	return r, errors.Join(os.MkdirAll(l.keep, 0o755),
+		os.WriteFile(filepath.Join(l.keep, b.name+".forecast.json"), answer, 0o644),
+		os.WriteFile(filepath.Join(l.keep, b.name+".json"), before, 0o644))
+}
+
+var command = regexp.MustCompile("`kubectl ([^`]+)`")
+
+// applyFixes runs the kubectl command in each fix, and reports whether the drain then finishes.
+func (l *lab) applyFixes(ctx context.Context, c *testCluster, blockers []plan.Blocker) (bool, error) {
+	for _, blocker := range blockers {
+		if found := command.FindStringSubmatch(blocker.Fix); found != nil {
+			// No argument holds a space, so the quotes are only for the shell.
+			if _, err := l.kubectl(ctx, strings.Fields(strings.ReplaceAll(found[1], "'", ""))...); err != nil {
+				return false, err
+			}
+		}
+	}
+	stuckAt, err := c.drainAll(ctx)
+	return stuckAt == "", err
+}
+
+// dump is the cluster as a snapshot, if it is to be kept.
+func (l *lab) dump(ctx context.Context, b *blueprint) ([]byte, error) {
+	if l.keep == "" {
+		return nil, nil
+	}
+	nodes, nodesErr := l.kubectl(ctx, "get", "nodes", "-l", clusterLabel+"="+b.name, "-o", "json")
+	rest, restErr := l.kubectl(ctx, "get", "pods,pdb,deployments,replicasets,statefulsets,pvc,pv", "-n", b.name, "-o", "json")
+	return append(nodes, rest...), errors.Join(nodesErr, restErr)
+}
+
+func (l *lab) kubectl(ctx context.Context, args ...string) ([]byte, error) {
+	path, err := programs.Path(ctx, "kubectl")
+	if err != nil {
+		return nil, err
+	}
+	return l.run(ctx, path, args...)
+}
+
+func (l *lab) run(ctx context.Context, program string, args ...string) ([]byte, error) {
+	var stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Env, cmd.Stderr = []string{"KUBECONFIG=" + l.sandbox.Kubeconfig, "HOME=" + l.sandbox.Dir}, &stderr
+	output, err := cmd.Output()
+	if err != nil {
+		err = fmt.Errorf("%s %s: %w: %s", program, strings.Join(args, " "), err, &stderr)
+	}
+	return output, err
+}

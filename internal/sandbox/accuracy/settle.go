@@ -1,0 +1,175 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+)
+
+const (
+	poll = 200 * time.Millisecond
+	// patience is only reached when something is broken. It ends the run, and never decides an outcome.
+	patience = 5 * time.Minute
+)
+
+// settle returns once no controller has anything left to do. A pod's
+// "unschedulable" may date from before the last change, so such pods are deleted
+// and made anew until a fresh try places no more of them.
+func (c *testCluster) settle(ctx context.Context) error {
+	var placedBefore []types.UID
+	for first := true; ; first = false {
+		pods, err := c.awaitQuiet(ctx)
+		if err != nil {
+			return err
+		}
+		var placed []types.UID
+		var waiting []corev1.Pod
+		for _, pod := range pods {
+			if pod.Spec.NodeName != "" {
+				placed = append(placed, pod.UID)
+			} else if c.wouldBeRemade(&pod, pods) {
+				waiting = append(waiting, pod)
+			}
+		}
+		if len(waiting) == 0 || !first && slices.Equal(placed, placedBefore) {
+			return nil
+		}
+		placedBefore = placed
+		for _, pod := range waiting {
+			// One that has just found a node is left alone.
+			err := c.client.CoreV1().Pods(c.name).Delete(ctx, pod.Name, *metav1.NewRVDeletionPrecondition(pod.ResourceVersion))
+			if err != nil && !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
+				return err
+			}
+		}
+	}
+}
+
+func (c *testCluster) wouldBeRemade(pod *corev1.Pod, pods []corev1.Pod) bool {
+	a := c.apps[slices.IndexFunc(c.apps, func(a *app) bool { return a.name == pod.Labels[appLabel] })]
+	return a.kind != orderedSet || !slices.ContainsFunc(pods, func(other corev1.Pod) bool {
+		return other.Labels[appLabel] == a.name && other.Name < pod.Name && !isReady(&other)
+	})
+}
+
+func (c *testCluster) awaitQuiet(ctx context.Context) (pods []corev1.Pod, err error) {
+	var busy string
+	stalePolls := 0
+	err = wait.PollUntilContextTimeout(ctx, poll, patience, true, func(ctx context.Context) (bool, error) {
+		list, err := c.client.CoreV1().Pods(c.name).List(ctx, metav1.ListOptions{})
+		if err != nil {
+			return false, err
+		}
+		if pods, busy = list.Items, c.busyWith(list.Items); busy != "" {
+			return false, nil
+		}
+		budgets, err := c.client.PolicyV1().PodDisruptionBudgets(c.name).List(ctx, metav1.ListOptions{})
+		if err != nil {
+			return false, err
+		}
+		at := slices.IndexFunc(budgets.Items, func(b policyv1.PodDisruptionBudget) bool { return isStale(&b, pods) })
+		if at < 0 {
+			return true, nil
+		}
+		busy = "the status of budget " + budgets.Items[at].Name
+		if stalePolls++; stalePolls%5 == 0 {
+			err = c.recount(ctx, budgets.Items[at].Name)
+		}
+		return false, err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("waiting for %s: %w", busy, err)
+	}
+	return pods, nil
+}
+
+// recount has the disruption controller look at a budget again. Left alone, it
+// refreshes only one of two budgets that share a pod, and for two minutes takes
+// a StatefulSet's new pod for the evicted one of that name.
+func (c *testCluster) recount(ctx context.Context, name string) error {
+	budgets := c.client.PolicyV1().PodDisruptionBudgets(c.name)
+	_, err := budgets.Patch(ctx, name, types.MergePatchType, []byte(`{"status":{"disruptedPods":null}}`), metav1.PatchOptions{}, "status")
+	if err == nil {
+		touch := fmt.Appendf(nil, `{"metadata":{"annotations":{"recounted":"%d"}}}`, time.Now().UnixNano())
+		_, err = budgets.Patch(ctx, name, types.MergePatchType, touch, metav1.PatchOptions{})
+	}
+	return err
+}
+
+// busyWith names something that a controller, the scheduler or kwok has yet to do; "" if there is nothing.
+func (c *testCluster) busyWith(pods []corev1.Pod) string {
+	for _, pod := range pods {
+		refused := hasCondition(&pod, corev1.PodScheduled, corev1.ConditionFalse, corev1.PodReasonUnschedulable) && pod.Status.NominatedNodeName == ""
+		if pod.DeletionTimestamp != nil || pod.Status.StartTime == nil && (pod.Spec.NodeName != "" || !refused) {
+			return "pod " + pod.Name
+		}
+	}
+	for _, a := range c.apps {
+		if c.lacksPods(a, pods) {
+			return "the pods of " + a.name
+		}
+	}
+	return ""
+}
+
+func (c *testCluster) lacksPods(a *app, all []corev1.Pod) bool {
+	pods := slices.DeleteFunc(slices.Clone(all), func(pod corev1.Pod) bool { return pod.Labels[appLabel] != a.name })
+	switch a.kind {
+	case barePods:
+		return false
+	case daemonSet:
+		return len(pods) < len(slices.DeleteFunc(slices.Clone(c.nodes), func(n *corev1.Node) bool { return len(n.Spec.Taints) > 0 }))
+	case orderedSet:
+		// It makes the first that is missing, unless one before that is not ready.
+		for i, pod := range pods {
+			if pod.Name != fmt.Sprintf("%s-%d", a.name, i) {
+				return true
+			}
+			if !isReady(&pod) {
+				return false
+			}
+		}
+	}
+	return len(pods) < a.replicas
+}
+
+func isStale(budget *policyv1.PodDisruptionBudget, pods []corev1.Pod) bool {
+	status := budget.Status
+	if c := meta.FindStatusCondition(status.Conditions, policyv1.DisruptionAllowedCondition); c != nil && c.Reason == policyv1.SyncFailedReason {
+		// Only a DaemonSet makes that last; otherwise the controller has yet to see an owner.
+		return !slices.ContainsFunc(pods, func(pod corev1.Pod) bool {
+			owner := metav1.GetControllerOf(&pod)
+			return covers(budget, &pod) && owner != nil && owner.Kind == "DaemonSet"
+		})
+	}
+	var healthy int32
+	for _, pod := range pods {
+		if covers(budget, &pod) && isReady(&pod) {
+			healthy++
+		}
+	}
+	return status.ObservedGeneration < budget.Generation || status.CurrentHealthy != healthy || len(status.DisruptedPods) > 0
+}
+
+func covers(budget *policyv1.PodDisruptionBudget, pod *corev1.Pod) bool {
+	return slices.Contains(budget.Spec.Selector.MatchExpressions[0].Values, pod.Labels[appLabel])
+}
+
+func isReady(pod *corev1.Pod) bool {
+	return pod.DeletionTimestamp == nil && hasCondition(pod, corev1.PodReady, corev1.ConditionTrue, "")
+}
+
+func hasCondition(pod *corev1.Pod, kind corev1.PodConditionType, status corev1.ConditionStatus, reason string) bool {
+	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == kind && c.Status == status && c.Reason == reason
+	})
+}
