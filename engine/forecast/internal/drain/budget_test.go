@@ -57,6 +57,14 @@ func TestBudgets(t *testing.T) {
 		},
 		{name: "or when none need be ready and none is", cluster: []any{abc, app{name: "web", on: "a:crash"}, budget("web", "maxUnavailable: 1")}, want: "blocked PodNotReady a"},
 		{name: "a sibling yet to start is no help", cluster: []any{abc, app{name: "web", on: "a:crash -:unready"}, budget("web", "minAvailable: 1")}, want: "blocked PodNotReady a"},
+		{
+			name: "a pod that is just starting will be ready", want: "safe",
+			cluster: []any{abc, app{name: "web", on: "a b:new", meta: "creationTimestamp: '2026-01-05T11:59:00Z'"}, budget("web", "minAvailable: 1")},
+		},
+		{
+			name: "but not after an hour of it", want: "blocked PodNotReady a",
+			cluster: []any{abc, app{name: "web", on: "a b:new", meta: "creationTimestamp: '2026-01-05T11:00:00Z'"}, budget("web", "minAvailable: 1")},
+		},
 		{name: "AlwaysAllow", cluster: []any{abc, app{name: "web", on: "a:crash b:crash"}, budget("web", "minAvailable: 1, unhealthyPodEvictionPolicy: AlwaysAllow")}, want: "safe"},
 		{name: "pending and finished pods just go", cluster: []any{abc, app{name: "web", on: "a:pull a:done"}, budget("web", "minAvailable: 2")}, want: "safe"},
 		{

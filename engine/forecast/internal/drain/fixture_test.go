@@ -48,6 +48,7 @@ var podStatuses = map[string]string{
 	"":        "phase: Running, conditions: [{type: Ready, status: 'True'}]",
 	"done":    "phase: Succeeded",
 	"pending": "phase: Pending, conditions: [{type: PodScheduled, status: 'False', reason: Unschedulable}]",
+	"new":     "phase: Pending, containerStatuses: [{name: main, state: {waiting: {reason: ContainerCreating}}}]",
 	"unready": "phase: Running",
 	"crash":   "phase: Running, containerStatuses: [{name: main, state: {waiting: {reason: CrashLoopBackOff}}}]",
 	"pull":    "phase: Pending, containerStatuses: [{name: main, state: {waiting: {reason: ImagePullBackOff, message: Back-off pulling image}}}]",

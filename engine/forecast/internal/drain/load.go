@@ -143,6 +143,8 @@ func (l *loader) addPod(object *podObject) {
 	p.role, p.next = roleOf(meta, p.workload), p.shape
 	if p.role == terminatingPod {
 		p.ready, p.overdue = false, l.now.Sub(*meta.DeletionTimestamp) > time.Minute
+	} else if l.isStarting(object) {
+		p.ready, p.running = true, true
 	} else if !p.ready && p.nodeName != "" {
 		p.ailment = l.diagnose(p, object)
 	}
@@ -185,6 +187,23 @@ func (l *loader) adoptOrdinal(p *podInfo, spec *podSpec) {
 		set.Status.UpdateRevision != p.labels[appsv1.ControllerRevisionHashLabelKey] {
 		p.next = l.shapes.ofTemplate(p, &set.Spec.Template, claimsOf(spec))
 	}
+}
+
+// startingTime is how long a new pod's containers may take to be created.
+const startingTime = 5 * time.Minute
+
+// isStarting reports whether a pod is new, has its node, and shows no sign of
+// trouble. Such a pod is taken to come up, as any replacement is.
+func (l *loader) isStarting(object *podObject) bool {
+	if object.Status.Phase != corev1.PodPending || l.now.Sub(object.Metadata.CreationTimestamp) > startingTime {
+		return false
+	}
+	n := l.node(object.Spec.NodeName)
+	return n != nil && n.ready && !slices.ContainsFunc(slices.Concat(object.Status.InitContainerStatuses, object.Status.ContainerStatuses),
+		func(status containerStatus) bool {
+			waiting := status.State.Waiting
+			return status.RestartCount > 0 || waiting != nil && waiting.Reason != "ContainerCreating" && waiting.Reason != "PodInitializing"
+		})
 }
 
 // notReady is the ailment of a pod whose status gives no cause.

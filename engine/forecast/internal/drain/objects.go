@@ -38,6 +38,7 @@ type objectMeta struct {
 	Name              string            `json:"name"`
 	Labels            map[string]string `json:"labels"`
 	Finalizers        []string          `json:"finalizers"`
+	CreationTimestamp time.Time         `json:"creationTimestamp"`
 	DeletionTimestamp *time.Time        `json:"deletionTimestamp"`
 	Annotations       struct {
 		Mirror       *string `json:"kubernetes.io/config.mirror"`
@@ -117,9 +118,10 @@ type podObject struct {
 }
 
 type containerStatus struct {
-	Name  string `json:"name"`
-	Image string `json:"image"`
-	State struct {
+	Name         string `json:"name"`
+	Image        string `json:"image"`
+	RestartCount int    `json:"restartCount"`
+	State        struct {
 		Waiting *corev1.ContainerStateWaiting `json:"waiting"`
 	} `json:"state"`
 }
