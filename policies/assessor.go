@@ -3,6 +3,8 @@ package policies
 import (
 	"context"
 	"errors"
+	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/gitopsctl/gitopsctl/engine/plan"
@@ -12,7 +14,15 @@ import (
 )
 
 // assessor is a package under gitopsctl.health.
-type assessor struct{ *kindRule }
+type assessor struct {
+	*kindRule
+	// stalled is when it last ran out of time.
+	stalled atomic.Pointer[time.Time]
+}
+
+// stallRest is how long an assessor that ran out of time is not asked. An endless
+// rule would otherwise cost the whole limit for each object.
+const stallRest = time.Minute
 
 type assessorInput struct {
 	Object plan.Manifest `json:"object"`
@@ -31,18 +41,25 @@ func (s *Set) addAssessor(ctx context.Context, pkg *program.Package) ([]*program
 	if rule == nil {
 		return nil, err
 	}
-	s.assessors = append(s.assessors, assessor{rule})
+	s.assessors = append(s.assessors, &assessor{kindRule: rule})
 	return []*program.Query{rule.query}, nil
 }
 
-func (a assessor) Assess(ctx context.Context, live *health.Live) (health.Result, error) {
+func (a *assessor) Assess(ctx context.Context, live *health.Live) (health.Result, error) {
 	object := live.Object()
 	if !a.covers(object.GroupVersionKind().GroupKind()) {
 		return health.Result{}, nil
 	}
+	if stalled := a.stalled.Load(); stalled != nil && time.Since(*stalled) < stallRest {
+		return health.Result{}, fmt.Errorf("it %w a moment ago, and is not asked again for a minute", errOutOfTime)
+	}
 	var result *assessorResult
 	input := assessorInput{Object: redact.Object(object.Object), Now: live.Now()}
-	if err := a.set.evalInto(ctx, a.query, input, input.Now, &result); err != nil || result == nil {
+	err := a.set.evalInto(ctx, a.query, input, input.Now, &result)
+	if errors.Is(err, errOutOfTime) {
+		a.stalled.Store(new(time.Now()))
+	}
+	if err != nil || result == nil {
 		return health.Result{}, err
 	}
 	if result.Status == "" {

@@ -39,6 +39,8 @@ func TestBadPoliciesDoNotLoad(t *testing.T) {
 		"data over a rule":  {withPolicies(files{"g.rego": "package main\ndeny contains 1", "main/data.json": `{"deny": []}`}), []string{"p/g.rego:2", "conflict"}},
 		"data twice":        {policies.Options{Data: tree("d", files{"a.json": `{"x": {"y": 1}}`, "b.yaml": "x: {'y': 2}"})}, []string{"d/b.yaml", "data.x.y"}},
 		"data not a map":    {policies.Options{Data: tree("d", files{"a.json": `[1]`})}, []string{"d/a.json:1", "must be a map"}},
+		"empty data":        {policies.Options{Data: tree("d", files{"a.yaml": "\n"})}, []string{"d/a.yaml is empty"}},
+		"empty path":        {policies.Options{Policies: []policies.Location{{}}}, []string{"is empty"}},
 		"no data":           {policies.Options{Data: tree("d", files{"a.txt": ""})}, []string{"d holds no data"}},
 		"missing folder":    {policies.Options{Policies: []policies.Location{{Name: "testdata/absent"}}}, []string{"testdata/absent"}},
 		"assessor, no kind": {one("package gitopsctl.health.h\nresult := {}"), []string{"needs both"}},

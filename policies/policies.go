@@ -4,6 +4,7 @@ package policies
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"slices"
@@ -16,6 +17,8 @@ import (
 )
 
 const defaultTimeout = 10 * time.Second
+
+var errOutOfTime = errors.New("ran out of time")
 
 // Options say where policies come from. The zero Options give the built-in
 // policies alone.
@@ -96,5 +99,5 @@ func (s *Set) limit(ctx context.Context, size int) (context.Context, context.Can
 		timeout = defaultTimeout + time.Duration(size)*time.Millisecond
 	}
 	return context.WithTimeoutCause(ctx, timeout,
-		fmt.Errorf("ran out of time after %s; look for a loop inside a loop, or raise the policy timeout", timeout))
+		fmt.Errorf("%w after %s; look for a loop inside a loop, or raise the policy timeout", errOutOfTime, timeout))
 }

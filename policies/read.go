@@ -64,6 +64,9 @@ func (l Location) read(wanted files.Filter) ([]files.File, error) {
 	if l.FS != nil {
 		return files.FromTree(l.Name, l.FS, wanted)
 	}
+	if l.Name == "" {
+		return nil, errors.New("a path to policies or data is empty; give it a value, or leave it out")
+	}
 	return files.FromPath(l.Name, wanted)
 }
 

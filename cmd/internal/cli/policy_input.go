@@ -13,16 +13,11 @@ import (
 	"github.com/gitopsctl/gitopsctl/policies"
 )
 
-type policyInputFlags struct {
-	request               requestFlags
-	target                targetFlags
-	policy                policyFlags
-	base                  string
-	assumeRevoked, schema bool
-}
-
 func (a *app) policyInputCommand() *cobra.Command {
-	var f policyInputFlags
+	var (
+		f      planFlags
+		schema bool
+	)
 	cmd := &cobra.Command{
 		Use:   "input SOURCE",
 		Short: "Print exactly what a gate would see",
@@ -32,17 +27,17 @@ func (a *app) policyInputCommand() *cobra.Command {
 		Example: `  gitopsctl policy input ./clusters/prod --name infra > input.json
   gitopsctl policy input --schema > input.schema.json`,
 		Args: func(cmd *cobra.Command, args []string) error {
-			if f.schema && len(args) > 0 {
+			if schema && len(args) > 0 {
 				return errors.New("--schema takes no SOURCE")
 			}
-			if f.schema {
+			if schema {
 				return nil
 			}
 			return oneArgument("SOURCE")(cmd, args)
 		},
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			var document json.RawMessage
-			if f.schema {
+			if schema {
 				document, err = policies.InputSchema()
 			} else {
 				document, err = a.policyInput(cmd.Context(), &f, args[0])
@@ -59,7 +54,7 @@ func (a *app) policyInputCommand() *cobra.Command {
 	f.policy.register(flags)
 	flags.StringVar(&f.base, "base", "", "count only what has changed since this branch, tag or commit")
 	flags.BoolVar(&f.assumeRevoked, "assume-revoked", false, "forecast as if the old pull credential died as the rollout starts")
-	flags.BoolVar(&f.schema, "schema", false, "print the input's JSON Schema instead")
+	flags.BoolVar(&schema, "schema", false, "print the input's JSON Schema instead")
 	return cmd
 }
 
@@ -68,16 +63,10 @@ type curiousGate struct{ engine.Gate }
 
 func (curiousGate) ReadsNodes() bool { return true }
 
-func (a *app) policyInput(ctx context.Context, f *policyInputFlags, location string) (json.RawMessage, error) {
-	request, err := f.request.request(location, f.target.namespace())
+func (a *app) policyInput(ctx context.Context, f *planFlags, location string) (json.RawMessage, error) {
+	request, err := f.newRequest(location, f.target.namespace())
 	if err != nil {
 		return nil, err
-	}
-	request.AssumeRevoked = f.assumeRevoked
-	if f.base != "" {
-		if request.Base, err = f.request.source.openAt(location, f.base); err != nil {
-			return nil, err
-		}
 	}
 	options, err := f.policy.options(ctx, a.stderr)
 	if err != nil {

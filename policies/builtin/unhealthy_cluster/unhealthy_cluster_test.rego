@@ -18,12 +18,17 @@ test_trouble[want] if {
 		"2 nodes are down (a and others)": {"nodes": [{"name": "b", "ready": false}, {"name": "a", "ready": false}]},
 		"pool worker is degraded": {"pools": [{"name": "worker", "degraded": true}, {"name": "master", "degraded": false}]},
 		"the state of the nodes is not known": {"unknown": ["nodes", "labels"]},
+		"the state of the pools is not known": {"unknown": ["pools"], "versions": {"openshift": "4.16.0"}},
 	}
 	[msg] := _holds(cluster, "reboot", false)
 	contains(msg, want)
 }
 
 test_a_healthy_cluster if _holds({"nodes": [{"name": "n1", "ready": true}]}, "reboot", false) == []
+
+test_pools_do_not_matter_without_openshift if {
+	_holds({"unknown": ["pools"], "versions": {"openshift": ""}}, "reboot", false) == []
+}
 
 test_a_change_that_disrupts_nothing if _holds(_one_down, "reload", false) == []
 

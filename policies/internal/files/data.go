@@ -1,6 +1,7 @@
 package files
 
 import (
+	"bytes"
 	"fmt"
 	"maps"
 	"reflect"
@@ -12,6 +13,10 @@ import (
 // Documents reads a data file. Each document is nested under the file's folder,
 // as OPA does it.
 func (f File) Documents() ([]map[string]any, error) {
+	// This is what a failed export leaves, and going on would drop its settings unnoticed.
+	if len(bytes.TrimSpace(f.Content)) == 0 {
+		return nil, fmt.Errorf("%s is empty; if it is meant to be, write {} in it", f.Name)
+	}
 	documents, err := decode.Documents(f.Content)
 	if err != nil {
 		return nil, decode.InFile(f.Name, err)
