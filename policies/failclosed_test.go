@@ -18,7 +18,7 @@ func TestBadPoliciesDoNotLoad(t *testing.T) {
 		"syntax":            {withGate("deny contains if {"), []string{"p/g.rego:2"}},
 		"old syntax":        {one("package main\ndeny[msg] { msg := 1 }\ndeny[msg] {\n msg := := }"), []string{"p/g.rego:4"}},
 		"every bad file":    {withPolicies(files{"a.rego": "nonsense", "b.rego": "", "data.yaml": "a: ["}), []string{"p/a.rego", "p/b.rego", "p/data.yaml"}},
-		"mistyped field":    {withGate(`deny contains "x" if input.chnages`), []string{"p/g.rego:2", "chnages", "changes"}},
+		"mistyped field":    {withGate(`deny contains "x" if input.changez`), []string{"p/g.rego:2", "changez", "changes"}},
 		"mistyped, nested":  {withGate(`deny contains "x" if { some c in input.changes; c.object.knid == "Pod" }`), []string{"knid"}},
 		"own annotation":    {one("# METADATA\n# scope: subpackages\n# title: ours\npackage gitopsctl.gates\ndeny contains input.revison"), []string{"revison"}},
 		"network":           {withGate(`deny contains http.send({}).body`), []string{"p/g.rego:2", "http.send is not available"}},

@@ -1,0 +1,24 @@
+package policy_test
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestMassDeletionIsHeldWhileTheRestGoesAhead(t *testing.T) {
+	t.Parallel()
+	names := strings.Fields("c0 c1 c2 c3 c4 c5 c6 c7 c8 c9")
+	u := newUnit(t, files{"manifests/all.yaml": configMaps(names...)})
+	u.run(0, "sync")
+
+	u.write(files{"manifests/all.yaml": configMaps(names[:5]...)})
+	u.plan(0)
+
+	u.write(files{"manifests/all.yaml": configMaps("c0", "c1", "c2", "c3", "new")})
+	id := u.plan(4).ID
+	wantText(t, u.run(4, "sync"), "deletes 6 of the unit's 10 objects")
+	u.wantLive("configmaps", append(names, "new")...)
+
+	u.run(0, "sync", "--approve", id)
+	u.wantLive("configmaps", "c0", "c1", "c2", "c3", "new")
+}
