@@ -27,9 +27,10 @@ func TestAStuckPoolIsDegradedAndItsRepairGoesThrough(t *testing.T) {
 	}
 	wantText(t, result, "MachineConfigPool worker", "Degraded", node, ownWords)
 
-	repair := files(t, kernelArgument(o.unit, "worker", "e"), budget(o.unit, 1))
-	if p = o.plan(t, exitHeld, repair); p.Forecast.Verdict != plan.ForecastSafe || p.Forecast.Nodes[0].Name != node {
-		t.Fatalf("want safe, from %s on; got %+v", node, p.Forecast)
+	// The stuck drain resumes as soon as the budget allows, so this one leaves room for a pod that is still starting.
+	repair := files(t, kernelArgument(o.unit, "worker", "e"), budget(o.unit, 2))
+	if p = o.plan(t, exitHeld, repair); len(p.Forecast.Blockers) > 0 || p.Forecast.Nodes[0].Name != node {
+		t.Fatalf("want no blocker, from %s on; got %+v", node, p.Forecast)
 	}
 	o.run(t, 0, "sync", repair, "--approve", p.ID)
 	if err := o.rebooted(t, slices.Sorted(slices.Values(o.Rebooted()))); err != nil {

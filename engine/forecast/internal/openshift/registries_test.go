@@ -79,8 +79,8 @@ func contentPolicy(mirrors string) string {
 	return ruletest.Object("operator.openshift.io/v1alpha1", "ImageContentSourcePolicy", "a", "repositoryDigestMirrors: [{source: a.io, mirrors: ["+mirrors+"]}]")
 }
 
-func digestMirrors(mirrors, more string) string {
-	return ruletest.Object(configV1, "ImageDigestMirrorSet", "a", "imageDigestMirrors: [{source: a.io, mirrors: ["+mirrors+"], "+more+"}]")
+func digestMirrors(more string) string {
+	return ruletest.Object(configV1, "ImageDigestMirrorSet", "a", "imageDigestMirrors: [{source: a.io, mirrors: [b.io], "+more+"}]")
 }
 
 func image(spec string) string { return ruletest.Object(configV1, "Image", "cluster", spec) }
@@ -102,9 +102,9 @@ func TestMirrorSetsAndTheImageConfig(t *testing.T) {
 		{"ICSP loses a mirror", on("4.14.0", list(contentPolicy("b.io, c.io")), contentPolicy("b.io")), want{Action: drain, Turns: allNodes, Says: "loses mirror c.io"}},
 		{"ICSP reorders", on("4.14.0", list(contentPolicy("b.io, c.io")), contentPolicy("c.io, b.io")), all(reload)},
 		{"ICSP goes", scene{Cluster: openShift("4.14.0", contentPolicy("b.io")), Delete: list(contentPolicy("b.io"))}, all(drain)},
-		{"ICSP becomes IDMS", scene{Cluster: openShift("4.14.0", contentPolicy("b.io")), Apply: list(digestMirrors("b.io", "")), Delete: list(contentPolicy("b.io"))}, all(none)},
-		{"IDMS", on("4.13.0", nil, digestMirrors("b.io", "")), all(reload)},
-		{"IDMS blocks its source", on("4.14.0", list(digestMirrors("b.io", "")), digestMirrors("b.io", "mirrorSourcePolicy: NeverContactSource")), all(drain)},
+		{"ICSP becomes IDMS", scene{Cluster: openShift("4.14.0", contentPolicy("b.io")), Apply: list(digestMirrors("")), Delete: list(contentPolicy("b.io"))}, all(none)},
+		{"IDMS", on("4.13.0", nil, digestMirrors("")), all(reload)},
+		{"IDMS blocks its source", on("4.14.0", list(digestMirrors("")), digestMirrors("mirrorSourcePolicy: NeverContactSource")), all(drain)},
 		{"ITMS", on("4.13.0", nil, tagMirrors), all(drain)},
 		{"override on 4.13", on("4.13.0", list(override), tagMirrors), all(drain)},
 		{"override on 4.14", on("4.14.0", list(override), tagMirrors), all(reload)},
