@@ -18,7 +18,8 @@ var defaults sources.Options
 func eachRenderer(t *testing.T, manifest string, test func(t *testing.T, dir string)) {
 	for name, f := range map[string]files{
 		"plain":     {"m.yaml": manifest},
-		"kustomize": {"m.yaml": manifest, "kustomization.yaml": "resources: [m.yaml]"},
+		"listed":    {"m.yaml": manifest, "kustomization.yaml": "resources: [m.yaml]"},
+		"kustomize": {"m.yaml": manifest, "kustomization.yaml": "resources: [m.yaml]\nnamespace: shop"},
 		"helm":      {"templates/m.yaml": manifest, "Chart.yaml": chartFile("c", "1.0.0")},
 	} {
 		t.Run(name, func(t *testing.T) { test(t, f.write(t)) })
@@ -169,6 +170,8 @@ func TestAnObjectDefinedTwiceNamesBothPlaces(t *testing.T) {
 	twice := files{"a.yaml": configMap("x"), "b.yaml": "\n" + configMap("x")}
 	wantError(t, twice.write(t), defaults, "b.yaml:2: ConfigMap x is already defined at a.yaml:1")
 	twice["kustomization.yaml"] = "resources: [a.yaml, b.yaml]"
+	wantError(t, twice.write(t), defaults, "b.yaml:2: ConfigMap x is already defined at a.yaml:1")
+	twice["kustomization.yaml"] += "\nnamePrefix: p-"
 	wantError(t, twice.write(t), defaults, "ConfigMap x is defined twice, at a.yaml:1 and b.yaml:2")
 
 	versions := files{"a.yaml": "apiVersion: example.com/v1\nkind: W\nmetadata: {name: x}", "b.yaml": "apiVersion: example.com/v2\nkind: W\nmetadata: {name: x}"}
@@ -246,7 +249,7 @@ func BenchmarkRender(b *testing.B) {
 	for _, c := range []struct {
 		name           string
 		count, perFile int
-	}{{"files", 2000, 1}, {"stream", 2000, 2000}, {"stream", 20000, 20000}, {"kustomize", 500, 1}, {"kustomize", 2000, 1}} {
+	}{{"files", 2000, 1}, {"stream", 2000, 2000}, {"stream", 20000, 20000}, {"listed", 2000, 1}, {"kustomize", 500, 1}, {"kustomize", 2000, 1}} {
 		f, listed := files{}, "resources:\n"
 		for i := 0; i < c.count; i += c.perFile {
 			var text strings.Builder
@@ -256,8 +259,11 @@ func BenchmarkRender(b *testing.B) {
 			f[fmt.Sprint(i, ".yaml")] = text.String()
 			listed += fmt.Sprint("- ", i, ".yaml\n")
 		}
-		if c.name == "kustomize" {
+		switch c.name {
+		case "listed":
 			f["kustomization.yaml"] = listed
+		case "kustomize":
+			f["kustomization.yaml"] = listed + "namePrefix: p-"
 		}
 		b.Run(fmt.Sprint(c.name, "-", c.count), func(b *testing.B) {
 			dir := f.write(b)

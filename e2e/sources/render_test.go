@@ -15,7 +15,7 @@ import (
 	"github.com/gitopsctl/gitopsctl/internal/sandbox/sandboxtest"
 )
 
-// objects returns the documents of a YAML stream as JSON, sorted.
+// objects returns the documents of a YAML stream as JSON.
 func objects(t *testing.T, stream string) []string {
 	t.Helper()
 	var all []string
@@ -28,7 +28,6 @@ func objects(t *testing.T, stream string) []string {
 			all = append(all, string(data))
 		}
 	}
-	slices.Sort(all)
 	return all
 }
 
@@ -44,7 +43,12 @@ func sameAsStock(t *testing.T, ours []string, tool string, args ...string) {
 	}
 	rendered := clitest.Run(t, "", append([]string{"render"}, ours...)...)
 	want(t, rendered, 0)
-	if got, expected := objects(t, rendered.Stdout), objects(t, string(output)); len(got) == 0 || !slices.Equal(got, expected) {
+	got, expected := objects(t, rendered.Stdout), objects(t, string(output))
+	if tool == "helm" { // which prints them in the order that it would install them in
+		slices.Sort(got)
+		slices.Sort(expected)
+	}
+	if len(got) == 0 || !slices.Equal(got, expected) {
 		t.Errorf("render gives\n%s\nand %s gives\n%s", strings.Join(got, "\n"), tool, strings.Join(expected, "\n"))
 	}
 }
@@ -74,12 +78,14 @@ func TestKubePrometheusRendersAsWithTheStockTool(t *testing.T) {
 		t.Fatal(err)
 	}
 	manifests, _ := filepath.Glob(filepath.Join(dir, "*.yaml"))
-	kustomization := "labels: [{pairs: {team: sre}}]\nresources:\n"
+	kustomization := "resources:\n"
 	for _, file := range manifests {
 		kustomization += "- " + filepath.Base(file) + "\n"
 	}
-	clitest.WriteFiles(t, dir, map[string]string{"kustomization.yaml": kustomization})
-	sameAsStock(t, []string{dir}, "kustomize", "build", dir)
+	for _, more := range []string{"", "labels: [{pairs: {team: sre}}]"} {
+		clitest.WriteFiles(t, dir, map[string]string{"kustomization.yaml": kustomization + more})
+		sameAsStock(t, []string{dir}, "kustomize", "build", dir)
+	}
 }
 
 func TestRenderPrintsAList(t *testing.T) {

@@ -17,7 +17,6 @@ import (
 
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/resmap"
-	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 	"sigs.k8s.io/kustomize/kyaml/openapi"
 
@@ -58,7 +57,8 @@ type Builder struct {
 // build is one run of Kustomize.
 type build struct {
 	*Builder
-	files filesys.FileSystem
+	// files have the content of each staged file, to be encoded if Kustomize is run.
+	files map[string]func() ([]byte, error)
 	// names are what users know the staged files and directories as.
 	names map[string]string
 	// paths are the places in the source of those that have one.
@@ -69,13 +69,17 @@ type build struct {
 	entered           int
 	failures          int
 	copies, hasSecret bool
+	// transforms is set once a kustomization does more than list resources.
+	transforms bool
+	// sorted is set when the outermost kustomization chooses the order itself.
+	sorted bool
 	// keepLocal is set while staging the configuration of plug-ins.
 	keepLocal bool
 }
 
 func (b *Builder) start() *build {
 	return &build{
-		Builder: b, files: filesys.MakeFsInMemory(), failures: b.Reader.Failures(),
+		Builder: b, files: map[string]func() ([]byte, error){}, failures: b.Reader.Failures(),
 		names: map[string]string{}, paths: map[string]tree.Path{},
 	}
 }
@@ -83,7 +87,11 @@ func (b *Builder) start() *build {
 // Build returns the objects of the kustomization in dir. A namespace replaces the kustomization's own.
 func (b *Builder) Build(ctx context.Context, dir tree.Path, namespace string) []manifest.Object {
 	run := b.start()
-	return run.run(run.stage(ctx, dir, nil, namespace), dir)
+	objects := run.run(run.stage(ctx, dir, nil, namespace), dir)
+	if !run.sorted {
+		sortAsKustomize(objects)
+	}
+	return objects
 }
 
 // Move puts objects in a namespace, and mends their references to each other.
@@ -99,7 +107,7 @@ func (b *Builder) Move(objects []manifest.Object, from tree.Path, namespace stri
 	}
 	run := b.start()
 	l := run.newLayer(from.String())
-	l.Namespace, l.SortOptions = namespace, &types.SortOptions{Order: types.FIFOSortOrder}
+	l.Namespace, run.transforms = namespace, true
 	l.Resources = []string{l.putObjects(from.String(), named)}
 	return append(run.run(l.finish(), from), hooks...)
 }
@@ -108,8 +116,15 @@ func (b *build) run(staged string, dir tree.Path) []manifest.Object {
 	if b.Reader.Failures() > b.failures {
 		return nil
 	}
+	if !b.transforms {
+		// Kustomize would change nothing, in a time that grows with the square of the objects.
+		for _, object := range b.staged {
+			dropOrigin(manifest.Map(object.Content, "metadata"), "annotations")
+		}
+		return b.staged
+	}
 	b.MayCopySecrets = b.MayCopySecrets || b.copies && b.hasSecret
-	built, err := kustomize(b.files, "/"+staged)
+	built, err := kustomize(b.files, "/"+staged, b.sorted)
 	if err != nil {
 		b.Reader.Fail(b.explain(err, staged))
 		return nil
@@ -134,7 +149,14 @@ func (b *build) run(staged string, dir tree.Path) []manifest.Object {
 // library guards Kustomize's OpenAPI schema, which is global and which a kustomization can replace.
 var library sync.Mutex
 
-func kustomize(files filesys.FileSystem, dir string) (built resmap.ResMap, err error) {
+func kustomize(staged map[string]func() ([]byte, error), dir string, sorted bool) (built resmap.ResMap, err error) {
+	files := filesys.MakeFsInMemory()
+	for name, content := range staged {
+		data, err := content()
+		if err = errors.Join(err, files.WriteFile(name, data)); err != nil {
+			return nil, err
+		}
+	}
 	library.Lock()
 	defer library.Unlock()
 	usual := openapi.GetSchemaVersion()
@@ -147,7 +169,9 @@ func kustomize(files filesys.FileSystem, dir string) (built resmap.ResMap, err e
 		}
 	}()
 	options := krusty.MakeDefaultOptions()
-	options.Reorder = krusty.ReorderOptionUnspecified
+	if sorted {
+		options.Reorder = krusty.ReorderOptionUnspecified // or Kustomize warns that the order is set twice
+	}
 	return krusty.MakeKustomizer(options).Run(files, dir)
 }
 
@@ -156,16 +180,20 @@ func dropOrigins(value any) {
 	switch value := value.(type) {
 	case map[string]any:
 		for key, item := range value {
-			if entries, ok := item.(map[string]any); ok && entries[originAnnotation] != nil {
-				if delete(entries, originAnnotation); len(entries) == 0 {
-					delete(value, key)
-				}
-			}
+			dropOrigin(value, key)
 			dropOrigins(item)
 		}
 	case []any:
 		for _, item := range value {
 			dropOrigins(item)
+		}
+	}
+}
+
+func dropOrigin(parent map[string]any, key string) {
+	if entries := manifest.Map(parent, key); entries[originAnnotation] != nil {
+		if delete(entries, originAnnotation); len(entries) == 0 {
+			delete(parent, key)
 		}
 	}
 }

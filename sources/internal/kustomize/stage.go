@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"reflect"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -54,8 +55,15 @@ func (b *build) stage(ctx context.Context, dir tree.Path, parent *layer, namespa
 	if namespace != "" {
 		l.Namespace = namespace
 	}
+	b.transforms = b.transforms || !l.onlyLists()
+	b.sorted = b.sorted || parent == nil && l.SortOptions != nil
 	l.stageReferences(ctx)
 	return l.finish()
+}
+
+func (l *layer) onlyLists() bool {
+	list := types.Kustomization{TypeMeta: l.TypeMeta, MetaData: l.MetaData, Resources: l.Resources}
+	return l.Kind == types.KustomizationKind && reflect.DeepEqual(list, l.Kustomization)
 }
 
 func (l *layer) stageReferences(ctx context.Context) {
@@ -87,10 +95,7 @@ func (l *layer) stageReferences(ctx context.Context) {
 func (l *layer) finish() string {
 	// Kustomize refuses a kustomization that has no field at all.
 	l.MetaData = &types.ObjectMeta{Name: l.name}
-	data, err := encode(l.Kustomization)
-	if !l.Reader.Fail(err) {
-		l.Reader.Fail(l.files.WriteFile("/"+l.name+"/kustomization.yaml", data))
-	}
+	l.files["/"+l.name+"/kustomization.yaml"] = func() ([]byte, error) { return encode(l.Kustomization) }
 	return l.name
 }
 
@@ -125,16 +130,17 @@ func (l *layer) fail(entry string, err error) {
 
 // put stages a file, and returns its name in the layer.
 func (l *layer) put(shownAs string, data []byte) string {
-	name := fmt.Sprintf("staged-%d-file", len(l.names))
-	l.names[name] = shownAs
-	l.Reader.Fail(l.files.WriteFile("/"+l.name+"/"+name, data))
-	return name
+	return l.putLazily(shownAs, func() ([]byte, error) { return data, nil })
 }
 
 func (l *layer) putDocuments(shownAs string, documents ...any) string {
-	data, err := encode(documents...)
-	l.Reader.Fail(err)
-	return l.put(shownAs, data)
+	return l.putLazily(shownAs, func() ([]byte, error) { return encode(documents...) })
+}
+
+func (l *layer) putLazily(shownAs string, content func() ([]byte, error)) string {
+	name := fmt.Sprintf("staged-%d-file", len(l.names))
+	l.names[name], l.files["/"+l.name+"/"+name] = shownAs, content
+	return name
 }
 
 func (l *layer) putObjects(shownAs string, objects []manifest.Object) string {
