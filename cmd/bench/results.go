@@ -79,7 +79,11 @@ func (r *results) print(out io.Writer) error {
 	fmt.Fprintln(w, "WORK\tSECONDS\tRANGE\tREQUESTS\tWRITES\tPEAK MiB")
 	for _, name := range r.names {
 		m, times := r.median(name), r.sorted(name, func(s sample) float64 { return s.seconds })
-		fmt.Fprintf(w, "%s\t%.3f\t%.3f-%.3f\t%.0f\t%.0f\t%.0f\n", name, m.seconds, times[0], times[len(times)-1], m.requests, m.writes, m.peakMiB)
+		peak := "-" // for a stretch in the life of a process
+		if m.peakMiB > 0 {
+			peak = fmt.Sprintf("%.0f", m.peakMiB)
+		}
+		fmt.Fprintf(w, "%s\t%.3f\t%.3f-%.3f\t%.0f\t%.0f\t%s\n", name, m.seconds, times[0], times[len(times)-1], m.requests, m.writes, peak)
 	}
 	fmt.Fprintln(w, "\nTARGET\tMEASURED\tWANTED")
 	for _, line := range r.targets {

@@ -17,7 +17,7 @@ func FuzzURLKeepsItsPasswordToItself(f *testing.F) {
 		if strings.Contains(rest, mark) || strings.Contains(password, "@") && strings.Contains(password, "/") {
 			t.Skip("no reader could tell where the password ends")
 		}
-		shown := ""
+		var shown string
 		if repo, err := Open("https://me:"+password+mark+"@"+rest, Options{}); err != nil {
 			shown = err.Error()
 		} else {

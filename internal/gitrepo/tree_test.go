@@ -15,11 +15,11 @@ import (
 	"github.com/gitopsctl/gitopsctl/internal/sandbox/gittest"
 )
 
-func link(t *testing.T, origin *gittest.Repo, links files) string {
+func link(t *testing.T, origin *gittest.Repo, links files) {
 	for name, target := range links {
 		must(t, os.Symlink(target, filepath.Join(origin.Dir, name)))
 	}
-	return origin.Commit(t, nil)
+	origin.Commit(t, nil)
 }
 
 func TestTreeIsAFileSystem(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// OwnKubeletLabel, on a node, keeps the shared kwok away from the node and its pods.
+// OwnKubeletLabel keeps the shared kwok away from a node and its pods.
 const OwnKubeletLabel = "sandbox.gitopsctl.io/own-kubelet"
 
 //go:embed stages.yaml

@@ -35,7 +35,7 @@ func (a Access) allows(r *http.Request) bool {
 func Handler(root string) http.Handler { return (&Server{root: root}).handler(Access{}) }
 
 // ServeHTTP serves the repository at an http:// URL.
-func (r *Repo) ServeHTTP(t testing.TB, access Access) *Server { //nolint:govet // not an http.Handler
+func (r *Repo) ServeHTTP(t testing.TB, access Access) *Server {
 	s := &Server{root: filepath.Dir(r.Dir)}
 	server := httptest.NewServer(s.handler(access))
 	t.Cleanup(server.Close)
