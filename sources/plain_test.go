@@ -243,6 +243,13 @@ func TestLimits(t *testing.T) {
 
 	many := `{"apiVersion": "v1", "kind": "ConfigMapList", "items": [{}` + strings.Repeat(",{}", 100_000) + "]}"
 	wantError(t, files{"many.json": many}.write(t), defaults, "limit of 100000 objects")
+
+	// Each file is within the limit on aliases, and together they are not within the source's.
+	growing := files{}
+	for i := range 20 {
+		growing[fmt.Sprint(i, ".yaml")] = "a: &a " + strings.Repeat("x", 1<<12) + "\nb: [" + strings.Repeat("*a,", 3500) + "]"
+	}
+	wantError(t, growing.write(t), defaults, "limit of 256 MiB")
 }
 
 func BenchmarkRender(b *testing.B) {

@@ -67,6 +67,7 @@ func TestAChangedFileIsRefused(t *testing.T) {
 		"s.yaml:1: the file's MAC does not match":  strings.Replace(original, "name: db", "name: other", 1),
 		"MAC does not match":                       regexp.MustCompile(`(?m)^ +answer: .*\n`).ReplaceAllString(original, ""),
 		"s.yaml:7: the encrypted value is damaged": strings.Replace(original, "password:", "username:", 1),
+		"restore it, or mend it":                   regexp.MustCompile(`(?m)^ +mac: .*\n`).ReplaceAllString(original, ""),
 		"cannot have a YAML alias":                 strings.Replace(original, "name: db", "name: &a db\n    namespace: *a", 1),
 		"but not the sops field":                   original[:strings.Index(original, "sops:")],
 	} {

@@ -33,8 +33,9 @@ type Revision struct {
 	Objects []Object
 	// Warnings say what was skipped or is deprecated.
 	Warnings []Warning
-	// Unidentified lists the encrypted objects whose very name could not be
-	// read. While there is one, nothing can be proved to have left the source.
+	// Unidentified lists the encrypted files and objects whose very names could
+	// not be read. While there is one, nothing can be proved to have left the
+	// source. An object of known kind is in Objects too, under a placeholder.
 	Unidentified []Origin
 }
 

@@ -11,10 +11,10 @@ import (
 )
 
 const (
-	// MaxDepth is how deeply maps and lists may nest.
-	MaxDepth = 200
-	// MaxAliasGrowth is how many bytes the aliases of one input may expand to.
-	MaxAliasGrowth = 16 << 20
+	// maxDepth is how deeply maps and lists may nest.
+	maxDepth = 200
+	// maxAliasGrowth is how many bytes the aliases of one input may expand to.
+	maxAliasGrowth = 16 << 20
 )
 
 // Error is a fault in the input.
@@ -44,6 +44,8 @@ type Document struct {
 	Value any
 	// Line is where its content starts, counting from 1.
 	Line int
+	// AliasGrowth is roughly the bytes that its aliases expanded to.
+	AliasGrowth int
 
 	// itemLines are the lines of the entries of Value, or else of its "items".
 	itemLines []int
@@ -141,5 +143,5 @@ func listItems(value any) ([]any, bool) {
 }
 
 func tooDeep(line int) error {
-	return &Error{Line: line, Message: fmt.Sprintf("maps and lists nest deeper than the limit of %d levels", MaxDepth)}
+	return &Error{Line: line, Message: fmt.Sprintf("maps and lists nest deeper than the limit of %d levels", maxDepth)}
 }

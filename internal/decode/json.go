@@ -63,9 +63,9 @@ func jsonDocument(raw []byte, line int) (Document, error) {
 	return document, nil
 }
 
-// normalize makes whole numbers integers, and reports whether value is within MaxDepth.
+// normalize makes whole numbers integers, and reports whether value is within maxDepth.
 func normalize(value any, depth int) (_ any, shallow bool) {
-	if depth > MaxDepth {
+	if depth > maxDepth {
 		return nil, false
 	}
 	switch value := value.(type) {

@@ -101,15 +101,16 @@ func (c *converter) add(root *yaml.Node) error {
 			}
 		}
 	}
+	before := c.growth
 	value, err := c.value(root, 0)
 	if err == nil && value != nil {
-		c.documents = append(c.documents, Document{Value: value, Line: root.Line, itemLines: yamlItemLines(root)})
+		c.documents = append(c.documents, Document{Value: value, Line: root.Line, AliasGrowth: c.growth - before, itemLines: yamlItemLines(root)})
 	}
 	return err
 }
 
 func (c *converter) value(node *yaml.Node, depth int) (any, error) {
-	if depth > MaxDepth {
+	if depth > maxDepth {
 		return nil, tooDeep(node.Line)
 	}
 	if err := c.charge(node); err != nil {
@@ -142,8 +143,8 @@ func (c *converter) charge(node *yaml.Node) error {
 	if c.aliasLine == 0 {
 		return nil
 	}
-	if c.growth += nodeCost + len(node.Value); c.growth > MaxAliasGrowth {
-		return &Error{Line: c.aliasLine, Message: fmt.Sprintf("YAML aliases expand past the limit of %d MiB", MaxAliasGrowth>>20)}
+	if c.growth += nodeCost + len(node.Value); c.growth > maxAliasGrowth {
+		return &Error{Line: c.aliasLine, Message: fmt.Sprintf("YAML aliases expand past the limit of %d MiB", maxAliasGrowth>>20)}
 	}
 	return nil
 }

@@ -25,14 +25,14 @@ import (
 const (
 	// ChartFile marks a directory as a chart.
 	ChartFile = "Chart.yaml"
-	// MaxChartSize is the unpacked size of a chart with all its dependencies.
-	MaxChartSize = 100 << 20
+	// maxChartSize is the unpacked size of a chart with all its dependencies.
+	maxChartSize = 100 << 20
 	// maxNesting bounds charts within charts, which a cycle would nest for ever.
 	maxNesting = 20
 )
 
 var (
-	errTooLarge = fmt.Errorf("the chart is larger than the limit of %d MiB", MaxChartSize>>20)
+	errTooLarge = fmt.Errorf("the chart is larger than the limit of %d MiB", maxChartSize>>20)
 	errTooDeep  = fmt.Errorf("charts nest deeper than the limit of %d; look for a cycle of dependencies", maxNesting)
 
 	// The patterns take a file of the chart or of any subchart.
@@ -130,7 +130,7 @@ func (c *Chart) add(f file, depth int) error {
 	if packedSubchart.MatchString(f.name) {
 		return c.unpack(strings.TrimSuffix(f.name, ".tgz")+"/", f.shownAs, f.data, depth+1)
 	}
-	if c.size += len(f.name) + len(f.data); c.size > MaxChartSize {
+	if c.size += len(f.name) + len(f.data); c.size > maxChartSize {
 		return fmt.Errorf("%s: %w", c.location, errTooLarge)
 	}
 	f.data = bytes.TrimPrefix(f.data, []byte("\uFEFF"))
@@ -233,7 +233,7 @@ func (c *Chart) adopt(dependency *Chart) error {
 	if _, _, err := c.File(prefix + ChartFile); err == nil {
 		return nil
 	}
-	if c.size += dependency.size; c.size > MaxChartSize {
+	if c.size += dependency.size; c.size > maxChartSize {
 		return errTooLarge
 	}
 	for _, f := range dependency.files {
@@ -273,7 +273,7 @@ func (c *Chart) walk(dir tree.Path, prefix string, rules *ignore.Rules, open []t
 	if slices.Contains(open, dir) {
 		return fmt.Errorf("%s: the link %s leads back to a directory that holds it", c.location, prefix)
 	}
-	if c.size += len(prefix); c.size > MaxChartSize {
+	if c.size += len(prefix); c.size > maxChartSize {
 		return fmt.Errorf("%s: %w", c.location, errTooLarge)
 	}
 	entries, err := dir.Entries()

@@ -19,8 +19,8 @@ import (
 	"github.com/gitopsctl/gitopsctl/sources/internal/web"
 )
 
-// MaxIndexSize is the largest index.yaml that is read from a chart repository.
-const MaxIndexSize = 128 << 20
+// maxIndexSize is the largest index.yaml that is read from a chart repository.
+const maxIndexSize = 128 << 20
 
 // Pull fetches a chart from a chart repository or an OCI registry. The version
 // may be a range, or empty for the latest release.
@@ -134,7 +134,7 @@ func (r *Renderer) index(ctx context.Context, repository string) (*index, error)
 	if known, ok := r.indexes[repository]; ok {
 		return known, nil
 	}
-	data, err := r.Web.Get(ctx, repository+"/index.yaml", MaxIndexSize)
+	data, err := r.Web.Get(ctx, repository+"/index.yaml", maxIndexSize)
 	if err != nil {
 		return nil, fmt.Errorf("index.yaml: %w", err)
 	}
@@ -178,7 +178,7 @@ func (r *Renderer) findInIndex(ctx context.Context, repository, name, version st
 		return r.findInRegistry(ctx, "oci://"+location.Host, reference, entry.Version)
 	}
 	return published{version: entry.Version, download: func() ([]byte, error) {
-		packed, err := r.Web.Get(ctx, location.String(), MaxChartSize)
+		packed, err := r.Web.Get(ctx, location.String(), maxChartSize)
 		if sum := sha256.Sum256(packed); err == nil && entry.Digest != "" && strings.TrimPrefix(entry.Digest, "sha256:") != hex.EncodeToString(sum[:]) {
 			return nil, fmt.Errorf("version %s does not have the digest that the index gives for it", entry.Version)
 		}

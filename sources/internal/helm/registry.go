@@ -113,7 +113,7 @@ func pullLayer(ctx context.Context, repository *remote.Repository, reference str
 	switch {
 	case at < 0:
 		return nil, notChart
-	case listed.Layers[at].Size > MaxChartSize:
+	case listed.Layers[at].Size > maxChartSize:
 		return nil, errTooLarge
 	}
 	return content.FetchAll(ctx, repository, listed.Layers[at])

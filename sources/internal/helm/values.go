@@ -18,7 +18,7 @@ import (
 // ReadValues decodes and decrypts a values file. Errors go to the reader.
 func ReadValues(reader *manifest.Reader, name string, data []byte) map[string]any {
 	locked := reader.Locked
-	documents, _ := reader.Documents(name, data, decode.Helm)
+	documents := reader.Documents(name, data, decode.Helm)
 	if reader.Locked > locked {
 		// Any value may switch an object on or off.
 		reader.Unidentified = append(reader.Unidentified, manifest.Origin{File: name})

@@ -27,8 +27,8 @@ import (
 )
 
 const (
-	// MaxKustomizations is how many times one build may enter a kustomization.
-	MaxKustomizations = 5000
+	// maxKustomizations is how many times one build may enter a kustomization.
+	maxKustomizations = 5000
 
 	// internalPrefix marks the annotations that Kustomize keeps through any patch.
 	internalPrefix = "internal.config.kubernetes.io/"

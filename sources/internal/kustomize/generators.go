@@ -79,7 +79,7 @@ func (l *layer) dataFile(ctx context.Context, entry string) (key string, file *c
 	if line, ok := l.lines[" "+entry]; ok && hasKey {
 		l.lines[" "+location] = line
 	}
-	if file = l.load(ctx, location); file == nil {
+	if file = l.load(ctx, location); file == nil || !l.Reader.Admit(len(file.data)) {
 		return "", nil
 	}
 	data, err := l.Reader.File(key, file.data)

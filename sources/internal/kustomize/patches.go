@@ -36,7 +36,7 @@ func (l *layer) patches(ctx context.Context, patches []types.Patch) []types.Patc
 func (l *layer) patch(patch types.Patch, file *content) []types.Patch {
 	patch.Patch = ""
 	text, _ := decode.Text(file.data)
-	documents, _ := l.Reader.Documents(file.name, file.data, decode.Kustomize)
+	documents := l.Reader.Documents(file.name, file.data, decode.Kustomize)
 	blind := patch.Target == nil && l.hasUnknownNames()
 	var entries []types.Patch
 	for _, document := range documents {

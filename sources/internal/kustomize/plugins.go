@@ -124,7 +124,7 @@ func (l *layer) patchFile(ctx context.Context, entry string) string {
 }
 
 func (l *layer) putPatch(file *content) string {
-	documents, _ := l.Reader.Documents(file.name, file.data, decode.Kustomize)
+	documents := l.Reader.Documents(file.name, file.data, decode.Kustomize)
 	values := make([]any, len(documents))
 	for i, document := range documents {
 		values[i] = document.Value

@@ -37,10 +37,10 @@ func (b *build) newLayer(file string) *layer {
 
 // stage returns the staged directory's name.
 func (b *build) stage(ctx context.Context, dir tree.Path, parent *layer, namespace string) string {
-	if b.entered++; b.entered > MaxKustomizations {
-		b.Reader.Fail(fmt.Errorf("the build enters more than the limit of %d kustomizations", MaxKustomizations))
+	if b.entered++; b.entered > maxKustomizations {
+		b.Reader.Fail(fmt.Errorf("the build enters more than the limit of %d kustomizations", maxKustomizations))
 	}
-	if b.entered > MaxKustomizations || b.Reader.Full() || b.Reader.Fail(ctx.Err()) {
+	if b.entered > maxKustomizations || b.Reader.Full() || b.Reader.Fail(ctx.Err()) {
 		return ""
 	}
 	file, err := find(dir)
@@ -234,6 +234,8 @@ type content struct {
 func (l *layer) open(ctx context.Context, entry string) (path tree.Path, file *content, ok bool) {
 	var err error
 	switch {
+	case l.Reader.Full():
+		return path, nil, false
 	case strings.TrimSpace(entry) == "":
 		l.Reader.Fail(l.at(entry).Errorf("an entry is empty"))
 		return path, nil, false

@@ -10,11 +10,12 @@ import (
 	"github.com/gitopsctl/gitopsctl/sources/internal/tree"
 )
 
-// MaxObjects is the most objects that one render may read.
-const MaxObjects = 100_000
-
-// ErrTooMany is the error for a source with more than MaxObjects.
-var ErrTooMany = fmt.Errorf("the source has more than the limit of %d objects; split it into several units", MaxObjects)
+const (
+	// maxObjects is the most objects that one pass may read.
+	maxObjects = 100_000
+	// maxBytes is the most that one pass may read, with YAML aliases expanded.
+	maxBytes = 256 << 20
+)
 
 // Reader reads the files of one pass over a source. Its methods record their
 // errors in the Report.
@@ -24,27 +25,46 @@ type Reader struct {
 	// Unidentified are the places whose objects cannot be known without a key.
 	Unidentified []Origin
 
-	count int
+	count, size int
 	// secrets are the Secrets that have been read.
 	secrets []map[string]any
 }
 
-// Full reports whether the limit on objects has been passed, after which reading is pointless.
-func (r *Reader) Full() bool { return r.count > MaxObjects }
+// Full reports whether a limit has been passed, after which reading is pointless.
+func (r *Reader) Full() bool { return r.count > maxObjects || r.size > maxBytes }
 
-// Documents decodes a file, and decrypts it.
-func (r *Reader) Documents(name string, data []byte, dialect decode.Dialect) ([]decode.Document, bool) {
+// Admit counts bytes against the limit, and reports whether there is room for them.
+func (r *Reader) Admit(size int) bool {
+	if r.size += size; r.size > maxBytes {
+		r.Fail(fmt.Errorf("the source's files come to more than the limit of %d MiB; split it into several units", maxBytes>>20))
+	}
+	return !r.Full()
+}
+
+// Decode decrypts and decodes YAML or JSON, and leaves any error in it to the caller.
+func (r *Reader) Decode(data []byte, dialect decode.Dialect) ([]decode.Document, error) {
+	if !r.Admit(len(data)) {
+		return nil, nil
+	}
 	documents, err := r.Opener.Documents(data, dialect)
+	for _, document := range documents {
+		r.Admit(document.AliasGrowth)
+	}
+	return documents, err
+}
+
+// Documents decrypts and decodes a file.
+func (r *Reader) Documents(name string, data []byte, dialect decode.Dialect) []decode.Document {
+	documents, err := r.Decode(data, dialect)
 	if err != nil {
 		r.Fail(decode.InFile(name, err))
 	}
-	return documents, err == nil
+	return documents
 }
 
 // Manifests returns the objects of a file that has to hold nothing else.
 func (r *Reader) Manifests(name string, data []byte, dialect decode.Dialect) []Object {
-	documents, _ := r.Documents(name, data, dialect)
-	return r.Objects(name, documents)
+	return r.Objects(name, r.Documents(name, data, dialect))
 }
 
 // Found returns the objects of a file that was found in a directory. One that
@@ -59,7 +79,7 @@ func (r *Reader) Found(file tree.Path) []Object {
 		r.Warn(Origin{File: name}, "skipped: it is marked %s", skipMarker)
 		return nil
 	}
-	documents, _ := r.Documents(name, data, decode.Kubectl)
+	documents := r.Documents(name, data, decode.Kubectl)
 	if isSomethingElse(documents) {
 		r.Warn(Origin{File: name}, "skipped: it is not a Kubernetes manifest")
 		return nil
@@ -93,8 +113,8 @@ func isSomethingElse(documents []decode.Document) bool {
 // Objects takes documents as objects, with their lists flattened.
 func (r *Reader) Objects(name string, documents []decode.Document) []Object {
 	documents = decode.Flatten(documents)
-	if r.count += len(documents); r.Full() {
-		r.Fail(ErrTooMany)
+	if r.count += len(documents); r.count > maxObjects {
+		r.Fail(fmt.Errorf("the source has more than the limit of %d objects; split it into several units", maxObjects))
 		return nil
 	}
 	objects := make([]Object, 0, len(documents))

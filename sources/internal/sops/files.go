@@ -36,7 +36,7 @@ func (o *Opener) File(name string, data []byte) ([]byte, error) {
 		return nil, errors.New("SOPS's INI format is not supported; encrypt the file with --input-type binary")
 	}
 	roots, _ := decode.Nodes(text)
-	if len(roots) == 0 || macOf(roots[0]) == "" || staysEncrypted(roots[0]) {
+	if len(roots) == 0 || !isEncrypted(roots[0]) {
 		return data, nil
 	}
 	inner := Opener{Keys: o.Keys}

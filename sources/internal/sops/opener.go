@@ -103,10 +103,10 @@ func (o *Opener) Documents(data []byte, dialect decode.Dialect) ([]decode.Docume
 func (o *Opener) open(roots []*yaml.Node) error {
 	for len(roots) > 0 {
 		mac, together := macOf(roots[0]), 1
-		for together < len(roots) && macOf(roots[together]) == mac {
+		for together < len(roots) && mac != "" && macOf(roots[together]) == mac {
 			together++
 		}
-		if mac != "" && !staysEncrypted(roots[0]) {
+		if isEncrypted(roots[0]) {
 			if err := o.openTogether(roots[:together]); err != nil {
 				return err
 			}
@@ -135,8 +135,11 @@ func IsForCluster(kind, decryptAnnotation string) bool {
 	return kind == "SopsSecret" || strings.EqualFold(decryptAnnotation, "disabled")
 }
 
-func staysEncrypted(root *yaml.Node) bool {
-	return IsForCluster(valueAt(root, "kind"), valueAt(root, "metadata", "annotations", DecryptAnnotation))
+// isEncrypted reports whether a document is for us to decrypt.
+func isEncrypted(root *yaml.Node) bool {
+	field := decode.Field(root, "sops")
+	hasMetadata := slices.ContainsFunc([]string{"mac", "lastmodified", "age", "pgp"}, func(key string) bool { return decode.Field(field, key) != nil })
+	return hasMetadata && !IsForCluster(valueAt(root, "kind"), valueAt(root, "metadata", "annotations", DecryptAnnotation))
 }
 
 func (o *Opener) openTogether(roots []*yaml.Node) error {
