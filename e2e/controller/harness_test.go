@@ -35,13 +35,13 @@ var installOnce sync.Once
 // after the namespace, so tests do not see each other's GitSyncs.
 type world struct {
 	*sandboxtest.Cluster
-	t    testing.TB
+	t    *testing.T
 	ns   string
 	repo *gittest.Repo
 	git  *gittest.Server
 }
 
-func newWorld(t testing.TB) *world {
+func newWorld(t *testing.T) *world {
 	t.Helper()
 	w := &world{Cluster: sandboxtest.Shared(t), t: t}
 	installOnce.Do(func() { w.cli("install") })

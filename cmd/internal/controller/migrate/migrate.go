@@ -77,6 +77,9 @@ func (c *converter) convert(o *object) error {
 		c.note(o, "is not converted; write a GitSync for it")
 		return nil
 	default:
+		if group := o.GroupVersionKind().Group; group == "argoproj.io" || group == "kustomize.toolkit.fluxcd.io" {
+			c.note(o, "is of a kind that is not converted")
+		}
 		return nil
 	}
 	if faults := slices.Concat(d.faults, *o.spec.faults); len(faults) > 0 {

@@ -130,7 +130,8 @@ func (l *Ledger) Obstruct(ctx context.Context, obstacle *Obstacle, wanted Versio
 	changed := obstacle != nil || l.obstacle != nil
 	l.obstacle, l.obstacleGeneration = obstacle, wanted.Generation
 	// An out-of-date state must not show through before the coming run reports.
-	if !l.unwritten && (!changed || obstacle == nil && l.state.Version != wanted) {
+	outdated := obstacle == nil && l.state.Version != wanted
+	if outdated || !changed && !l.unwritten {
 		return nil
 	}
 	return l.write(ctx)
