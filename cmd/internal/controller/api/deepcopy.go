@@ -60,7 +60,7 @@ func (g *GitSync) DeepCopyObject() runtime.Object { return g.DeepCopy() }
 
 // DeepCopyObject implements runtime.Object.
 func (l *GitSyncList) DeepCopyObject() runtime.Object {
-	out := &GitSyncList{TypeMeta: l.TypeMeta, ListMeta: *l.ListMeta.DeepCopy(), Items: slices.Clone(l.Items)}
+	out := &GitSyncList{TypeMeta: l.TypeMeta, ListMeta: *l.DeepCopy(), Items: slices.Clone(l.Items)}
 	for i := range l.Items {
 		out.Items[i] = *l.Items[i].DeepCopy()
 	}
@@ -76,7 +76,7 @@ func (a *Approval) DeepCopyObject() runtime.Object {
 
 // DeepCopyObject implements runtime.Object.
 func (l *ApprovalList) DeepCopyObject() runtime.Object {
-	out := &ApprovalList{TypeMeta: l.TypeMeta, ListMeta: *l.ListMeta.DeepCopy(), Items: slices.Clone(l.Items)}
+	out := &ApprovalList{TypeMeta: l.TypeMeta, ListMeta: *l.DeepCopy(), Items: slices.Clone(l.Items)}
 	for i := range l.Items {
 		l.Items[i].DeepCopyInto(&out.Items[i].ObjectMeta)
 	}

@@ -23,7 +23,8 @@ const (
 
 	// ProductLabel has the value Product on all that install creates.
 	ProductLabel = "app.kubernetes.io/name"
-	Product      = "gitopsctl"
+	// Product also names the source of Events.
+	Product = "gitopsctl"
 	// ShardLabel assigns a GitSync to the controllers started with that --shard.
 	ShardLabel = "gitopsctl.io/shard"
 	// PolicyLabel marks a ConfigMap in SystemNamespace as holding policies.
@@ -31,7 +32,7 @@ const (
 	// UnitNameLabel and UnitNamespaceLabel are put by the engine on what it applies.
 	UnitNameLabel      = "gitopsctl.io/name"
 	UnitNamespaceLabel = "gitopsctl.io/namespace"
-	// RequestAnnotation, when its value changes, makes the controller look at git now.
+	// RequestAnnotation makes the controller look at git now, whenever its value changes.
 	RequestAnnotation = "gitopsctl.io/requestedAt"
 	// FieldManager is the name under which the engine applies.
 	FieldManager = "gitopsctl"

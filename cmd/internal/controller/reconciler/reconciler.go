@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -64,10 +65,11 @@ type reconciler struct {
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	sync := &api.GitSync{}
 	err := r.client.Get(ctx, request.NamespacedName, sync)
-	if client.IgnoreNotFound(err) != nil {
+	deleted := apierrors.IsNotFound(err)
+	if err != nil && !deleted {
 		return reconcile.Result{}, err
 	}
-	if err != nil || sync.Labels[api.ShardLabel] != r.Shard {
+	if deleted || sync.Labels[api.ShardLabel] != r.Shard {
 		r.forget(plan.Unit{Namespace: request.Namespace, Name: request.Name})
 		return reconcile.Result{}, nil
 	}
