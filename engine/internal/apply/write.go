@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/fluxcd/pkg/ssa"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -45,10 +46,15 @@ func (a *Applier) Write(ctx context.Context, p *Preview) (Written, error) {
 			return written, nil
 		}
 		p.Doubt()
-		if !apierrors.IsConflict(err) || try == conflictTries {
+		if !isOvertaken(err) || try == conflictTries {
 			return Written{}, explainIfFinal(err)
 		}
 	}
+}
+
+// isOvertaken recognises a write that was meant for another object, or another version of it.
+func isOvertaken(err error) bool {
+	return apierrors.IsConflict(err) || slices.Contains(immutableFields(err), "metadata.uid")
 }
 
 func explainIfFinal(err error) error {
@@ -105,9 +111,20 @@ func (a *Applier) write(ctx context.Context, p *Preview) (Written, error) {
 			return Written{}, errStillDeleting
 		}
 	}
-	body, expires := p.body, kinds.Expires(p.body)
+	return a.create(ctx, p)
+}
+
+// noVersion is a resourceVersion that no object has. An apply that carries it
+// creates a missing object, and conflicts with one that someone else has just created.
+const noVersion = "1"
+
+func (a *Applier) create(ctx context.Context, p *Preview) (Written, error) {
+	body, expires := p.body.DeepCopy(), kinds.Expires(p.body)
+	// An aggregated API has storage of its own, which may refuse a version on a new object.
+	if !p.State.Resource.Aggregated {
+		body.SetResourceVersion(noVersion)
+	}
 	if expires {
-		body = body.DeepCopy()
 		unstructured.RemoveNestedField(body.Object, "spec", "ttlSecondsAfterFinished")
 	}
 	object, err := a.writer(p).Apply(ctx, body)
@@ -167,9 +184,9 @@ func (a *Applier) update(ctx context.Context, p *Preview) (Written, error) {
 		}
 		before = claimed.Content()
 	}
-	body := p.body
+	body := p.body.DeepCopy()
+	body.SetUID(before.GetUID()) // what was decided for this object does not hold for a successor
 	if p.guarded {
-		body = body.DeepCopy()
 		body.SetResourceVersion(before.GetResourceVersion())
 	}
 	object, err := writer.Apply(ctx, body)
