@@ -1,6 +1,7 @@
 package sync_test
 
 import (
+	"fmt"
 	"os/exec"
 	"slices"
 	"strings"
@@ -106,4 +107,30 @@ func TestAnotherUnitsObjectIsRefusedUntilHandedOver(t *testing.T) {
 
 	b.sync(configMap("other", ""))
 	b.wantExists("cm/moved", false)
+}
+
+// Flux and Argo CD are also the controllers of their own kinds, and write to those under the names that they deploy with.
+func TestWhatAToolWritesToItsOwnKindStays(t *testing.T) {
+	u := newUnit(t)
+	for _, c := range []struct{ manager, group, kind string }{
+		{"helm-controller", "helm.toolkit.fluxcd.io", "HelmRelease"},
+		{"kustomize-controller", "kustomize.toolkit.fluxcd.io", "Kustomization"},
+		{"argocd-application-controller", "argoproj.io", "Application"},
+	} {
+		plural := strings.ToLower(c.kind) + "s"
+		u.applyAs("operator", fmt.Sprintf(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: %s.%s},
+  spec: {group: %[2]s, scope: Namespaced, names: {kind: %s, plural: %[1]s},
+    versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]}}`, plural, c.group, c.kind))
+		source := func(spec string) []string {
+			return []string{fmt.Sprintf("{apiVersion: %s/v1, kind: %s, metadata: {name: app, namespace: $NS, annotations: {gitopsctl.io/health: ignore}}, spec: {%s}}", c.group, c.kind, spec)}
+		}
+		u.name, u.dir = u.ns+"-"+plural, t.TempDir()
+		object := plural + "." + c.group + "/app"
+		u.sync(source("v: a")...)
+		u.kubectl("patch", object, "--type=merge", "--field-manager="+c.manager, "-p", `{"metadata": {"finalizers": ["example.com/uninstall"]}, "status": {"seen": "x"}}`)
+		u.wantSettled()
+		u.sync(source("v: b")...)
+		u.want(object, ".metadata.finalizers[*]", "example.com/uninstall")
+		u.want(object, ".status.seen", "x")
+	}
 }

@@ -4,6 +4,7 @@ package fields
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/fluxcd/pkg/ssa"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -30,6 +31,14 @@ var tools = map[string]string{
 	"configsync.gke.io":             "Config Sync",
 }
 
+// controllers are the tools that also reconcile the kinds of a group. What they
+// write there other than by an apply, such as a finalizer or a status, they write as its controller.
+var controllers = map[string]string{
+	"kustomize-controller":          "kustomize.toolkit.fluxcd.io",
+	"helm-controller":               "helm.toolkit.fluxcd.io",
+	"argocd-application-controller": "argoproj.io",
+}
+
 // Record is the managedFields of one object.
 type Record struct {
 	object  *unstructured.Unstructured
@@ -45,7 +54,11 @@ func (e entry) isOurs() bool {
 	return e.Manager == cluster.FieldManager && e.Operation == metav1.ManagedFieldsOperationApply && e.Subresource == ""
 }
 
-func (e entry) isTool() bool { return e.Subresource == "" && tools[e.Manager] != "" }
+func (e entry) isTool() bool {
+	group, controls := controllers[e.Manager]
+	asController := controls && e.Operation == metav1.ManagedFieldsOperationUpdate && strings.HasPrefix(e.APIVersion, group+"/")
+	return e.Subresource == "" && tools[e.Manager] != "" && !asController
+}
 
 // Of parses an object's managedFields.
 func Of(object *unstructured.Unstructured) (Record, error) {
