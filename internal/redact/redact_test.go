@@ -49,6 +49,7 @@ func TestScrubber(t *testing.T) {
 	for text, want := range map[string]string{
 		"raw pass^word, encoded cGFzc153b3Jk": "raw (secret), encoded (secret)",
 		"https://u:pass%5Eword@host":          "https://u:(secret)@host",
+		"folded to two lines":                 "folded to (secret)",
 		`value "two\nlines" on it`:            `value "(secret)" on it`,
 	} {
 		if got := scrubber.Text(text); got != want {

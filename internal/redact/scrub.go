@@ -47,7 +47,7 @@ func (s *Scrubber) Add(value string) {
 		s.forms = map[string]bool{}
 	}
 	for _, form := range []string{
-		value, strings.TrimSpace(value),
+		value, strings.TrimSpace(value), strings.Join(strings.Fields(value), " "),
 		goQuoted[1 : len(goQuoted)-1], string(jsonQuoted[1 : len(jsonQuoted)-1]),
 		base64.StdEncoding.EncodeToString([]byte(value)),
 		url.QueryEscape(value), url.PathEscape(value),
