@@ -183,6 +183,14 @@ func TestCiphertextForTheClusterIsLeftAlone(t *testing.T) {
 	wantParts(t, asJSON(revision.Objects[0].Manifest.Object), `"password":"ENC[`, `"sops":`)
 }
 
+func TestASecretMayHoldMoreThanKeys(t *testing.T) {
+	dir, options := files{"s.yaml": fixture(t, "age.yaml")}.write(t), withKeys(t, "test.agekey")
+	options.DecryptionKeys["sops.vault-token"] = []byte("t0ken")
+	wantFields(t, render(t, dir, options).Objects[0], map[string]any{"stringData.password": password})
+	delete(options.DecryptionKeys, "test.agekey")
+	wantError(t, dir, options, "sops.vault-token: it is neither an age key")
+}
+
 func TestAmbientKeys(t *testing.T) {
 	t.Setenv("SOPS_AGE_KEY_FILE", filepath.Join("testdata", "sops", "test.agekey"))
 	url := gittest.New(t, files{"s.yaml": fixture(t, "age.yaml")}).ServeHTTP(t, gittest.Access{}).URL

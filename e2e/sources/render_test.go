@@ -20,7 +20,7 @@ func objects(t *testing.T, stream string) []string {
 	t.Helper()
 	var all []string
 	for document := range strings.SplitSeq(stream, "\n---\n") {
-		data, err := yaml.YAMLToJSON([]byte(document))
+		data, err := yaml.YAMLToJSON([]byte(document + "\n"))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -66,6 +66,11 @@ func TestExamplesRenderAsWithTheStockTools(t *testing.T) {
 func TestEveryKustomizeFieldRendersAsWithTheStockTool(t *testing.T) {
 	dir := filepath.Join("testdata", "everything")
 	sameAsStock(t, []string{dir}, "kustomize", "build", dir)
+}
+
+func TestAnAwkwardChartRendersAsWithTheStockTool(t *testing.T) {
+	dir := filepath.Join("testdata", "awkward")
+	sameAsStock(t, []string{dir}, "helm", "template", "awkward", dir)
 }
 
 func TestKubePrometheusRendersAsWithTheStockTool(t *testing.T) {

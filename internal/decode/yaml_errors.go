@@ -13,7 +13,6 @@ import (
 var (
 	yamlErrorForm = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)$`)
 	unknownAnchor = regexp.MustCompile(`(?s)^unknown anchor '(.*)' referenced$`)
-	conflictMark  = regexp.MustCompile(`(?m)^<<<<<<< `)
 	// The library numbers the lines of these errors from 0, and those of the others from 1.
 	grammarError = regexp.MustCompile(`^did not find expected (key|node content|'-' indicator|',' or|<document start>)`)
 )
@@ -35,14 +34,27 @@ var yamlHints = map[string]string{
 	"block sequence entries are not allowed in this context": indentHint,
 }
 
+// slips are the likely causes of an error in text that shows their signs.
+var slips = []struct {
+	sign    *regexp.Regexp
+	message string
+}{
+	{regexp.MustCompile(`(?m)^<<<<<<< `), "an unresolved merge conflict starts here"},
+	{regexp.MustCompile("(?m)^```"), "this is a Markdown fence; remove it"},
+	{regexp.MustCompile(`(?m)^ *(\w+:)?\x{00a0}`), "this line has a no-break space; type an ordinary one"},
+	{regexp.MustCompile(`(?m)^//`), "neither YAML nor JSON has // comments"},
+}
+
 func yamlSyntaxError(text []byte, err error) error {
 	line, problem := splitYAMLError(err)
 	if anchor := unknownAnchor.FindStringSubmatch(problem); anchor != nil {
 		line = lineAt(text, bytes.Index(text, []byte("*"+anchor[1])))
 		return &Error{Line: line, Message: "invalid YAML: an alias names no anchor; quote a value that starts with *"}
 	}
-	if mark := conflictMark.FindIndex(text); mark != nil {
-		return &Error{Line: lineAt(text, mark[0]), Message: "invalid YAML: an unresolved merge conflict starts here"}
+	for _, slip := range slips {
+		if at := slip.sign.FindIndex(text); at != nil {
+			return &Error{Line: lineAt(text, at[0]), Message: "invalid YAML: " + slip.message}
+		}
 	}
 	switch {
 	case strings.HasPrefix(problem, "exceeded max depth"):

@@ -37,7 +37,8 @@ func (f file) objects(reader *manifest.Reader, rendered string) []manifest.Objec
 	var documents []decode.Document
 	before := 0
 	for _, text := range separator.Split(rendered, -1) {
-		read, err := reader.Decode([]byte(text), decode.Helm)
+		// Helm ends each document with a line break, which a block of text at its end keeps.
+		read, err := reader.Decode([]byte(text+"\n"), decode.Helm)
 		if fault, ok := errors.AsType[*decode.Error](err); ok {
 			err = fmt.Errorf("line %d of the template's output: %s", before+fault.Line, fault.Message)
 		}

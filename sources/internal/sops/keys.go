@@ -39,16 +39,23 @@ type Keyring struct {
 // also has the age keys that sops itself would find.
 func NewKeyring(keys map[string][]byte, ambient bool) (*Keyring, error) {
 	k := &Keyring{ambient: ambient}
+	var unusable error
 	for _, name := range slices.Sorted(maps.Keys(keys)) {
-		if strings.HasPrefix(name, "sops.") && !strings.HasSuffix(name, ".asc") && !strings.HasSuffix(name, ".agekey") {
-			continue // Flux keeps cloud credentials under such names
-		}
 		if err := k.add(keys[name]); err != nil {
-			return nil, fmt.Errorf("the decryption key %s: %w", name, err)
+			unusable = fmt.Errorf("the decryption key %s: %w", name, err)
+			// Beside its keys, a Secret may hold a public key or a cloud's credentials.
+			if !errors.Is(err, errNotAKey) || strings.HasSuffix(name, ".agekey") {
+				return nil, unusable
+			}
 		}
+	}
+	if unusable != nil && len(k.age)+len(k.pgp) == 0 {
+		return nil, unusable
 	}
 	return k, nil
 }
+
+var errNotAKey = errors.New("it is neither an age key (AGE-SECRET-KEY-1...) nor an armored PGP private key")
 
 // add returns none of the parsers' errors, which may quote the key.
 func (k *Keyring) add(data []byte) error {
@@ -72,7 +79,7 @@ func (k *Keyring) add(data []byte) error {
 	default:
 		identities, err := age.ParseIdentities(strings.NewReader(trimLines(string(text))))
 		if err != nil {
-			return errors.New("it is neither an age key (AGE-SECRET-KEY-1...) nor an armored PGP private key")
+			return errNotAKey
 		}
 		k.age = append(k.age, identities...)
 	}

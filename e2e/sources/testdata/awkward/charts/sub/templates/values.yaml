@@ -1,0 +1,4 @@
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: {{ .Chart.Name }} }
+data: {values: {{ toJson .Values | quote }} }

@@ -1,0 +1,2 @@
+gone: default
+exports: {shared: {imported: from-sub}}
