@@ -127,7 +127,7 @@ func valueAt(node *yaml.Node, path ...string) string {
 	return node.Value
 }
 
-// DecryptAnnotation, set to "disabled", has an object applied as it is, still encrypted.
+// DecryptAnnotation has an object applied still encrypted, when it is "disabled".
 const DecryptAnnotation = "kustomize.toolkit.fluxcd.io/decrypt"
 
 // IsForCluster reports whether an object's ciphertext is for something in the cluster to decrypt.
@@ -213,7 +213,8 @@ func (f *openFile) scalar(node *yaml.Node, path []string) error {
 		f.sum.addClear(node)
 		return nil
 	}
-	tag, value := tags[valueType(node.Value)], ""
+	var value string
+	tag := tags[valueType(node.Value)]
 	if f.key == nil {
 		value = f.standIn(node.Value, tag)
 	} else {

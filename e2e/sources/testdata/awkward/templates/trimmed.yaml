@@ -7,8 +7,7 @@ metadata:
   annotations: {helm.sh/hook: pre-install}
 data:
   text: |
-    spaces follow
-    {{ "  " }}
+    last
 {{ end }}
 ---
 # only a comment
