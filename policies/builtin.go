@@ -51,6 +51,17 @@ func builtinModules(folder string) (map[string]*ast.Module, error) {
 	return modules, nil
 }
 
+// isCopyOfLibrary reports whether module adds nothing to the helper library.
+// Stock opa needs such a copy to test a policy, and puts it in the bundle.
+func isCopyOfLibrary(module *ast.Module) bool {
+	library, _ := builtinModules(libraryFolder) // without it, nothing is a copy
+	var ours []*ast.Rule
+	for _, file := range library {
+		ours = append(ours, file.Rules...)
+	}
+	return !slices.ContainsFunc(module.Rules, func(rule *ast.Rule) bool { return !slices.ContainsFunc(ours, rule.Equal) })
+}
+
 func (s *Set) addBuiltins(ctx context.Context, data map[string]any) error {
 	compiled, err := builtinProgram()
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 
@@ -42,7 +43,7 @@ func (s *Set) addConftest(ctx context.Context, pkg *program.Package) (_ []*progr
 	}
 	rules = append(rules, pkg.Rules(func(name string) bool { return name == exceptionRule && !pkg.IsFunction(name) })...)
 	g.check, err = pkg.Query(ctx, rules, program.QueryOptions{
-		Explain: s.options.Explain, IgnoreFunctionErrors: s.settings.Conftest.IgnoreFunctionErrors,
+		Explain: s.options.Explain, IgnoreFunctionErrors: s.settings.Conftest.IgnoreFunctionErrors, Mount: "data.conftest.file",
 	})
 	if err != nil {
 		return nil, err
@@ -55,8 +56,8 @@ func (e *evaluation) checkEachObject(ctx context.Context, g *gate) ([]plan.Findi
 	ctx, cancel := e.limit(ctx)
 	defer cancel()
 	var findings []plan.Finding
-	for _, object := range e.input.Objects {
-		found, err := e.checkObject(ctx, g, object)
+	for i, object := range e.input.Objects {
+		found, err := e.checkObject(ctx, g, object, e.fileOf(i))
 		if fault, ok := errors.AsType[*topdown.Error](err); ok && (fault.Code == topdown.BuiltinErr || fault.Code == topdown.TypeErr) {
 			err = fmt.Errorf("%w; to pass over such errors as conftest does, set %s.conftest.ignoreFunctionErrors", err, settingsRoot)
 		}
@@ -68,12 +69,25 @@ func (e *evaluation) checkEachObject(ctx context.Context, g *gate) ([]plan.Findi
 	return findings, nil
 }
 
-func (e *evaluation) checkObject(ctx context.Context, g *gate, object plan.Manifest) ([]plan.Finding, error) {
+var lineSuffix = regexp.MustCompile(`:\d+$`)
+
+// fileOf gives data.conftest.file for one of the objects.
+func (e *evaluation) fileOf(object int) *ast.Term {
+	var file string
+	if object < len(e.input.Origins) {
+		file = lineSuffix.ReplaceAllString(e.input.Origins[object], "")
+	}
+	return ast.ObjectTerm(
+		ast.Item(ast.InternedTerm("name"), ast.StringTerm(path.Base(file))),
+		ast.Item(ast.InternedTerm("dir"), ast.StringTerm(path.Dir(file))))
+}
+
+func (e *evaluation) checkObject(ctx context.Context, g *gate, object plan.Manifest, file *ast.Term) ([]plan.Finding, error) {
 	input, err := e.run.converter.Convert(object)
 	if err != nil {
 		return nil, err
 	}
-	result, err := g.check.Eval(ctx, input, e.input.Now)
+	result, err := g.check.Eval(ctx, ast.NewArray(ast.NewTerm(input), file), e.input.Now)
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +97,7 @@ func (e *evaluation) checkObject(ctx context.Context, g *gate, object plan.Manif
 	}
 	var findings []plan.Finding
 	for _, rule := range g.check.Rules {
-		if rule == exceptionRule {
+		if rule == exceptionRule || isHelper(g, rule, result) {
 			continue
 		}
 		err := eachMember(g.pkg, result, rule, func(member *ast.Term) error {
@@ -101,6 +115,18 @@ func (e *evaluation) checkObject(ctx context.Context, g *gate, object plan.Manif
 		}
 	}
 	return findings, nil
+}
+
+// isHelper spots a value such as warn_threshold, which only other rules read.
+// One that nothing reads is meant as a finding, and has the wrong shape.
+func isHelper(g *gate, rule string, result *program.Result) bool {
+	switch result.Values[rule].(type) {
+	case nil, ast.Set, *ast.Array:
+		return false
+	default:
+		_, suffix := readConftestRule(rule)
+		return suffix != "" && g.check.Reads.Uses(g.pkg, rule)
+	}
 }
 
 // exceptedRules returns the suffixes of the rules that do not count for this object.

@@ -3,6 +3,7 @@ package policies_test
 import (
 	"context"
 	"errors"
+	"strings"
 	"testing"
 	"time"
 
@@ -26,6 +27,9 @@ func TestBadPoliciesDoNotLoad(t *testing.T) {
 		"environment":       {withGate(`deny contains opa.runtime().env.HOME`), []string{"opa.runtime is not available"}},
 		"files":             {withGate(`deny contains json.match_schema({}, {})`), []string{"is not available"}},
 		"by replacement":    {withGate(`deny contains x if x := count({}) with count as http.send`), []string{"p/g.rego:2"}},
+		"a test's function": {withGate(`deny contains parse_config_file("a.yaml")`), []string{"only in files named *_test.rego"}},
+		"altered library":   {one("package gitopsctl.builtin.lib\nref(_) := {}"), []string{"reserved"}},
+		"nested settings":   {policies.Options{Data: tree("d", files{"prod/a.yaml": "gitopsctl: {settings: {levels: {}}}"})}, []string{"d/prod/a.yaml:1", "would do nothing"}},
 		"no Rego":           {withPolicies(files{"README.md": "hello"}), []string{"p holds no Rego"}},
 		"only tests":        {withPolicies(files{"g_test.rego": "package g_test"}), []string{"p holds no Rego"}},
 		"only a library":    {one("package helpers\nx := 1"), []string{"holds no policy"}},
@@ -105,5 +109,48 @@ func TestAPackageThatNothingEvaluatesIsPointedOut(t *testing.T) {
 	})).Check(t.Context(), sample())
 	if err != nil || len(findings) != 2 || findings[0].Policy != "gates.typo" || findings[1].Policy != "other" {
 		t.Errorf("findings are %+v, %v", findings, err)
+	}
+}
+
+func TestRulesThatCannotFireArePointedOut(t *testing.T) {
+	const quiet = "warn contains \"x\" if false\n"
+	conftest := func(rules string) policies.Options {
+		return withPolicies(files{"m.rego": "package main\n" + quiet + rules, "teams/data.json": "{}"})
+	}
+	for name, tc := range map[string]struct {
+		options policies.Options
+		want    string
+	}{
+		"suffix in a gate":    {withGate(quiet + `deny_root contains "x"`), "p/g.rego:3: the rule deny_root is never evaluated"},
+		"violation in a gate": {withGate(quiet + `violation contains "x"`), "the rule violation is never"},
+		"hold in main":        {conftest(`hold contains "x"`), "the rule hold is never"},
+		"missing data":        {withGate(`deny contains x if some x in data.frozen.names`), "p/g.rego:2 reads data.frozen.names, which no"},
+		"missing library":     {conftest(`deny contains "x" if data.lib.kubernetes.is_deployment`), "data.lib.kubernetes.is_deployment"},
+		"misspelt helper":     {withGate("import data.gitopsctl.builtin.lib\ndeny contains x if some x in lib.pending"), "data.gitopsctl.builtin.lib.pending"},
+		"misspelt, settings":  {withSettings(withGate(`deny contains x if some x in data.gitopsctl.builtin.lib.pending`), ""), "lib.pending"},
+		"a set in use":        {withGate("deny_root contains \"x\" if false\ndeny contains x if some x in deny_root"), ""},
+		"optional data":       {conftest(`deny contains "x" if data.teams.blocked`), ""},
+		"optional settings":   {withGate(`deny contains "x" if data.gitopsctl.settings.maintenance`), ""},
+		"switched off":        {withSettings(withGate(`deny contains data.absent`), "levels: {gates.g: off}"), ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			findings, err := load(t, tc.options).Check(t.Context(), sample())
+			must(t, err)
+			if tc.want == "" && len(findings) > 0 || tc.want != "" && (len(findings) != 1 || !strings.Contains(findings[0].Message, tc.want)) {
+				t.Errorf("findings are %+v; want %q", findings, tc.want)
+			}
+		})
+	}
+}
+
+func TestTestsDoNotPassOnAPolicyThatCannotLoad(t *testing.T) {
+	tested := func(pkg string) policies.Options {
+		return withPolicies(files{"g.rego": "package " + pkg + "\ndeny contains \"x\"", "g_test.rego": "package " + pkg + "\ntest_it if deny.x"})
+	}
+	_, err := policies.Test(t.Context(), tested("gitopsctl.gate.g"), "")
+	wantError(t, err, "p/g.rego:1", "never be evaluated")
+
+	if report, err := policies.Test(t.Context(), tested("library"), ""); err != nil || report.Tests[0].Outcome != policies.TestPassed {
+		t.Errorf("a library's tests gave %+v, %v", report, err)
 	}
 }

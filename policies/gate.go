@@ -90,7 +90,7 @@ func (s *Set) isOff(g *gate) bool { return s.settings.Levels[g.name] == settings
 // exceptions of the settings applied.
 func (s *Set) Check(ctx context.Context, input *plan.Input) ([]plan.Finding, error) {
 	e := s.newEvaluation(input)
-	findings := []plan.Finding{}
+	findings := append([]plan.Finding{}, s.warnings...)
 	for _, g := range s.gates {
 		if g.check == nil || s.isOff(g) {
 			continue
@@ -105,9 +105,6 @@ func (s *Set) Check(ctx context.Context, input *plan.Input) ([]plan.Finding, err
 			}
 			findings = append(findings, s.settings.Except(finding, input.Now))
 		}
-	}
-	for _, pkg := range s.idle {
-		findings = append(findings, idleWarning(pkg))
 	}
 	slices.SortStableFunc(findings, func(a, b plan.Finding) int {
 		return cmp.Or(

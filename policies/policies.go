@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/gitopsctl/gitopsctl/engine/forecast"
+	"github.com/gitopsctl/gitopsctl/engine/plan"
 	"github.com/gitopsctl/gitopsctl/health"
-	"github.com/gitopsctl/gitopsctl/policies/internal/program"
 	"github.com/gitopsctl/gitopsctl/policies/internal/settings"
 )
 
@@ -49,8 +49,8 @@ type Set struct {
 	assessors  []health.Assessor
 	disruptors []forecast.Disruptor
 	listed     []Policy
-	// idle are the packages that look like policies, but that nothing evaluates.
-	idle []*program.Package
+	// warnings are about Rego that is loaded but can have no effect.
+	warnings []plan.Finding
 
 	settings settings.Settings
 	options  Options

@@ -19,6 +19,7 @@ import (
 const (
 	ourRoot         = "gitopsctl"
 	builtinRoot     = "gitopsctl.builtin"
+	libraryPackage  = "gitopsctl.builtin.lib"
 	settingsRoot    = "gitopsctl.settings"
 	gateRoot        = "gitopsctl.gates"
 	assessorRoot    = "gitopsctl.health"
@@ -88,6 +89,9 @@ func (u *userFiles) addModule(file files.File) error {
 		return err
 	}
 	name := program.PackageName(module)
+	if name == libraryPackage && isCopyOfLibrary(module) {
+		return nil
+	}
 	if program.Within(name, builtinRoot) || program.Within(name, settingsRoot) || name == ourRoot && len(module.Rules) > 0 {
 		return fmt.Errorf("%s: package %s is reserved; put a gate under %s, and change a built-in policy with %s in a data file",
 			program.Place(module.Package.Location), name, gateRoot, settingsRoot)

@@ -3,12 +3,15 @@ package policies
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
+	"github.com/open-policy-agent/opa/v1/ast"
 	"github.com/open-policy-agent/opa/v1/cover"
 	"github.com/open-policy-agent/opa/v1/tester"
 
@@ -65,13 +68,16 @@ func Test(ctx context.Context, options Options, match string) (*TestReport, erro
 	if err != nil {
 		return nil, err
 	}
+	if err := checkLoads(ctx, options, *user); err != nil {
+		return nil, err
+	}
 	source, err := user.source()
 	if err != nil {
 		return nil, err
 	}
 	run, err := program.Test(ctx, source, program.TestOptions{
 		Match: match, Timeout: cmp.Or(options.Timeout, defaultTimeout),
-		IgnoreFunctionErrors: user.settings.Conftest.IgnoreFunctionErrors,
+		IgnoreFunctionErrors: user.settings.Conftest.IgnoreFunctionErrors, Fixture: fixtures(options.Policies),
 	})
 	if err != nil {
 		return nil, err
@@ -83,6 +89,42 @@ func Test(ctx context.Context, options Options, match string) (*TestReport, erro
 	slices.SortFunc(report.Tests, func(a, b TestResult) int { return cmp.Compare(a.Name, b.Name) })
 	report.addCoverage(run.Coverage, slices.Sorted(maps.Keys(user.modules)))
 	return report, nil
+}
+
+// checkLoads keeps tests from passing on policies that Load would refuse. A library may be tested alone.
+func checkLoads(ctx context.Context, options Options, user userFiles) error {
+	user.modules = maps.Clone(user.modules)
+	maps.DeleteFunc(user.modules, func(name string, _ *ast.Module) bool { return files.IsTest(name) })
+	set := &Set{options: options, settings: user.settings}
+	if err := set.addUsers(ctx, &user); !errors.Is(err, errNoPolicy) {
+		return err
+	}
+	return nil
+}
+
+// fixtures gives tests the JSON and YAML files that lie among the policies, and no others.
+func fixtures(locations []Location) func(name string) ([]byte, error) {
+	all := sync.OnceValues(func() (map[string][]byte, error) {
+		byName := map[string][]byte{}
+		for _, location := range locations {
+			found, err := location.read(files.Data)
+			if err != nil {
+				return nil, err
+			}
+			for _, file := range found {
+				byName[file.Name] = file.Content
+			}
+		}
+		return byName, nil
+	})
+	return func(name string) ([]byte, error) {
+		byName, err := all()
+		content, found := byName[name]
+		if err == nil && !found {
+			err = fmt.Errorf("%s is not a JSON or YAML file within a policy folder", name)
+		}
+		return content, err
+	}
 }
 
 func testResult(run *program.TestRun, result *tester.Result) TestResult {

@@ -87,4 +87,7 @@ func TestStockOPA(t *testing.T) {
 
 	opa("build", "--bundle", examples+"/maintenance-window/policy", "-o", dir+"/bundle.tar.gz")
 	wantText(t, wantCode(t, clitest.Run(t, "", "policy", "list", "-p", dir+"/bundle.tar.gz"), 0), "gates.freeze", "No changes during a freeze")
+
+	opa("build", examples+"/migrations-first/policy", builtins+"/lib/lib.rego", "-o", dir+"/helped.tar.gz")
+	wantText(t, wantCode(t, clitest.Run(t, "", "policy", "list", "-p", dir+"/helped.tar.gz"), 0), "gates.migrations_first")
 }

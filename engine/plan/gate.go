@@ -11,6 +11,8 @@ type Input struct {
 	Forecast Forecast      `json:"forecast"`
 	// Objects are all that the source holds, changed or not.
 	Objects []Manifest `json:"objects"`
+	// Origins are the FILE:LINE of each of Objects.
+	Origins []string `json:"-"`
 	// Health covers each of Objects.
 	Health  []ObjectHealth `json:"health"`
 	Unit    InputUnit      `json:"unit"`

@@ -25,6 +25,15 @@ var (
 	takenInRego = strings.Fields("as contains data default else every false if import in input not null package set some true with")
 )
 
+const nextSteps = `Wrote %s and %s. Next:
+
+  gitopsctl policy input SOURCE
+  gitopsctl policy test %[3]s
+  gitopsctl plan SOURCE --policy %[3]s --explain
+
+Only the last needs a cluster, or --snapshot FILE.
+`
+
 func (a *app) policyInitCommand() *cobra.Command {
 	var name string
 	cmd := &cobra.Command{
@@ -66,6 +75,6 @@ func (a *app) scaffoldPolicy(folder, name string) error {
 			return err
 		}
 	}
-	fmt.Fprintf(a.stdout, "Wrote %s and %s. Next:\n\n  gitopsctl policy test %[3]s\n  gitopsctl plan SOURCE --policy %[3]s --explain\n", gate, test, folder)
+	fmt.Fprintf(a.stdout, nextSteps, gate, test, folder)
 	return nil
 }

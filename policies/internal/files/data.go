@@ -6,6 +6,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/gitopsctl/gitopsctl/internal/decode"
 )
@@ -24,6 +25,10 @@ func (f File) Documents() ([]map[string]any, error) {
 	var placed []map[string]any
 	for _, document := range documents {
 		value := document.Value
+		if len(f.Folder) > 0 && holdsSettings(value) {
+			return nil, fmt.Errorf("%s:%d: these settings would do nothing, since a file in a subfolder goes under data.%s; move it to the top, or give the file itself as data",
+				f.Name, document.Line, strings.Join(f.Folder, "."))
+		}
 		for _, folder := range slices.Backward(f.Folder) {
 			value = map[string]any{folder: value}
 		}
@@ -34,6 +39,12 @@ func (f File) Documents() ([]map[string]any, error) {
 		placed = append(placed, object)
 	}
 	return placed, nil
+}
+
+func holdsSettings(document any) bool {
+	top, _ := document.(map[string]any)
+	ours, _ := top["gitopsctl"].(map[string]any)
+	return ours["settings"] != nil
 }
 
 // Merge adds from to into. No file wins over another: two values for one key are an error.

@@ -74,7 +74,7 @@ func FromPath(location string, wanted Filter) ([]File, error) {
 	c := collector{wanted: wanted}
 	switch {
 	case isBundle(location):
-		err = c.addBundle(location, file)
+		err = c.addBundle(filepath.ToSlash(filepath.Clean(location)), file)
 	case wanted(filepath.Base(location)):
 		err = c.add(filepath.ToSlash(filepath.Clean(location)), ".", file)
 	}

@@ -68,5 +68,8 @@ func (p *Package) PlaceOf(rule string) string {
 // IsFunction reports whether a rule takes arguments.
 func (p *Package) IsFunction(rule string) bool { return len(p.rules[rule][0].Head.Args) > 0 }
 
+// IsSet reports whether a rule is written as `rule contains ...`.
+func (p *Package) IsSet(rule string) bool { return p.rules[rule][0].Head.RuleKind() == ast.MultiValue }
+
 // Within reports whether a package name is root, or lies below it.
 func Within(name, root string) bool { return name == root || strings.HasPrefix(name, root+".") }

@@ -27,6 +27,7 @@ var capabilities = sync.OnceValue(func() *ast.Capabilities {
 	allowed.Builtins = slices.DeleteFunc(slices.Clone(allowed.Builtins), func(builtin *ast.Builtin) bool {
 		return slices.Contains(forbidden, builtin.Name)
 	})
+	allowed.Builtins = append(allowed.Builtins, parseConfig.Decl)
 	return allowed
 })
 
@@ -128,8 +129,11 @@ func bindSchemas(modules map[string]*ast.Module, inputs map[string]map[string]an
 func withHints(err error) error {
 	faults, _ := errors.AsType[ast.Errors](err)
 	for _, fault := range faults {
-		if name, ok := strings.CutPrefix(fault.Message, "undefined function "); ok && slices.Contains(forbidden, name) {
-			fault.Message = fmt.Sprintf("%s is not available: policies get no network, environment or files; pass what they need as data", name)
+		switch name := strings.TrimPrefix(fault.Message, "undefined function "); {
+		case slices.Contains(forbidden, name):
+			fault.Message = name + " is not available: policies get no network, environment or files; pass what they need as data"
+		case name == parseConfigFileName:
+			fault.Message = name + " is available only in files named *_test.rego"
 		}
 	}
 	return err

@@ -1,6 +1,7 @@
 package program
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -20,6 +21,9 @@ type QueryOptions struct {
 	Explain func(line string)
 	// IgnoreFunctionErrors makes a failed call undefined, as plain OPA does.
 	IgnoreFunctionErrors bool
+	// Mount, if set, is a reference into data. Each input is then a pair: the
+	// rules' input, and the value that they find there.
+	Mount string
 }
 
 // Query evaluates some rules of one package together. It is safe for concurrent use.
@@ -42,8 +46,13 @@ func (p *Package) Query(ctx context.Context, rules []string, options QueryOption
 		}
 		lists[i] = fmt.Sprintf("[value | value := %s]", p.path.Append(ast.StringTerm(rule)))
 	}
+	query := "[" + strings.Join(lists, ", ") + "]"
+	if options.Mount != "" {
+		query += " with input as input[0] with " + options.Mount + " as input[1]"
+	}
 	prepared, err := rego.New(
-		rego.Query("["+strings.Join(lists, ", ")+"]"),
+		rego.Query(query),
+		parseConfig.Func,
 		rego.Compiler(p.program.compiler),
 		rego.Store(p.program.store),
 		rego.Capabilities(capabilities()),
@@ -59,6 +68,7 @@ func (p *Package) Query(ctx context.Context, rules []string, options QueryOption
 // Result has the value of each rule that is defined.
 type Result struct {
 	Values  map[string]ast.Value
+	pkg     *Package
 	origins map[origin]string
 }
 
@@ -70,13 +80,13 @@ func (r *Result) Origin(rule string, member *ast.Term) string {
 	if r.origins == nil {
 		return ""
 	}
-	return r.origins[origin{rule, member.String()}]
+	return cmp.Or(r.origins[origin{rule, member.String()}], r.pkg.PlaceOf(rule))
 }
 
 // Eval evaluates the rules, with now as the value of time.now_ns(). When ctx
 // ends, the error is its cause.
 func (q *Query) Eval(ctx context.Context, input ast.Value, now time.Time) (*Result, error) {
-	result := &Result{Values: map[string]ast.Value{}}
+	result := &Result{Values: map[string]ast.Value{}, pkg: q.Package}
 	options := []rego.EvalOption{rego.EvalParsedInput(input), rego.EvalTime(now)}
 	if q.explain != nil {
 		result.origins = map[origin]string{}

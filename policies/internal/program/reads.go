@@ -13,6 +13,25 @@ type Reads struct {
 	paths    [][]string
 	clock    bool
 	packages map[string]bool
+	// used are the rules that some other rule refers to.
+	used map[*ast.Rule]bool
+	data []DataRead
+}
+
+// DataRead is a reference to a part of data that no rule gives.
+type DataRead struct {
+	// Path is below data, as far as it is constant.
+	Path []string
+	// Place is the FILE:LINE of the rule that has the reference.
+	Place string
+}
+
+// Data lists what the rules expect from data files.
+func (r *Reads) Data() []DataRead { return r.data }
+
+// Uses reports whether the rules, or any that they lead to, refer to a rule of pkg.
+func (r *Reads) Uses(pkg *Package, rule string) bool {
+	return slices.ContainsFunc(pkg.rules[rule], func(definition *ast.Rule) bool { return r.used[definition] })
 }
 
 // Input reports whether the rules can read the field of input at path, or any part of it.
@@ -35,7 +54,7 @@ func (r *Reads) Clock() bool { return r.clock }
 func (r *Reads) Package(name string) bool { return r.packages[name] }
 
 func (p *Package) reads(rules []string) *Reads {
-	reads := &Reads{packages: map[string]bool{}}
+	reads := &Reads{packages: map[string]bool{}, used: map[*ast.Rule]bool{}}
 	seen := map[*ast.Rule]bool{}
 	var visit func(rule *ast.Rule)
 	visit = func(rule *ast.Rule) {
@@ -45,8 +64,10 @@ func (p *Package) reads(rules []string) *Reads {
 		seen[rule] = true
 		reads.packages[PackageName(rule.Module)] = true
 		reads.scan(rule)
+		reads.data = append(reads.data, p.program.dataReads(rule)...)
 		visit(rule.Else)
 		for dependency := range p.program.compiler.Graph.Dependencies(rule) {
+			reads.used[dependency.(*ast.Rule)] = true
 			visit(dependency.(*ast.Rule))
 		}
 	}
@@ -77,6 +98,18 @@ func (r *Reads) scan(node any) {
 		}
 		return false
 	}).Walk(node)
+}
+
+func (p *Program) dataReads(rule *ast.Rule) (reads []DataRead) {
+	ast.WalkRefs(rule, func(ref ast.Ref) bool {
+		if ref.HasPrefix(ast.DefaultRootRef) && len(p.compiler.GetRulesDynamicWithOpts(ref, ast.RulesOptions{})) == 0 {
+			if path := constantKeys(ref[1:]); len(path) > 0 {
+				reads = append(reads, DataRead{path, Place(rule.Location)})
+			}
+		}
+		return false
+	})
+	return reads
 }
 
 func constantKeys(ref ast.Ref) []string {

@@ -3,7 +3,6 @@ package program
 import (
 	"context"
 	"fmt"
-	"maps"
 	"strings"
 	"sync"
 	"time"
@@ -13,8 +12,6 @@ import (
 	"github.com/open-policy-agent/opa/v1/storage"
 	"github.com/open-policy-agent/opa/v1/tester"
 	"github.com/open-policy-agent/opa/v1/topdown"
-
-	"github.com/gitopsctl/gitopsctl/policies/internal/files"
 )
 
 // TestOptions say how tests are run.
@@ -23,6 +20,8 @@ type TestOptions struct {
 	Match                string
 	Timeout              time.Duration
 	IgnoreFunctionErrors bool
+	// Fixture gives the content of a file, named as modules are, to parse_config_file.
+	Fixture func(name string) ([]byte, error)
 }
 
 // TestRun is the outcome of a source's tests.
@@ -33,24 +32,19 @@ type TestRun struct {
 	tracer *testTracer
 }
 
-// Test runs the rules named test_*. Only the files that are not tests are held
-// to the input schemas, since a test's input is usually abridged.
+// Test runs the rules named test_*. It leaves out the input schemas, since a
+// test's input is usually abridged.
 func Test(ctx context.Context, source Source, options TestOptions) (*TestRun, error) {
-	source.KeepPrints = true
-	checked := source
-	checked.Modules = maps.Clone(source.Modules)
-	maps.DeleteFunc(checked.Modules, func(name string, _ *ast.Module) bool { return files.IsTest(name) })
-	if _, err := Compile(ctx, checked); err != nil {
-		return nil, err
-	}
-	source.Inputs = nil
+	source.KeepPrints, source.Inputs = true, nil
 	program, modules, err := prepare(ctx, source)
 	if err != nil {
 		return nil, err
 	}
 	run := &TestRun{tracer: &testTracer{Cover: cover.New()}}
+	parseFile := parseConfigFile(options.Fixture)
 	runner := tester.NewRunner().
-		SetCompiler(program.compiler).
+		SetCompiler(program.compiler.WithBuiltins(map[string]*ast.Builtin{parseFile.Decl.Name: parseFile.Decl})).
+		AddCustomBuiltins([]*tester.Builtin{parseConfig, parseFile}).
 		SetStore(program.store).
 		SetModules(modules).
 		SetTimeout(options.Timeout).
