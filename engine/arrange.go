@@ -18,6 +18,7 @@ import (
 // arrange puts the changes into steps, and forecasts them.
 func (d *draft) arrange(ctx context.Context) error {
 	d.assess(ctx)
+	d.resumeRollout(ctx)
 	impact, err := d.impact(ctx)
 	if err != nil {
 		return err

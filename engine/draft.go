@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/hashicorp/go-multierror"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,6 +17,7 @@ import (
 	"github.com/gitopsctl/gitopsctl/engine/internal/inventory"
 	"github.com/gitopsctl/gitopsctl/engine/internal/kinds"
 	"github.com/gitopsctl/gitopsctl/engine/internal/order"
+	"github.com/gitopsctl/gitopsctl/engine/internal/pools"
 	"github.com/gitopsctl/gitopsctl/engine/internal/prune"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 	"github.com/gitopsctl/gitopsctl/internal/cluster"
@@ -48,6 +50,10 @@ type draft struct {
 	members []*member
 	byRef   map[plan.Ref]*member
 	graph   *order.Graph
+
+	// rollout is the MachineConfigPools that the unit has set rolling, in this run or before.
+	rollout        *pools.Rollout
+	rolloutChecked time.Time
 
 	// What gates are given.
 	objects  []plan.Manifest

@@ -40,6 +40,9 @@ func (r *run) carryOut(ctx context.Context, deadline time.Time) error {
 		}
 	}
 	err := r.loop(ctx)
+	if err == nil {
+		r.awaitRollout(ctx)
+	}
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
@@ -89,6 +92,9 @@ func (r *run) wait(ctx context.Context) error {
 		}
 	}
 	r.pollDeletions(ctx)
+	if time.Since(r.rolloutChecked) > checkPoolsEvery {
+		r.checkRollout(ctx)
+	}
 	waiting := r.where(func(m *member) bool { return m.stop == plan.Wait })
 	if len(waiting) == 0 || time.Since(r.judged) < rejudgeEvery {
 		return nil
@@ -126,7 +132,7 @@ func (r *run) rejudge(ctx context.Context, next []*member) error {
 
 func (r *run) refreshHealth() {
 	for _, m := range r.members {
-		if !m.tracked || m.rolloutFailed {
+		if !m.tracked || m.rolling {
 			continue
 		}
 		was := m.health.Status

@@ -34,8 +34,8 @@ type attempt struct {
 	writtenAt time.Time
 	// deleting is set while a finalizer holds the object.
 	deleting bool
-	// rolloutUnproven is set when its nodes were not seen to finish, and rolloutFailed when they were seen not to.
-	rolloutUnproven, rolloutFailed bool
+	// rolling is set while a pool that it set rolling has not been seen to finish.
+	rolling bool
 
 	tracked      bool
 	announced    bool
@@ -73,21 +73,12 @@ func (r *run) step(ctx context.Context, batch []*member) error {
 		return err
 	}
 	if rollout != nil {
-		r.follow(ctx, rollout, slices.DeleteFunc(slices.Clone(batch), func(m *member) bool { return !m.Disruptive || m.writtenAt.IsZero() }))
+		r.follow(ctx, rollout, batch)
 	}
 	if slices.ContainsFunc(batch, func(m *member) bool { return m.pending() && errors.Is(m.lastError, apply.ErrScope) }) {
 		return cmp.Or(r.save(ctx), fmt.Errorf("a new kind has turned out to have another scope than its manifest suggested, so %w", errOutdated))
 	}
 	return nil
-}
-
-// forecastOf leaves out the disruptions of later steps, whose pools will not move yet.
-func (r *run) forecastOf(batch []*member) plan.Forecast {
-	f := r.forecast
-	f.Disruptions = slices.DeleteFunc(slices.Clone(f.Disruptions), func(d plan.Disruption) bool {
-		return !slices.Contains(batch, r.byRef[d.Object])
-	})
-	return f
 }
 
 // try makes one change. It touches no state but the member's.
@@ -173,37 +164,6 @@ func (r *run) pollDeletions(ctx context.Context) {
 		if m.change.Done {
 			r.inventory.Forget(m.Ref)
 			r.progressed = time.Now()
-		}
-	}
-}
-
-// follow waits for the nodes to take a disruptive change. Until they have, it does not count as healthy.
-func (r *run) follow(ctx context.Context, rollout *pools.Rollout, written []*member) {
-	if len(written) == 0 {
-		return
-	}
-	later := r.graph.Dependents(nodesOf(written), true)
-	isLastWait := !slices.ContainsFunc(r.members, func(m *member) bool { return later[m.node] && m.pending() && !m.GoesLast() })
-	if r.request.NoWait && isLastWait {
-		for _, m := range written {
-			m.rolloutUnproven = true
-		}
-		return
-	}
-	// The rollout may outlast this process.
-	if err := r.save(ctx); err != nil {
-		r.notice("%v", err)
-	}
-	ctx, cancel := context.WithDeadline(ctx, r.deadline)
-	defer cancel()
-	stuck := rollout.Follow(ctx, func(message string) { r.notice("%s", message) })
-	r.stuckPools, r.progressed = append(r.stuckPools, stuck...), time.Now()
-	for _, pool := range stuck {
-		for _, m := range append(written, r.byRef[pool.Object]) {
-			if m != nil {
-				m.rolloutUnproven, m.rolloutFailed = true, true
-				m.health = health.Result{Status: health.Status(pool.Status), Reason: pool.Reason, Message: pool.Message, Final: true}
-			}
 		}
 	}
 }

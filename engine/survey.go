@@ -99,7 +99,7 @@ func (r *run) healthy(m *member) bool {
 	switch {
 	case m.preview == nil && m.changes():
 		return m.change.Done
-	case m.rolloutUnproven:
+	case m.rolling:
 		return false
 	case m.preview != nil && (m.preview.Left || m.Keys.SkipHealth):
 		return true

@@ -77,8 +77,6 @@ type run struct {
 	outlook       outlook
 	lastStep      int
 	spentApproval bool
-	// stuckPools are the pools that did not finish their rollout.
-	stuckPools []plan.ObjectHealth
 
 	emitting sync.Mutex
 }
@@ -151,7 +149,7 @@ func (r *run) failures() []error {
 }
 
 func (r *run) result() *Result {
-	result := &Result{Plan: r.plan(), Unhealthy: r.stuckPools}
+	result := &Result{Plan: r.plan(), Unhealthy: r.stuckPools()}
 	for _, o := range r.desired.Objects {
 		result.Objects = append(result.Objects, o.Ref)
 	}
@@ -166,7 +164,7 @@ func (r *run) result() *Result {
 		}
 	}
 	for _, m := range r.outlook.awaited {
-		if !m.rolloutFailed {
+		if !m.rolling && !r.healthy(m) {
 			result.Unhealthy = append(result.Unhealthy, r.healthOf(m))
 		}
 	}

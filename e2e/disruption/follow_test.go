@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/sandbox/clitest"
 	"github.com/gitopsctl/gitopsctl/internal/sandbox/updater"
 )
 
@@ -26,6 +27,7 @@ func TestAStuckPoolIsDegradedAndItsRepairGoesThrough(t *testing.T) {
 		t.Fatalf("%s is not the node that is stuck: %s", node, result)
 	}
 	wantText(t, result, "MachineConfigPool worker", "Degraded", node, ownWords)
+	wantText(t, o.run(t, exitUnhealthy, "sync", stuck, "--timeout", "1h"), "MachineConfigPool worker", "Degraded", node)
 
 	// The stuck drain resumes as soon as the budget allows, so this one leaves room for a pod that is still starting.
 	repair := files(t, kernelArgument(o.unit, "worker", "e"), budget(o.unit, 2))
@@ -38,10 +40,49 @@ func TestAStuckPoolIsDegradedAndItsRepairGoesThrough(t *testing.T) {
 	}
 }
 
+func mastersThenWorkers(t *testing.T, name string) string {
+	later := strings.Replace(kernelArgument(name+"-worker", "worker", "f"), "  labels:", "  annotations: {argocd.argoproj.io/sync-wave: \"1\"}\n  labels:", 1)
+	return files(t, kernelArgument(name+"-master", "master", "f"), later)
+}
+
+func TestARolloutOutlastsTheRunThatStartedIt(t *testing.T) {
+	o := start(t, updater.Options{Version: "4.18.5"})
+	commit := mastersThenWorkers(t, o.unit)
+	sync := func(code int, timeout string) clitest.Result {
+		return o.run(t, code, "sync", commit, "--approve", o.plan(t, exitHeld, commit).ID, "--timeout", timeout)
+	}
+	// A cordoned master keeps its pool from starting.
+	o.Kubectl(t, "cordon", "master-1")
+	sync(exitUnhealthy, "1s")
+	if result := sync(exitUnhealthy, "1s"); o.exists(t, "machineconfig", o.unit+"-worker") {
+		t.Fatalf("the later wave went ahead of the masters: %s", result)
+	}
+	o.Kubectl(t, "uncordon", "master-1")
+	sync(0, "2m")
+	if got := o.Rebooted(); !slices.Equal(got, everyNode) {
+		t.Errorf("rebooted %v, want %v", got, everyNode)
+	}
+
+	proxy := o.Proxy(t)
+	run(t, proxy.Kubeconfig, 0, "sync", commit, "--name", o.unit)
+	if writes := proxy.Writes(); len(writes) > 0 {
+		t.Errorf("once the pools have finished, a sync still writes: %v", writes)
+	}
+}
+
+func TestTheNextRunFollowsADeletion(t *testing.T) {
+	o := start(t, slowToRender)
+	kept := "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: kept, namespace: " + o.unit + "}"
+	with, without := files(t, kept, kernelArgument(o.unit, "master", "h")), files(t, kept)
+	o.run(t, 0, "sync", with, "--approve", o.plan(t, exitHeld, with).ID)
+	o.run(t, 0, "sync", without, "--approve", o.plan(t, exitHeld, without).ID, "--wait=false")
+	o.run(t, 0, "sync", without)
+	o.wantRebooted(t, "master-1", "master-1")
+}
+
 func TestALaterWaveWaitsForThePoolBeforeIt(t *testing.T) {
 	o := start(t, slowToRender)
-	later := strings.Replace(kernelArgument(o.unit+"-worker", "worker", "f"), "  labels:", "  annotations: {argocd.argoproj.io/sync-wave: \"1\"}\n  labels:", 1)
-	commit := files(t, kernelArgument(o.unit+"-master", "master", "f"), later)
+	commit := mastersThenWorkers(t, o.unit)
 	o.run(t, 0, "sync", commit, "--approve", o.plan(t, exitHeld, commit).ID, "--timeout", "2m")
 	if got := o.Rebooted(); !slices.Equal(got, everyNode) {
 		t.Errorf("rebooted %v, want %v", got, everyNode)

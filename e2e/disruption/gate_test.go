@@ -68,6 +68,9 @@ func TestAnApprovalLapsesWhenTheForecastTurnsBlocked(t *testing.T) {
 
 func TestAPauseDefersTheHoldToTheUnpause(t *testing.T) {
 	o := start(t, slowToRender)
+	t.Cleanup(func() {
+		o.Kubectl(t, "label", "machineconfigpool/worker", "gitopsctl.io/name-", "gitopsctl.io/namespace-")
+	})
 	commit := func(paused bool) string {
 		return files(t, kernelArgument(o.unit, "worker", "c"), fmt.Sprintf(`apiVersion: machineconfiguration.openshift.io/v1
 kind: MachineConfigPool

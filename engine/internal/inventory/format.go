@@ -31,6 +31,7 @@ type head struct {
 	Approvals     int       `json:"approvals"`
 	Admission     Admission `json:"admission"`
 	HeldAtSize    int       `json:"heldAtSize,omitempty"`
+	Rollouts      []Rollout `json:"rollouts,omitempty"`
 	// Shards are the digests of the pieces of the entries. The first piece lies
 	// beside the head, and each other in a ConfigMap named after its digest, so
 	// that one write of the head switches them all.

@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
@@ -92,6 +93,13 @@ func TestFormat1Opens(t *testing.T) {
 	}
 	if !maps.Equal(inv.entries, want) || inv.Approvals() != 2 || inv.HeldAtSize() != 12 || inv.head.Admission.Kinds["Widget.example.com"] != "uid-3/1" {
 		t.Errorf("got %+v", inv)
+	}
+	rolling := Rollout{
+		Pool: "worker", Causes: []plan.Ref{{Kind: "Node", Name: "worker-1"}},
+		Since: time.Date(2026, time.January, 2, 3, 4, 5, 0, time.UTC), From: "rendered-1", Started: true,
+	}
+	if inv.SetRollouts([]Rollout{rolling}); inv.Dirty() {
+		t.Error("the sample has another rollout")
 	}
 	// A Job that has expired is known by its hash alone, so a new hash would run it again.
 	if plain, keyed := inv.Hash(false, []byte("x")), inv.Hash(true, []byte("x")); plain != "LXEWQrcmsEQBYnyp" || keyed != "SJqIjw2PoOGmC0zf" {

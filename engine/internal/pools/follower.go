@@ -5,7 +5,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/gitopsctl/gitopsctl/engine/internal/inventory"
+	"github.com/gitopsctl/gitopsctl/engine/plan"
 	"github.com/gitopsctl/gitopsctl/internal/mco"
 )
 
@@ -26,36 +31,75 @@ type standing struct {
 	final bool
 }
 
+var notRead = standing{status: progressing, reason: "NotRendered", message: "has not been read since the change"}
+
 // follower judges one pool against where it stood before the write.
 type follower struct {
-	name string
-	// mustRender is set when the change is sure to give the pool a new config.
+	record inventory.Rollout
+	// mustRender is set when only a new config shows that the operator has taken the change up.
 	mustRender bool
-	before     view
-	// oldFaults were there before the write, which may be what repairs them.
-	oldFaults []string
-	last      standing
+	// size is the pool's machineCount before the write.
+	size int
+	// resumed is set when an earlier run made the write.
+	resumed bool
+	// oldFaults were there before this run's writes, which may be what repairs
+	// them. With adoptsFaults, they are those of the first look.
+	oldFaults    []string
+	adoptsFaults bool
+
+	followed bool
+	last     standing
 }
 
-func newFollower(name string, before view, mustRender bool) *follower {
-	f := &follower{name: name, mustRender: mustRender, before: before}
-	f.last = standing{status: progressing, reason: "NotRendered", message: "has not been read since the change"}
-	if before.pool != nil {
+func newFollower(name string, before view, causes []plan.Disruption) *follower {
+	f := &follower{
+		record:     inventory.Rollout{Pool: name, Since: time.Now().UTC().Truncate(time.Second)},
+		mustRender: slices.ContainsFunc(causes, surelyRenders), last: notRead,
+	}
+	for _, cause := range causes {
+		f.record.Causes = append(f.record.Causes, cause.Object)
+	}
+	if pool := before.pool; pool != nil {
 		f.oldFaults, _ = faults(before)
 		// Taking back a config that did not render returns the pool to the one it has.
-		f.mustRender = mustRender && !before.pool.Is("RenderDegraded")
+		f.mustRender = f.mustRender && !pool.Is("RenderDegraded")
+		f.record.From, f.size = pool.Spec.Configuration.Name, pool.Status.MachineCount
+		f.observe(before)
 	}
 	return f
 }
 
+// surelyRenders is false for a change that may leave the rendered config as it
+// is: one that unpauses a pool or moves a node, or whose content is not known.
+func surelyRenders(disruption plan.Disruption) bool {
+	switch disruption.Object.Kind {
+	case mco.PoolKind.Kind, mco.NodeKind.Kind, "ExternalSecret", "ClusterExternalSecret", "SealedSecret":
+		return false
+	}
+	return disruption.Action != plan.NodeUnknown
+}
+
+// observe notes whether the operator has acted. With no new config to look for, any sign of work will do.
+func (f *follower) observe(now view) {
+	f.record.Started = f.record.Started || now.pool.Spec.Configuration.Name != f.record.From ||
+		!f.mustRender && (!finished(now) || now.pool.Status.MachineCount != f.size)
+}
+
 func (f *follower) judge(now view, graceOver bool) standing {
 	pool := now.pool
-	if pool == nil {
-		return standing{status: missing, reason: "NotFound", message: "does not exist", final: f.before.pool != nil}
+	switch {
+	case pool == nil && f.resumed:
+		return standing{status: healthy, message: "has been deleted", final: true}
+	case pool == nil:
+		return standing{status: missing, reason: "NotFound", message: "does not exist", final: f.record.From != ""}
 	}
 	found, message := faults(now)
+	if f.adoptsFaults {
+		f.oldFaults, f.adoptsFaults = slices.Clone(found), false
+	}
 	f.oldFaults = slices.DeleteFunc(f.oldFaults, func(fault string) bool { return !slices.Contains(found, fault) })
-	moved := f.moved(now)
+	f.observe(now)
+	busy := slices.ContainsFunc(now.nodes, func(node *corev1.Node) bool { return mco.ProgressOf(node).Updating() })
 	switch {
 	case len(found) > 0:
 		reason := "NodeDegraded"
@@ -65,29 +109,17 @@ func (f *follower) judge(now view, graceOver bool) standing {
 		// A pool's conditions trail its nodes, so an old fault can look like a new one for a moment.
 		isNew := len(f.oldFaults) == 0
 		return standing{status: degraded, reason: reason, message: message + " (" + count(now) + ")", final: isNew}
-	case !moved && (f.mustRender || !graceOver):
-		return standing{status: progressing, reason: "NotRendered", message: "waiting for the machine-config operator to take up the change"}
-	case finished(now) && !moved:
+	// A forecast that was wrong about a render may fail its own run, but not every later one.
+	case !f.record.Started && graceOver && !busy && (f.resumed || !f.mustRender):
 		return standing{status: healthy, message: "the change made no difference to its config", final: true}
+	case !f.record.Started:
+		return standing{status: progressing, reason: "NotRendered", message: "waiting for the machine-config operator to take up the change"}
 	case finished(now):
 		return standing{status: healthy, message: "finished: " + count(now), final: true}
 	case pool.Spec.Paused:
 		return standing{status: suspended, reason: "Paused", message: "paused with " + count(now), final: true}
 	}
 	return standing{status: progressing, reason: "Updating", message: count(now) + busyNodes(now)}
-}
-
-// moved reports whether the operator has acted on the change.
-func (f *follower) moved(now view) bool {
-	before := f.before.pool
-	if before == nil || now.pool.Spec.Configuration != before.Spec.Configuration {
-		return now.pool.Spec.Configuration.Name != ""
-	}
-	if f.mustRender {
-		return false
-	}
-	// With no new config to look for, any sign of work will do.
-	return !finished(f.before) || !finished(now) || now.pool.Status.MachineCount != before.Status.MachineCount
 }
 
 func finished(v view) bool {

@@ -8,12 +8,14 @@ package pools
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 
+	"github.com/gitopsctl/gitopsctl/engine/internal/inventory"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 	"github.com/gitopsctl/gitopsctl/internal/cluster"
 	"github.com/gitopsctl/gitopsctl/internal/mco"
@@ -28,25 +30,25 @@ const (
 	renderGrace = time.Minute
 )
 
-// Rollout is the pools that a step is about to set rolling.
+// Rollout is some pools that are rolling, or are about to.
 type Rollout struct {
 	state cluster.Reader
+	// pools are in name order.
 	pools []*follower
 }
 
 // Before notes where the pools stand. It must be called before the disruptive
 // write, and returns nil if the forecast disrupts no MachineConfigPool.
 func Before(ctx context.Context, state cluster.Reader, forecast plan.Forecast) (*Rollout, error) {
-	mustRender := map[string]bool{}
+	causes := map[string][]plan.Disruption{}
 	for _, disruption := range forecast.Disruptions {
-		if !disruption.Action.Disrupts() {
-			continue
-		}
 		for _, name := range disruption.MachineConfigPools {
-			mustRender[name] = mustRender[name] || surelyRenders(disruption)
+			if disruption.Action.Disrupts() {
+				causes[name] = append(causes[name], disruption)
+			}
 		}
 	}
-	if len(mustRender) == 0 {
+	if len(causes) == 0 {
 		return nil, nil
 	}
 	views, err := read(ctx, state)
@@ -54,74 +56,123 @@ func Before(ctx context.Context, state cluster.Reader, forecast plan.Forecast) (
 		return nil, fmt.Errorf("cannot read the MachineConfigPools, to follow their rollout: %w", err)
 	}
 	rollout := &Rollout{state: state}
-	for _, name := range slices.Sorted(maps.Keys(mustRender)) {
-		rollout.pools = append(rollout.pools, newFollower(name, views[name], mustRender[name]))
+	for name, disruptions := range causes {
+		rollout.add(newFollower(name, views[name], disruptions))
 	}
 	return rollout, nil
 }
 
-// surelyRenders is false for a change that may leave the rendered config as it
-// is: one that unpauses a pool or moves a node, or whose content is not known.
-func surelyRenders(disruption plan.Disruption) bool {
-	switch disruption.Object.Kind {
-	case mco.PoolKind.Kind, mco.NodeKind.Kind, "ExternalSecret", "ClusterExternalSecret", "SealedSecret":
-		return false
+// Resume takes up what earlier runs recorded, and reads nothing yet. With
+// mayRepair, a pool that is found degraded is still worth waiting for.
+func Resume(state cluster.Reader, records []inventory.Rollout, mayRepair bool) *Rollout {
+	rollout := &Rollout{state: state}
+	for _, record := range records {
+		rollout.add(&follower{record: record, resumed: true, mustRender: true, adoptsFaults: mayRepair, last: notRead})
 	}
-	return disruption.Action != plan.NodeUnknown
+	return rollout
 }
 
-// Follow blocks until each pool has finished or failed, or ctx ends. It returns
-// those that did not finish.
-func (r *Rollout) Follow(ctx context.Context, say func(string)) []plan.ObjectHealth {
-	for _, pool := range r.pools {
-		say(fmt.Sprintf(`following MachineConfigPool %[1]s; to pause it: kubectl patch machineconfigpool %[1]s --type merge -p '{"spec":{"paused":true}}'`, pool.name))
+// Keep drops the causes that did not come about, and the pools that are left with none.
+func (r *Rollout) Keep(made func(cause plan.Ref) bool) {
+	r.pools = slices.DeleteFunc(r.pools, func(pool *follower) bool {
+		pool.record.Causes = slices.DeleteFunc(pool.record.Causes, func(cause plan.Ref) bool { return !made(cause) })
+		return len(pool.record.Causes) == 0
+	})
+}
+
+// Add makes a later rollout part of this one. Following either then counts for both.
+func (r *Rollout) Add(later *Rollout) {
+	for _, pool := range later.pools {
+		r.add(pool)
 	}
-	started := time.Now()
-	for delay := firstPoll; !r.poll(ctx, time.Since(started) > renderGrace, say); delay = min(delay*5/4, slowestPoll) {
+}
+
+func (r *Rollout) add(pool *follower) {
+	at, known := slices.BinarySearchFunc(r.pools, pool.record.Pool, func(f *follower, name string) int { return strings.Compare(f.record.Pool, name) })
+	if !known {
+		r.pools = slices.Insert(r.pools, at, pool)
+		return
+	}
+	if earlier := r.pools[at]; earlier.last.status != healthy {
+		causes := slices.Concat(earlier.record.Causes, pool.record.Causes)
+		slices.SortFunc(causes, plan.Ref.Compare)
+		pool.record.Causes = slices.Compact(causes)
+	}
+	r.pools[at] = pool
+}
+
+// Check looks at the pools once. It sends no request if all have finished.
+func (r *Rollout) Check(ctx context.Context) { r.poll(ctx, time.Now(), func(string) {}) }
+
+// Follow blocks until each pool has finished or failed, or ctx ends.
+func (r *Rollout) Follow(ctx context.Context, say func(string)) {
+	for _, pool := range r.rolling() {
+		if !pool.followed && !pool.last.final {
+			say(fmt.Sprintf(`following MachineConfigPool %[1]s; to pause it: kubectl patch machineconfigpool %[1]s --type merge -p '{"spec":{"paused":true}}'`, pool.record.Pool))
+		}
+		pool.followed = true
+	}
+	for delay := firstPoll; !r.poll(ctx, time.Now(), say); delay = min(delay*5/4, slowestPoll) {
 		select {
 		case <-ctx.Done():
-			return r.unfinished()
+			return
 		case <-time.After(delay):
 		}
 	}
-	return r.unfinished()
+}
+
+func (r *Rollout) rolling() []*follower {
+	return slices.DeleteFunc(slices.Clone(r.pools), func(pool *follower) bool { return pool.last.status == healthy })
 }
 
 // poll reports whether there is nothing left to wait for.
-func (r *Rollout) poll(ctx context.Context, graceOver bool, say func(string)) bool {
+func (r *Rollout) poll(ctx context.Context, now time.Time, say func(string)) bool {
+	rolling := r.rolling()
+	if len(rolling) == 0 {
+		return true
+	}
 	views, err := read(ctx, r.state)
-	if ctx.Err() != nil {
+	// A request can give up on the deadline a moment before ctx reports it.
+	if deadline, set := ctx.Deadline(); ctx.Err() != nil || set && time.Now().After(deadline) {
 		return false
 	}
 	over := true
-	for _, pool := range r.pools {
-		if pool.last.final {
-			continue
-		}
+	for _, pool := range rolling {
 		was := pool.last.message
 		if err != nil {
 			// The API server comes and goes while the control plane reboots.
 			pool.last = standing{status: unknown, reason: "Unreadable", message: "cannot be read: " + err.Error()}
 		} else {
-			pool.last = pool.judge(views[pool.name], graceOver)
+			pool.last = pool.judge(views[pool.record.Pool], now.Sub(pool.record.Since) > renderGrace)
 		}
 		if pool.last.message != was {
-			say(fmt.Sprintf("MachineConfigPool %s: %s", pool.name, pool.last.message))
+			say(fmt.Sprintf("MachineConfigPool %s: %s", pool.record.Pool, pool.last.message))
 		}
 		over = over && pool.last.final
 	}
 	return over
 }
 
-func (r *Rollout) unfinished() []plan.ObjectHealth {
-	var left []plan.ObjectHealth
-	for _, pool := range r.pools {
-		if pool.last.status != healthy {
-			left = append(left, plan.ObjectHealth{
-				Object: plan.Ref{Group: mco.Group, Kind: mco.PoolKind.Kind, Name: pool.name},
+// Unfinished is a pool that has not been seen to finish.
+type Unfinished struct {
+	plan.ObjectHealth
+	// Final is set when waiting would change nothing, and Followed once Follow has waited for it.
+	Final, Followed bool
+	// Record lets a later run Resume.
+	Record inventory.Rollout
+}
+
+// Unfinished goes by the last look at the pools.
+func (r *Rollout) Unfinished() []Unfinished {
+	var left []Unfinished
+	for _, pool := range r.rolling() {
+		left = append(left, Unfinished{
+			ObjectHealth: plan.ObjectHealth{
+				Object: plan.Ref{Group: mco.Group, Kind: mco.PoolKind.Kind, Name: pool.record.Pool},
 				Status: pool.last.status, Reason: pool.last.reason, Message: pool.last.message,
-			})
-		}
+			},
+			Final: pool.last.final, Followed: pool.followed, Record: pool.record,
+		})
 	}
 	return left
 }
@@ -134,7 +185,7 @@ type view struct {
 
 func read(ctx context.Context, state cluster.Reader) (map[string]view, error) {
 	pools, err := cluster.List[mco.Pool](ctx, state, mco.PoolKind, "")
-	if err != nil {
+	if err != nil && !meta.IsNoMatchError(err) {
 		return nil, err
 	}
 	// Nodes only sharpen the picture, so a user who may not list them can still follow.

@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/gitopsctl/gitopsctl/engine/internal/inventory"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 	"github.com/gitopsctl/gitopsctl/internal/cluster"
 	"github.com/gitopsctl/gitopsctl/internal/mco"
@@ -85,8 +87,10 @@ func TestWhenAPoolHasFinished(t *testing.T) {
 		// The first moment is before the write. The wait may end only at the last.
 		moments   []moment
 		graceOver bool
-		ends      bool
-		want      string
+		// resumed has a later run do the following.
+		resumed, mayRepair bool
+		ends               bool
+		want               string
 	}{
 		"finishes":                     {forecast: config, moments: []moment{settled, settled, rolling, done}, ends: true},
 		"faster than a poll":           {forecast: config, moments: []moment{settled, done}, ends: true},
@@ -103,6 +107,10 @@ func TestWhenAPoolHasFinished(t *testing.T) {
 		"recovers and fails again":     {forecast: config, moments: []moment{wasStuck, rolling, stuck}, ends: true, want: "Degraded"},
 		"returns to the config it had": {forecast: config, moments: []moment{refused, refused, settled}, ends: true},
 		"is unpaused":                  {forecast: forecastOf("MachineConfigPool", plan.NodeReboot), moments: []moment{{goal: "new", paused: true}, rolling, done}, ends: true},
+		"resumed before the render":    {forecast: config, resumed: true, moments: []moment{settled, settled, rolling, done}, ends: true},
+		"resumed, and never renders":   {forecast: config, resumed: true, moments: []moment{settled, settled}, graceOver: true, ends: true},
+		"resumed, and found stuck":     {forecast: config, resumed: true, moments: []moment{settled, stuck}, ends: true, want: "Degraded"},
+		"resumed by its repair":        {forecast: config, resumed: true, mayRepair: true, moments: []moment{settled, stuck, stuck, done}, ends: true},
 		"may yet render":               {forecast: maybe, moments: []moment{settled, settled}, want: "Progressing"},
 		"turns out to need no new one": {forecast: maybe, moments: []moment{settled, settled}, graceOver: true, ends: true},
 	} {
@@ -113,14 +121,21 @@ func TestWhenAPoolHasFinished(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
+			if c.resumed {
+				rollout = Resume(state, []inventory.Rollout{rollout.Unfinished()[0].Record}, c.mayRepair)
+			}
+			now := time.Now()
+			if c.graceOver {
+				now = now.Add(2 * renderGrace)
+			}
 			for i, m := range c.moments[1:] {
 				state.moveTo(t, m)
-				if ended := rollout.poll(t.Context(), c.graceOver, func(string) {}); ended != (c.ends && i == len(c.moments)-2) {
+				if ended := rollout.poll(t.Context(), now, func(string) {}); ended != (c.ends && i == len(c.moments)-2) {
 					t.Fatalf("at moment %d, ended is %t: %+v", i+1, ended, rollout.pools[0].last)
 				}
 			}
 			got := ""
-			for _, left := range rollout.unfinished() {
+			for _, left := range rollout.Unfinished() {
 				got += left.Status + " " + left.Message
 			}
 			if !strings.HasPrefix(got, c.want) || c.want == "" && got != "" {
