@@ -64,6 +64,43 @@ func TestBaseTakesUncommittedWorkAndGitsNames(t *testing.T) {
 	}
 }
 
+func TestABranchBehindItsBaseShowsOnlyItsOwnChanges(t *testing.T) {
+	repo := gittest.New(t, map[string]string{"a.yaml": configMap("shop", "a", "old"), "b.yaml": configMap("shop", "b", "old")})
+	fork := repo.Head(t)
+	repo.Git(t, "branch", "-m", "trunk")
+	tip := repo.Commit(t, map[string]string{"b.yaml": configMap("shop", "b", "new")})
+	repo.Git(t, "checkout", "-b", "topic", fork)
+	repo.Commit(t, map[string]string{"a.yaml": configMap("shop", "a", "new")})
+	clone := func(flags ...string) string {
+		dir := t.TempDir()
+		repo.Git(t, append(append([]string{"clone"}, flags...), repo.FileURL(), dir)...)
+		return dir
+	}
+
+	own, both := []string{"update a data.key"}, []string{"update a data.key", "update b data.key"}
+	for name, c := range map[string]struct {
+		args       []string
+		base, note string
+		changes    []string
+	}{
+		"work tree":    {[]string{".", "--base", "trunk"}, fork, "has moved on", own},
+		"file URL":     {[]string{repo.FileURL(), "--ref", "topic", "--base", "trunk"}, fork, "has moved on", own},
+		"bare":         {[]string{clone("--bare"), "--ref", "topic", "--base", "trunk"}, fork, "has moved on", own},
+		"deep enough":  {[]string{clone("--depth=2", "--no-single-branch"), "--base", "origin/trunk"}, fork, "has moved on", own},
+		"too shallow":  {[]string{clone("--depth=1", "--no-single-branch"), "--base", "origin/trunk"}, tip, "too shallow", both},
+		"remote":       {[]string{repo.ServeHTTP(t, gittest.Access{}).URL, "--ref", "topic", "--base", "trunk"}, tip, "without its history", both},
+		"for rollback": {[]string{".", "--ref", fork, "--base", "trunk"}, tip, "is an ancestor", both[1:]},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := parse[plan.Plan](t, planIn(t, repo, append(c.args, "-o", "json")...), 0)
+			expectChanges(t, p, c.changes...)
+			if p.Base != c.base || !strings.Contains(strings.Join(p.Notes, " "), c.note) {
+				t.Errorf("want the base %s and a note with %q, got %s and %q", c.base, c.note, p.Base, p.Notes)
+			}
+		})
+	}
+}
+
 // encrypted is a pull secret in SOPS's layout, for which nobody has a key.
 func encrypted(ciphertext string) string {
 	value := func(data string) string {

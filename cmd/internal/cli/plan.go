@@ -24,6 +24,9 @@ type planFlags struct {
 	full             bool
 	assumeRevoked    bool
 	detailedExitCode bool
+
+	// baseNotes say what newRequest took base to mean.
+	baseNotes []string
 }
 
 func (a *app) planCommand() *cobra.Command {
@@ -58,7 +61,7 @@ func (a *app) planCommand() *cobra.Command {
 	f.request.register(flags)
 	f.target.register(flags)
 	f.policy.register(flags)
-	flags.StringVar(&f.base, "base", "", "show only what has changed since this branch, tag or commit, as in a pull request")
+	flags.StringVar(&f.base, "base", "", "show only what has changed since the source left this `REF`, as in a pull request")
 	flags.StringVar(&f.targets, "targets", "", "plan several clusters, from a `FILE` that lists a name, a path, and a snapshot or context for each")
 	flags.StringVarP(&f.output, "output", "o", "text", "the format: "+strings.Join(report.Formats, ", "))
 	flags.BoolVar(&f.full, "full", false, "fold no long diff or list")
@@ -121,17 +124,28 @@ func (a *app) planSource(ctx context.Context, f *planFlags, location string, opt
 	if err != nil {
 		return nil, err
 	}
-	p, err := e.Plan(ctx, request)
+	p, err := f.plan(ctx, e, request)
 	return []report.Target{{Plan: p, Dir: repositoryDir(location)}}, err
 }
 
 func (f *planFlags) newRequest(location, namespace string) (engine.Request, error) {
 	request, err := f.request.request(location, namespace)
 	if err == nil && f.base != "" {
-		request.Base, err = f.request.source.openAt(location, f.base)
+		var ref string
+		ref, f.baseNotes = f.comparedRef(location)
+		request.Base, err = f.request.source.openAt(location, ref)
 	}
 	request.AssumeRevoked = f.assumeRevoked
 	return request, err
+}
+
+func (f *planFlags) plan(ctx context.Context, e *engine.Engine, request engine.Request) (*plan.Plan, error) {
+	p, err := e.Plan(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	p.Notes = append(p.Notes, f.baseNotes...)
+	return p, nil
 }
 
 func (f *planFlags) worstCode(planned []report.Target) exitCode {

@@ -83,7 +83,7 @@ func (a *app) planTarget(ctx context.Context, f *planFlags, location string, opt
 	if err != nil {
 		return nil, err
 	}
-	return e.Plan(ctx, request)
+	return f.plan(ctx, e, request)
 }
 
 // repositoryDir returns the folder of a local source, which its origins are
