@@ -22,6 +22,8 @@ const (
 	remindEvery = 10 * time.Second
 	// shownWaits is how many of the oldest waits are listed.
 	shownWaits = 8
+	// These turn a terminal's own wrapping of long lines off and on.
+	wrapOff, wrapOn = "\x1b[?7l", "\x1b[?7h"
 )
 
 // Progress shows a sync as it runs. A terminal gets a list of what is awaited,
@@ -104,7 +106,7 @@ func (p *Progress) update(write func()) {
 	_ = p.text.out.Flush() // a sync goes on even if nobody can watch it
 }
 
-func (p *Progress) live() bool { return p.text.style.Width > 0 }
+func (p *Progress) live() bool { return p.text.style.measure != nil }
 
 // log writes a line that stays. The next tick puts the list back below it.
 func (p *Progress) log(label span, c color, message string) {
@@ -164,7 +166,7 @@ func (p *Progress) tick() {
 			p.redraw()
 		} else if p.reminderDue() {
 			p.reminded = time.Now()
-			for _, line := range p.waitLines("  still waiting for ") {
+			for _, line := range p.waitLines("  still waiting for ", shownWaits) {
 				p.text.line(span{plain, line})
 			}
 		}
@@ -184,14 +186,14 @@ func (p *Progress) reminderDue() bool {
 	return false
 }
 
-func (p *Progress) waitLines(prefix string) []string {
+func (p *Progress) waitLines(prefix string, most int) []string {
 	waits := slices.SortedFunc(maps.Values(p.waits), func(a, b wait) int {
 		if order := a.since.Compare(b.since); order != 0 {
 			return order
 		}
 		return a.object.Compare(b.object)
 	})
-	shown := Style{}.limit(len(waits), shownWaits)
+	shown := Style{}.limit(len(waits), most)
 	var lines []string
 	for _, w := range waits[:shown] {
 		lines = append(lines, prefix+w.describe())
@@ -202,25 +204,32 @@ func (p *Progress) waitLines(prefix string) []string {
 	return lines
 }
 
+// redraw keeps the list within the screen, since erase can count only the rows
+// that were broken here, and cannot reach those that have scrolled away.
 func (p *Progress) redraw() {
 	p.erase()
+	if len(p.waits) == 0 {
+		return
+	}
+	width, height := p.text.style.measure()
+	p.text.style.Width = width
 	spinner := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
 	frame := spinner[time.Now().UnixMilli()/redrawEvery.Milliseconds()%int64(len(spinner))]
-	for _, line := range p.waitLines("  " + string(frame) + " waiting for ") {
-		// erase counts rows, so the rows are broken here and not by the terminal.
-		rows := wrap(strings.ReplaceAll(oneLine(line), "\t", " "), p.text.style.Width-5)
-		if len(rows) > 2 {
-			rows = []string{rows[0], strings.Join(rows[1:], " ")}
-		}
-		for i, row := range rows {
-			indent := "    "
-			if i == 0 {
-				indent = "  "
-			}
-			p.text.line(span{yellow, shorten(indent+strings.TrimSpace(row), p.text.style.Width-1)})
-			p.drawn++
+	var rows []string
+	for _, line := range p.waitLines(string(frame)+" waiting for ", min(shownWaits, max(height/2-2, 1))) {
+		parts := wrap(strings.ReplaceAll(oneLine(line), "\t", " "), max(width-5, 1))
+		rows = append(rows, "  "+strings.TrimSpace(parts[0]))
+		if len(parts) > 1 {
+			rows = append(rows, "    "+strings.Join(parts[1:], " "))
 		}
 	}
+	// A wide character takes two columns, so a row that seems to fit may not.
+	fmt.Fprint(p.text.out, wrapOff)
+	for _, row := range rows[:min(len(rows), height-1)] {
+		p.text.line(span{yellow, shorten(row, width-1)})
+		p.drawn++
+	}
+	fmt.Fprint(p.text.out, wrapOn)
 }
 
 func (p *Progress) erase() {

@@ -33,6 +33,7 @@ func TestProgressInAPipe(t *testing.T) {
 
 // screen returns what a terminal would show after the output.
 func screen(output string) []string {
+	output = strings.NewReplacer(wrapOff, "", wrapOn, "").Replace(output)
 	var rows []string
 	for _, token := range regexp.MustCompile("\x1b\\[(\\d+)A\r\x1b\\[J|[^\x1b\n]*\n").FindAllStringSubmatch(output, -1) {
 		if up, err := strconv.Atoi(token[1]); err == nil {
@@ -47,21 +48,31 @@ func screen(output string) []string {
 func TestProgressOnATerminal(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var out strings.Builder
-		p := NewProgress(&out, Style{Width: 60})
+		width, height := 60, 40
+		p := NewProgress(&out, Style{Width: width, measure: func() (int, int) { return width, height }})
 		for i := range 20 {
 			p.Event(engine.Event{Type: engine.Awaiting, Object: plan.Ref{Kind: "Job", Name: fmt.Sprint(i)}, Message: strings.Repeat("slow\n", 40)})
 		}
 		time.Sleep(time.Second)
 		p.Event(engine.Event{Type: engine.Notice, Message: "kept"})
 		time.Sleep(6500 * time.Millisecond)
-		var rows []string
-		p.update(func() { rows = screen(out.String()) })
-		mustContain(t, strings.Join(rows, "\n"), "waiting for Job 0 (7s)", "… 12 more")
-		for _, row := range rows {
-			if utf8.RuneCountInString(row) >= 60 {
-				t.Errorf("the terminal would wrap %q", row)
+		expectOnScreen := func(wanted ...string) {
+			var rows []string
+			p.update(func() { rows = screen(out.String()) })
+			mustContain(t, strings.Join(rows, "\n"), wanted...)
+			if list := rows[1:]; len(list) >= height {
+				t.Errorf("%d rows would scroll off a screen of %d", len(list), height)
+			}
+			for _, row := range rows {
+				if utf8.RuneCountInString(row) >= width {
+					t.Errorf("a terminal of %d columns would wrap %q", width, row)
+				}
 			}
 		}
+		expectOnScreen("waiting for Job 0 (7s)", "… 12 more")
+		p.update(func() { width, height = 40, 10 })
+		time.Sleep(time.Second)
+		expectOnScreen("waiting for Job 0 (8s)", "… 17 more")
 		p.Close()
 		p.Close()
 		if rows := screen(out.String()); len(rows) != 1 || rows[0] != "  ! kept" {

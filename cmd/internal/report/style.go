@@ -12,7 +12,7 @@ import (
 type Style struct {
 	Color bool
 	// Width is the terminal's, in columns. It is 0 for anything else, where
-	// lines are neither wrapped nor redrawn.
+	// lines are not wrapped.
 	Width int
 	// Full turns off the folding of long diffs and lists.
 	Full bool
@@ -20,6 +20,9 @@ type Style struct {
 	ApproveCommand string
 	// Now is what a snapshot's age is measured from; the present if zero.
 	Now time.Time
+
+	// measure gives a terminal's size at this moment, and is nil for anything else.
+	measure func() (columns, rows int)
 }
 
 // StyleFor returns the style that suits w.
@@ -28,11 +31,15 @@ func StyleFor(w io.Writer, noColor bool) Style {
 	if !ok || !term.IsTerminal(int(file.Fd())) || os.Getenv("TERM") == "dumb" {
 		return Style{}
 	}
-	width, _, err := term.GetSize(int(file.Fd()))
-	if err != nil || width <= 0 {
-		width = 80
+	measure := func() (columns, rows int) {
+		columns, rows, err := term.GetSize(int(file.Fd()))
+		if err != nil || columns <= 0 || rows <= 0 {
+			return 80, 24
+		}
+		return columns, rows
 	}
-	return Style{Color: !noColor && os.Getenv("NO_COLOR") == "", Width: width}
+	width, _ := measure()
+	return Style{Color: !noColor && os.Getenv("NO_COLOR") == "", Width: width, measure: measure}
 }
 
 func (s Style) now() time.Time {
