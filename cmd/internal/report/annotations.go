@@ -69,14 +69,11 @@ func (t Target) annotations(now time.Time) []annotation {
 		add("forecast.stuck", s, trigger, message)
 	}
 	for _, finding := range sortedFindings(p.Findings) {
-		s, origin := severityWarning, finding.Origin
+		s := severityWarning
 		if stops(finding) {
 			s = severityError
 		}
-		if finding.Object == (plan.Ref{}) {
-			origin = trigger
-		}
-		add(finding.Policy, s, origin, string(finding.Level)+": "+findingText(finding))
+		add(finding.Policy, s, finding.Origin, string(finding.Level)+": "+findingText(finding))
 	}
 	for _, risk := range risks(p.Forecast) {
 		add("forecast.at-risk", severityWarning, trigger, risk)

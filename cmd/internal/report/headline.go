@@ -159,15 +159,18 @@ func firstRisk(f plan.Forecast) string {
 	return "it depends on where pods are scheduled"
 }
 
-func stuckAt(verdict plan.ForecastVerdict, b plan.Blocker) string {
-	where := ""
-	if b.Node != "" {
-		where = " at " + b.Node
-	}
+func fate(verdict plan.ForecastVerdict) string {
 	if verdict == plan.ForecastBlocked {
-		return "stuck" + where
+		return "stuck"
 	}
-	return "may get stuck" + where
+	return "may get stuck"
+}
+
+func stuckAt(verdict plan.ForecastVerdict, b plan.Blocker) string {
+	if b.Node == "" {
+		return fate(verdict)
+	}
+	return fate(verdict) + " at " + b.Node
 }
 
 // chain is a blocker's causes, from the node down.

@@ -46,9 +46,10 @@ func writeHTML(w io.Writer, r review, style Style) error {
 	now := style.now()
 	t, err := template.New("page").Funcs(template.FuncMap{
 		"about": about, "capitalize": capitalize, "chain": chain, "chart": chartOf, "findingSource": findingSource,
-		"findingText": findingText, "findings": findingsToShow, "notes": notes, "oneLine": oneLine, "headline": Headline, "risks": risks,
-		"steps": steps, "stuckAt": stuckAt, "tags": changeTags, "verdictOf": Target.verdict,
+		"findingText": findingText, "commands": splitCommands, "notes": notes, "oneLine": oneLine, "headline": Headline, "risks": risks,
+		"steps": steps, "stuckAt": stuckAt, "tags": changeTags, "trimSuffix": strings.TrimSuffix, "verdictOf": Target.verdict,
 		"diff":       func(c plan.Change) []diffLine { return foldDiff(diffOf(c), pageLines, style) },
+		"findings":   func(p *plan.Plan) []plan.Finding { return foldRepeats(findingsToShow(p), style) },
 		"markClass":  func(m mark) string { return markClasses[m] },
 		"nextStep":   func(p *plan.Plan) string { return nextStep(p, style) },
 		"provenance": func(p *plan.Plan) string { return provenance(p, now) },
@@ -73,6 +74,22 @@ func writeHTML(w io.Writer, r review, style Style) error {
 	}
 	_, err = io.WriteString(w, Printable(out.String()))
 	return err
+}
+
+// phrase is a part of a message: prose, and the command that it then quotes, if any.
+type phrase struct{ Prose, Command string }
+
+func splitCommands(message string) []phrase {
+	var phrases []phrase
+	for message != "" {
+		prose, rest, _ := strings.Cut(message, "`")
+		command, rest, closed := strings.Cut(rest, "`")
+		if !closed {
+			return append(phrases, phrase{Prose: message})
+		}
+		phrases, message = append(phrases, phrase{prose, command}), rest
+	}
+	return phrases
 }
 
 // cspHash names an inline script or style sheet in a Content-Security-Policy.

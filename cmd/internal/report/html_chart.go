@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"net"
 	"slices"
 	"strings"
 
@@ -33,11 +34,14 @@ type nodeKey struct {
 // chart draws a rollout as pools against batches.
 type chart struct {
 	Dense bool
-	Pools []pool
-	Bands []band
+	// Domain ends every node's name, and is left off their labels.
+	Domain string
+	Pools  []pool
+	Bands  []band
 	// Legend has the actions that occur.
 	Legend              []nodeKey
 	HasStuck, HasBehind bool
+	Fate                string
 }
 
 // band is a run of batches that fits across the page.
@@ -60,7 +64,7 @@ type chartNode struct {
 }
 
 func chartOf(f plan.Forecast) chart {
-	c := chart{Dense: len(f.Nodes) > namedNodes, Pools: pools(f)}
+	c := chart{Dense: len(f.Nodes) > namedNodes, Domain: sharedDomain(f.Nodes), Pools: pools(f), Fate: fate(f.Verdict)}
 	var numbers []int
 	for _, node := range f.Nodes {
 		numbers = append(numbers, node.Batch)
@@ -82,6 +86,19 @@ func chartOf(f plan.Forecast) chart {
 		}
 	}
 	return c
+}
+
+// sharedDomain gives ".ec2.internal", but nothing for nodes that are named by address.
+func sharedDomain(nodes []plan.NodeForecast) string {
+	shared := ""
+	for i, node := range nodes {
+		_, domain, _ := strings.Cut(node.Name, ".")
+		if domain == "" || i > 0 && domain != shared || net.ParseIP(node.Name) != nil {
+			return ""
+		}
+		shared = domain
+	}
+	return "." + shared
 }
 
 // columns is how many batches fit across the page.
@@ -149,7 +166,7 @@ func (n turn) letter() string {
 func (n turn) describe() string {
 	lines := []string{fmt.Sprintf("%s: %s in batch %d", n.Name, n.Action, n.Batch)}
 	if n.Stuck {
-		lines[0] += ", stuck"
+		lines[0] += ", " + n.Fate
 	}
 	for _, cause := range n.Causes {
 		lines = append(lines, fmt.Sprintf("Caused by %s (%s)", cause.Object, cause.Action))

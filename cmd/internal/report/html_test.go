@@ -72,6 +72,18 @@ func TestHTMLInABrowser(t *testing.T) {
 		b.expectQuiet(t)
 	})
 
+	t.Run("long names and commands", func(t *testing.T) {
+		p := stuckPlan()
+		p.Forecast.Blockers[0].Fix = "scale it (`kubectl scale <it>`), or don`t"
+		for i := range p.Forecast.Nodes {
+			p.Forecast.Nodes[i].Name += ".eu-west-1.compute.internal"
+		}
+		b.open(t, render(t, "html", Target{Plan: p}))
+		b.expect(t, `document.querySelector("button.node").innerText`, `"R worker-1"`)
+		b.expect(t, `[...document.querySelectorAll(".blocker p, .blocker code")].map(e => encodeURI(e.textContent).replaceAll("%20", " "))`,
+			`["Fix: scale it (kubectl scale %3Cit%3E), or don%60t","kubectl scale %3Cit%3E"]`)
+	})
+
 	t.Run("hostile text", func(t *testing.T) {
 		b.open(t, render(t, "html", hostileTargets()...))
 		b.expect(t, `[typeof pwned, document.scripts.length, document.querySelectorAll("img, [onfocus], [onerror]").length]`, `["undefined",1,0]`)

@@ -94,7 +94,7 @@ func (m *markdown) plan(p *plan.Plan) {
 	m.forecast(p.Forecast)
 
 	m.section("Findings")
-	for _, f := range findingsToShow(p) {
+	for _, f := range foldRepeats(findingsToShow(p), m.style) {
 		need := useful
 		if stops(f) {
 			need = essential

@@ -197,3 +197,48 @@ func TestResult(t *testing.T) {
 		mustContain(t, out.String(), want)
 	}
 }
+
+func TestAFindingAboutNoObjectKeepsItsOwnPlace(t *testing.T) {
+	p := stuckPlan()
+	p.Findings = []plan.Finding{
+		{Policy: "source", Level: plan.Warn, Message: "is deprecated", Origin: "kustomization.yaml:7"},
+		{Policy: "gates.freeze", Level: plan.Wait, Message: "it is Friday"},
+	}
+	mustContain(t, render(t, "github", Target{Plan: p}), "::warning file=kustomization.yaml,line=7,title=source::", "::error title=gates.freeze::")
+}
+
+func TestAFloodOfOneFindingIsFoldedUnlessItDenies(t *testing.T) {
+	p := &plan.Plan{Verdict: plan.Denied}
+	for i := range 500 {
+		object := plan.Ref{Kind: "Job", Name: strings.Repeat("j", i+1)}
+		p.Findings = append(p.Findings, plan.Finding{Policy: "p", Level: plan.Hold, Object: object, Message: "deletes too much"})
+		if i < 12 {
+			p.Findings = append(p.Findings, plan.Finding{Policy: "p", Level: plan.Deny, Object: object, Message: "runs as root"})
+		}
+	}
+	for _, format := range []string{"text", "markdown", "html"} {
+		report := render(t, format, Target{Plan: p})
+		mustContain(t, report, "497 more objects: deletes too much")
+		// The headline repeats the first deny.
+		if holds, denies := strings.Count(report, "deletes too much"), strings.Count(report, "runs as root"); holds != 4 || denies != 13 {
+			t.Errorf("%s has %d holds and %d denies", format, holds, denies)
+		}
+	}
+	if got := len(foldRepeats(p.Findings, Style{Full: true})); got != len(p.Findings) {
+		t.Errorf("--full keeps %d of %d findings", got, len(p.Findings))
+	}
+}
+
+func TestANodeAtRiskIsNotCalledStuck(t *testing.T) {
+	p := stuckPlan()
+	p.Forecast.Verdict = plan.ForecastAtRisk
+	for _, format := range []string{"text", "markdown", "html"} {
+		report := strings.ToLower(render(t, format, Target{Plan: p}))
+		mustContain(t, report, "may get stuck")
+		for _, claim := range []string{"(stuck)", ", stuck", "> stuck<"} {
+			if strings.Contains(report, claim) {
+				t.Errorf("%s says %q", format, claim)
+			}
+		}
+	}
+}

@@ -27,6 +27,8 @@ type batch struct {
 type turn struct {
 	plan.NodeForecast
 	Stuck bool
+	// Fate is "stuck" or "may get stuck", for a node that is Stuck.
+	Fate string
 }
 
 // pools arranges a forecast's nodes by pool and batch.
@@ -48,7 +50,7 @@ func pools(f plan.Forecast) []pool {
 			p.Batches = append(p.Batches, batch{Number: node.Batch})
 		}
 		b := &p.Batches[len(p.Batches)-1]
-		b.Nodes = append(b.Nodes, turn{node, stuck[node.Name]})
+		b.Nodes = append(b.Nodes, turn{node, stuck[node.Name], fate(f.Verdict)})
 		p.Nodes++
 		p.Moved += len(node.MovedPods)
 	}
@@ -109,7 +111,7 @@ func (p pool) order(style Style) string {
 			}
 			name := node.Name
 			if node.Stuck {
-				name, stuckShown = name+" (stuck)", true
+				name, stuckShown = name+" ("+node.Fate+")", true
 			}
 			names = append(names, name)
 			room--

@@ -99,8 +99,9 @@ func (t *text) verdict(p *plan.Plan) {
 	t.para(span{verdictColors[p.Verdict].bold(), strings.ToUpper(string(p.Verdict)) + ": "}, bold, Headline(p))
 }
 
-// findings never folds one that stops the plan.
+// findings gives every reason that stops the plan, however many there are.
 func (t *text) findings(findings []plan.Finding) {
+	findings = foldRepeats(findings, t.style)
 	if len(findings) == 0 {
 		return
 	}

@@ -182,6 +182,34 @@ func findingsToShow(p *plan.Plan) []plan.Finding {
 	return findings
 }
 
+// foldRepeats shortens each flood of findings that differ only in their object,
+// as when a mass deletion is held. It keeps every deny, which needs its own fix.
+func foldRepeats(findings []plan.Finding, style Style) []plan.Finding {
+	const flood, shown = 10, 3
+	total, seen := map[plan.Finding]int{}, map[plan.Finding]int{}
+	for _, f := range findings {
+		total[withoutObject(f)]++
+	}
+	var kept []plan.Finding
+	for _, f := range findings {
+		common := withoutObject(f)
+		seen[common]++
+		switch {
+		case style.Full || f.Level == plan.Deny || total[common] <= flood || seen[common] <= shown:
+			kept = append(kept, f)
+		case seen[common] == shown+1:
+			common.Message = folded(total[common]-shown, "more objects: "+f.Message)
+			kept = append(kept, common)
+		}
+	}
+	return kept
+}
+
+func withoutObject(f plan.Finding) plan.Finding {
+	f.Object, f.Origin = plan.Ref{}, ""
+	return f
+}
+
 // notes are a plan's and its forecast's, as sentences.
 func notes(p *plan.Plan) []string { return sentences(slices.Concat(p.Forecast.Notes, p.Notes)) }
 
