@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -135,7 +136,7 @@ func (c *Client) capture(ctx context.Context, got *capture) error {
 		return nil
 	case apierrors.IsForbidden(err):
 		got.skipped = "this user may not list them in all namespaces"
-	case ctx.Err() == nil && (got.resource.Aggregated || apierrors.IsInternalError(err) || apierrors.IsNotFound(err)):
+	case ctx.Err() == nil && (got.resource.Aggregated || strings.Contains(err.Error(), "conversion webhook") || apierrors.IsNotFound(err)):
 		// A backend or a conversion webhook is down, or the CRD has just gone.
 		got.skipped = "listing them failed: " + err.Error()
 	default:
