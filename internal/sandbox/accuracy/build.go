@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 var create = metav1.CreateOptions{}
@@ -80,7 +81,7 @@ func (c *testCluster) createSet(ctx context.Context, a *app, set *appsv1.Statefu
 	return err
 }
 
-// createVolume makes a volume and a claim that are bound from the start.
+// createVolume makes a volume and a claim, and waits until they are bound.
 func (c *testCluster) createVolume(ctx context.Context, claimName string, nodes *corev1.NodeSelector) (corev1.PersistentVolumeClaimSpec, error) {
 	size := corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")}
 	modes := []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}
@@ -90,12 +91,18 @@ func (c *testCluster) createVolume(ctx context.Context, claimName string, nodes 
 		PersistentVolumeSource: corev1.PersistentVolumeSource{Local: &corev1.LocalVolumeSource{Path: "/data"}},
 	}}
 	claim := &corev1.PersistentVolumeClaim{
-		ObjectMeta: metav1.ObjectMeta{Name: claimName, Annotations: map[string]string{"pv.kubernetes.io/bind-completed": "yes"}},
+		ObjectMeta: metav1.ObjectMeta{Name: claimName},
 		Spec:       corev1.PersistentVolumeClaimSpec{VolumeName: volume.Name, AccessModes: modes, Resources: corev1.VolumeResourceRequirements{Requests: size}},
 	}
 	_, err := c.client.CoreV1().PersistentVolumes().Create(ctx, volume, create)
 	if err == nil {
 		_, err = c.client.CoreV1().PersistentVolumeClaims(c.name).Create(ctx, claim, create)
 	}
-	return claim.Spec, err
+	if err != nil {
+		return claim.Spec, err
+	}
+	return claim.Spec, wait.PollUntilContextTimeout(ctx, poll, patience, true, func(ctx context.Context) (bool, error) {
+		live, err := c.client.CoreV1().PersistentVolumeClaims(c.name).Get(ctx, claimName, metav1.GetOptions{})
+		return err == nil && live.Status.Phase == corev1.ClaimBound, err
+	})
 }

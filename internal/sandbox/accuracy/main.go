@@ -18,7 +18,7 @@ import (
 const (
 	// perSandbox keeps each sandbox small, however many clusters are asked for.
 	perSandbox = 50
-	atOnce     = 8
+	atOnce     = 16
 )
 
 func main() {
