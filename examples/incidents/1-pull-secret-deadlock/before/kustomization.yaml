@@ -1,0 +1,3 @@
+resources:
+  - budget.yaml
+  - search.yaml

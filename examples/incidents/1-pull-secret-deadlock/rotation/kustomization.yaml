@@ -1,0 +1,3 @@
+resources:
+  - ../before
+  - pull-secret.yaml

@@ -1,0 +1,17 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: ingress-operator
+spec:
+  selector:
+    matchLabels: {app: ingress-operator}
+  template:
+    metadata:
+      labels: {app: ingress-operator}
+    spec:
+      containers:
+        - name: operator
+          image: registry.example.com/ingress-operator:1.0
+      tolerations:
+        - {key: node.kubernetes.io/unreachable, operator: Exists, effect: NoExecute, tolerationSeconds: 120}
+        - {key: node.kubernetes.io/not-ready, operator: Exists, effect: NoExecute, tolerationSeconds: 120}
