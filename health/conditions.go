@@ -27,7 +27,9 @@ var (
 	// Conditions that end in these describe a mode, so False is no shortfall.
 	modeWords = wordSet(`active current enabled updated created started up`)
 	// Conditions that end in these are achievements, beside those among goodWords.
-	partWords = wordSet(`adopted advertised discoverable launched refs registered resolved scheduled`)
+	partWords = wordSet(`launched refs registered resolved scheduled`)
+	// A Progressing condition whose reason ends in one of these is about work that is over.
+	doneWords = wordSet(`available complete completed ready reconciled succeeded`)
 )
 
 func roleOf(conditionType string) role {
@@ -108,6 +110,11 @@ func (c condition) achievement() Result {
 	return c.as(Progressing)
 }
 
+// inForce reports whether a condition is the best that a kind with no Ready has to say.
+func (c condition) inForce() bool {
+	return c.isTrue() && (c.Type == "Active" || strings.HasSuffix(c.Type, "UpToDate"))
+}
+
 // plainFailureWords are those that mean failure even in the middle of a sentence.
 var plainFailureWords = wordSet(`cannot denied error failed failure forbidden invalid unable`)
 
@@ -117,7 +124,7 @@ func (c condition) work() Result {
 	switch {
 	case c.isFalse() && c.Type == "Progressing" && reason.failure():
 		return c.as(Degraded)
-	case c.Type == "Progressing" && c.Status == "Unknown", c.isTrue() && !slices.Contains([]string{"available", "complete", "completed", "succeeded"}, reason.last()):
+	case c.Type == "Progressing" && c.Status == "Unknown", c.isTrue() && (!doneWords[reason.last()] || reason.negated() || slices.Contains(reason, "waiting")):
 		return c.as(Progressing)
 	}
 	return Result{}

@@ -8,9 +8,12 @@ import (
 )
 
 const (
-	reasonNoStatus = "NoStatus"
+	reasonNoStatus         = "NoStatus"
+	reasonNoReadyCondition = "NoReadyCondition"
 	// reactionTime is how long a controller that reports no generation gets to react to a new spec.
 	reactionTime = 5 * time.Second
+	// silenceTime is how old an object must be before its lack of a status suggests that none will come.
+	silenceTime = 30 * time.Second
 )
 
 var (
@@ -20,6 +23,18 @@ var (
 
 // existence is the rule of a kind that has no health beyond being there.
 func existence(subject) Result { return exists }
+
+// general is the rule of a custom resource that has none of its own. Where the
+// conventions may never give an answer, it says what to do about that.
+func general(s subject) Result {
+	verdict := custom(conventions)(s)
+	created := s.time("metadata.creationTimestamp")
+	silent := (verdict.Reason == reasonNoStatus || verdict.Reason == reasonNoReadyCondition) && !created.IsZero() && s.now.Sub(created) > silenceTime
+	if silent || verdict.Status == Unknown {
+		return verdict.and("if that is normal for its kind, add an assessor or annotate it " + healthAnnotation + ": ignore")
+	}
+	return verdict
+}
 
 // custom puts the checks that hold for every custom resource around a project's
 // own rule. Where that rule has no opinion, the usual conventions decide.
@@ -70,6 +85,10 @@ func pauseOf(s subject) (Result, bool) {
 // lagOf also consults the conditions, which is where many controllers keep the generation.
 func lagOf(s subject) (Result, bool) {
 	if lag, stale := s.unobserved(); stale {
+		// Flux and others advance the status's own generation only on success.
+		if ready := s.conditions().get("Ready"); !ready.isTrue() && ready.fields.count("observedGeneration") >= s.generation() {
+			return ready.achievement(), true
+		}
 		return lag, true
 	}
 	lagging, current := false, s.has("status.observedGeneration")
@@ -162,22 +181,28 @@ func withoutSigns(s subject) Result {
 	status := s.at("status")
 	for _, key := range sortedKeys(status) {
 		if value, _ := status[key].(string); value != "" && isMainState(key) {
-			return result(Unknown, "UnknownState", "status.%s is %q, whose meaning is not known; an assessor can supply it", key, value)
+			return result(Unknown, "UnknownState", "status.%s is %q, whose meaning is not known", key, value)
 		}
 	}
-	var unread []string
-	for _, c := range s.conditions() {
-		if !c.isFalse() || roleOf(c.Type) != reportsFailure {
-			unread = append(unread, c.Type)
-		}
+	// A count of zero is left out of a status.
+	if wanted := s.count("spec.replicas"); wanted > 0 {
+		return result(Progressing, reasonNoReadyCondition, "reports none of its %d replicas as ready", wanted)
+	}
+	unread := slices.DeleteFunc(s.conditions(), func(c condition) bool { return c.isFalse() && roleOf(c.Type) == reportsFailure })
+	if i := slices.IndexFunc(unread, condition.inForce); i >= 0 && !slices.ContainsFunc(unread, func(c condition) bool { return !c.isTrue() }) {
+		return unread[i].as(Healthy)
 	}
 	if len(unread) > 0 {
-		return result(Progressing, "NoReadyCondition", "none of its conditions (%s) says that it is ready", strings.Join(unread, ", "))
+		var types []string
+		for _, c := range unread {
+			types = append(types, c.Type)
+		}
+		return result(Progressing, reasonNoReadyCondition, "none of its conditions (%s) says that it is ready", strings.Join(types, ", "))
 	}
 	if datesItsStatus(s) || len(s.conditions()) > 0 {
 		return result(Healthy, "Observed", "its controller has seen it, and reports no trouble")
 	}
-	return result(Unknown, "UnknownStatus", "nothing in its status has a known meaning; an assessor can supply one")
+	return result(Unknown, "UnknownStatus", "nothing in its status has a known meaning")
 }
 
 var severity = []Status{"", Healthy, Suspended, Unknown, Progressing, Degraded}

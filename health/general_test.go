@@ -19,6 +19,7 @@ func TestTheGeneralRule(t *testing.T) {
 	}
 	check(t, map[string]example{
 		"no status yet":       {widget, "", crd + "status: {}}}]}", "Progressing: not reported"},
+		"no status for long":  {widget, "creationTimestamp: '2026-01-01T11:00:00Z'", crd + "status: {}}}]}", "Progressing: annotate it gitopsctl.io/health: ignore"},
 		"no status by design": {widget, "", crd + "}}]}", "Healthy"},
 		"no CRD in sight":     {widget, "", "", "Progressing: not checked"},
 		"only zeros":          {widget, "", "status: {revision: 0, id: ''}", "Progressing"},
@@ -44,6 +45,13 @@ func TestTheGeneralRule(t *testing.T) {
 		"a part is not ready":   {widget, "", conditions("CacheReady=True", "DatabaseReady=False"), "Progressing"},
 		"a negated failure":     {widget, "", conditions("Ready=True", "NoErrors=True"), "Healthy"},
 		"unheard-of conditions": {widget, "", conditions("Frobnicated=True"), "Progressing: Frobnicated"},
+		"only active":           {widget, "", conditions("Active=True"), "Healthy"},
+		"only up to date":       {widget, "", conditions("ErrorOccurred=False", "ParametersGenerated=True", "ResourcesUpToDate=True"), "Healthy"},
+		"active, and in doubt":  {widget, "", conditions("Active=True", "Frobnicated=False"), "Progressing"},
+		"synced, and terminal":  {widget, "", conditions("ACK.ResourceSynced=True", "ACK.Terminal=True"), "Degraded"},
+		"progress is over":      {widget, "", conditions("Ready=True", "Progressing=True/Reconciled"), "Healthy"},
+		"progress is not over":  {widget, "", conditions("Available=True", "Progressing=True/ReplicasNotAvailable"), "Progressing"},
+		"progress is awaited":   {widget, "", conditions("Available=True", "Progressing=True/WaitingForRolloutToComplete"), "Progressing"},
 		"suspended":             {widget, "", "spec: {suspend: true}", "Suspended"},
 
 		"a good phase":       {widget, "", "status: {phase: Running}", "Healthy"},
@@ -56,8 +64,27 @@ func TestTheGeneralRule(t *testing.T) {
 		"an error field":     {widget, "", "status: {phase: Ready, error: {message: denied}}", "Degraded: denied"},
 		"too few replicas":   {widget, "", "spec: {replicas: 3}\nstatus: {phase: Running, readyReplicas: 2}", "Progressing: 2 of 3"},
 		"a part has failed":  {widget, "", "status: {shards: [{state: Failed}], " + list("Ready=True") + "}", "Degraded: shards"},
+		"partly ready":       {widget, "", "status: {phase: PartiallyReady}", "Progressing"},
+		"no ready count":     {widget, "", counts("replicas: 3", "replicas: 3"), "Progressing: none of its 3 replicas"},
+		"no replica wanted":  {widget, "", counts("replicas: 0", "replicas: 0"), "Healthy"},
+		"a whole fraction":   {widget, "", "status: {scale: {statusReplicas: 2/2}}", "Healthy"},
+		"an empty fraction":  {widget, "", "status: {scale: {statusReplicas: 0/0}}", "Unknown: annotate it gitopsctl.io/health: ignore"},
+		"not applied":        {widget, "", counts("", "applied: false, message: no such role"), "Progressing: no such role"},
 		"a past run failed":  {widget, "", "status: {history: [{state: Failed}], phase: Ready}", "Healthy"},
 	})
+}
+
+func TestConfigurationThatReportsNothingIsHealthy(t *testing.T) {
+	examples := map[string]example{}
+	for _, kind := range []string{
+		"admissionregistration.k8s.io/v1 ValidatingWebhookConfiguration", "admissionregistration.k8s.io/v1 ValidatingAdmissionPolicy",
+		"networking.k8s.io/v1 NetworkPolicy", "storage.k8s.io/v1 StorageClass", "v1 ResourceQuota", "v1 LimitRange",
+		"policy.networking.k8s.io/v1alpha1 AdminNetworkPolicy", "cilium.io/v2alpha1 CiliumL2AnnouncementPolicy",
+		"autoscaling.k8s.io/v1 VerticalPodAutoscaler", "kyverno.io/v2 ClusterCleanupPolicy", "networking.istio.io/v1 VirtualService",
+	} {
+		examples[kind] = example{kind: kind, want: "Healthy"}
+	}
+	check(t, examples)
 }
 
 // A controller can write anything. No status may crash a rule, and none that describes an older spec may pass.

@@ -33,6 +33,20 @@ func machineConfigPool(s subject) Result {
 	return rolling
 }
 
+// nodeConfig reads a KubeletConfig or a ContainerRuntimeConfig. Their conditions
+// are a log, in which older releases write a Failure with the status False.
+func nodeConfig(s subject) Result {
+	all := s.conditions()
+	if len(all) == 0 {
+		return awaitingStatus
+	}
+	latest := all[len(all)-1]
+	if latest.Type == "Failure" {
+		return latest.as(Degraded)
+	}
+	return latest.achievement()
+}
+
 func clusterOperator(s subject) Result {
 	all := s.conditions()
 	available, degraded, progressing := all.get("Available"), all.get("Degraded"), all.get("Progressing")

@@ -16,7 +16,7 @@ func readyOrFailed(s subject) Result {
 	case ready.Type != "":
 		return ready.as(Progressing)
 	}
-	return result(Progressing, "NoReadyCondition", "has not yet reported whether it is Ready")
+	return result(Progressing, reasonNoReadyCondition, "has not yet reported whether it is Ready")
 }
 
 func certificate(s subject) Result {
@@ -82,12 +82,7 @@ func clusterAPI(s subject) Result {
 		return result(Suspended, "Paused", "is paused by annotation")
 	}
 	if s.kind.Kind == "MachineHealthCheck" {
-		expected, healthy := s.count("status.expectedMachines"), s.count("status.currentHealthy")
-		verdict := result(Healthy, "MachinesHealthy", "%d of %d machines are healthy", healthy, expected)
-		if healthy < expected {
-			verdict.Status, verdict.Reason = Degraded, "MachinesUnhealthy"
-		}
-		return verdict
+		return machineHealthCheck(s)
 	}
 	verdict := conventions(s)
 	if wanted, scales := s.integer("spec.replicas"); scales && verdict.Status == Healthy {
@@ -95,6 +90,15 @@ func clusterAPI(s subject) Result {
 		if reported && updated < wanted {
 			return result(Progressing, reasonRollingOut, "%d of %d machines are up to date", updated, wanted)
 		}
+	}
+	return verdict
+}
+
+func machineHealthCheck(s subject) Result {
+	expected, healthy := s.count("status.expectedMachines"), s.count("status.currentHealthy")
+	verdict := result(Healthy, "MachinesHealthy", "%d of %d machines are healthy", healthy, expected)
+	if healthy < expected {
+		verdict.Status, verdict.Reason = Degraded, "MachinesUnhealthy"
 	}
 	return verdict
 }
@@ -147,9 +151,11 @@ func strimzi(s subject) Result {
 		}
 		return notReady.as(Degraded)
 	}
-	// A node pool has no conditions, and a rebalance has one for each of its states.
-	if s.kind.Kind == "KafkaNodePool" || s.kind.Kind == "KafkaRebalance" {
-		return Result{}
+	switch s.kind.Kind {
+	case "KafkaNodePool":
+		return exists // Its Kafka reports on its nodes.
+	case "KafkaRebalance":
+		return Result{} // It has a condition for each of its states.
 	}
 	return readyOrFailed(s)
 }
@@ -197,7 +203,7 @@ func rollout(s subject) Result {
 // run reads a kind that runs to an end, so that Running is not yet success.
 func run(s subject) Result {
 	switch phase := s.text("status.phase"); phase {
-	case "Running", "":
+	case "Running", "running", "started", "":
 		return result(Progressing, "Running", "has not finished")
 	case "Inconclusive":
 		return result(Unknown, phase, "%s", detailed("ended without a verdict", s.text("status.message")))
@@ -218,4 +224,28 @@ func flux(s subject) Result {
 		return reconciling.as(Progressing)
 	}
 	return readyOrFailed(s)
+}
+
+// gatekeeper reads the report that each of Gatekeeper's pods makes. Violations are the offenders' trouble, not the policy's.
+func gatekeeper(s subject) Result {
+	var signs []Result
+	for _, report := range s.list("status.byPod") {
+		switch failures := errorSigns(report); {
+		case report.count("observedGeneration") < s.generation():
+			signs = append(signs, s.notObserved())
+		case len(failures) > 0:
+			signs = append(signs, failures...)
+		default:
+			signs = append(signs, result(Healthy, "Loaded", "is loaded by Gatekeeper"))
+		}
+	}
+	return cmp.Or(worst(signs), awaitingStatus)
+}
+
+// ciliumPool passes over the conditions in which Cilium keeps counts, such as IPsAvailable.
+func ciliumPool(s subject) Result {
+	if conflict, ok := s.conditions().firstTrue("cilium.io/PoolConflict"); ok {
+		return conflict.as(Degraded)
+	}
+	return exists
 }

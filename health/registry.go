@@ -23,7 +23,7 @@ func NewRegistry(extra ...Assessor) *Registry { return &Registry{extra: slices.C
 // programs call Engine.Health.
 func (r *Registry) Assess(ctx context.Context, object *cluster.Object, now time.Time, around *related.View) Result {
 	s := newSubject(object, now, around)
-	if s.annotation("gitopsctl.io/health") == "ignore" || s.annotation("argocd.argoproj.io/ignore-healthcheck") == "true" {
+	if s.annotation(healthAnnotation) == "ignore" || s.annotation("argocd.argoproj.io/ignore-healthcheck") == "true" {
 		return result(Healthy, reasonIgnored, "exists; an annotation turns its health check off")
 	}
 	for _, assessor := range r.extra {
@@ -50,13 +50,14 @@ func (*Registry) Explain(verdict Result, object *cluster.Object, now time.Time, 
 		return verdict
 	}
 	s := newSubject(object, now, around)
-	if _, stale := s.unobserved(); stale || s.deleting() || s.uid() == "" {
+	if _, stale := s.unobserved(); stale || s.deleting() {
 		return verdict
 	}
 	return verdict.because(causeOf(s))
 }
 
 const (
+	healthAnnotation     = "gitopsctl.io/health"
 	reasonIgnored        = "Ignored"
 	reasonAssessorFailed = "AssessorFailed"
 )

@@ -36,6 +36,10 @@ var rules = map[string]rule{
 	"ClusterVersion.config.openshift.io":                  observed(clusterVersion),
 	"MachineConfigPool.machineconfiguration.openshift.io": machineConfigPool,
 	"Route.route.openshift.io":                            route,
+	"MachineHealthCheck.machine.openshift.io":             custom(machineHealthCheck),
+
+	"ContainerRuntimeConfig.machineconfiguration.openshift.io": custom(nodeConfig),
+	"KubeletConfig.machineconfiguration.openshift.io":          custom(nodeConfig),
 
 	"CatalogSource.operators.coreos.com":         custom(catalogSource),
 	"ClusterServiceVersion.operators.coreos.com": custom(byPhase),
@@ -67,7 +71,14 @@ var rules = map[string]rule{
 	"*.eventing.knative.dev":     custom(readyOrFailed),
 	"*.serving.knative.dev":      custom(readyOrFailed),
 	"*.kafka.strimzi.io":         custom(strimzi),
+	"Backup.postgresql.cnpg.io":  custom(run),
 	"Cluster.postgresql.cnpg.io": custom(postgresCluster),
+
+	"*.constraints.gatekeeper.sh":        custom(gatekeeper),
+	"*.expansion.gatekeeper.sh":          custom(gatekeeper),
+	"*.mutations.gatekeeper.sh":          custom(gatekeeper),
+	"*.templates.gatekeeper.sh":          custom(gatekeeper),
+	"CiliumLoadBalancerIPPool.cilium.io": custom(ciliumPool),
 
 	"AnalysisRun.argoproj.io": custom(run),
 	"Experiment.argoproj.io":  custom(run),
@@ -93,5 +104,5 @@ func ruleFor(s subject) rule {
 	case scheme.Scheme.IsGroupRegistered(group):
 		return existence
 	}
-	return custom(conventions)
+	return general
 }

@@ -68,14 +68,14 @@ func errorSigns(status fields) []Result {
 
 func flagSigns(status fields) []Result {
 	var signs []Result
-	for _, key := range []string{"ready", "readyToUse", "healthy"} {
+	for _, key := range []string{"ready", "readyToUse", "healthy", "applied"} {
 		switch value := status[key]; {
 		case value == true:
 			signs = append(signs, result(Healthy, "Ready", "%s is true", key))
 		case value == false && key == "healthy":
 			signs = append(signs, result(Degraded, "Unhealthy", "healthy is false"))
 		case value == false:
-			signs = append(signs, result(Progressing, "NotReady", "%s is false", key))
+			signs = append(signs, result(Progressing, "NotReady", "%s", detailed(key+" is false", status.text("message"))))
 		}
 	}
 	return signs
@@ -155,6 +155,7 @@ func failedParts(status fields) []Result {
 
 // fractionSigns reads such fields as ready: "1/3".
 func fractionSigns(status fields) []Result {
+	var signs []Result
 	for _, key := range sortedKeys(status) {
 		value, _ := status[key].(string)
 		match := fraction.FindStringSubmatch(value)
@@ -162,9 +163,12 @@ func fractionSigns(status fields) []Result {
 			continue
 		}
 		have, _ := strconv.Atoi(match[1])
-		if want, _ := strconv.Atoi(match[2]); have < want {
-			return []Result{result(Progressing, "NotReady", "%s is %s", key, value)}
+		switch want, _ := strconv.Atoi(match[2]); {
+		case have < want:
+			signs = append(signs, result(Progressing, "NotReady", "%s is %s", key, value))
+		case want > 0:
+			signs = append(signs, result(Healthy, "Ready", "%s is %s", key, value))
 		}
 	}
-	return nil
+	return signs
 }

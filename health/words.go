@@ -10,11 +10,11 @@ import (
 var (
 	failureWords = wordSet(`abort aborted blocked broken canceled cancelled cannot conflict conflicted crash crashed dead
 		degraded denied err errored error errors exceeded exception expired fail failed failing failure failures fatal faulted
-		forbidden invalid lost misconfigured missing noncompliant red refused rejected stalled stuck timedout timeout unable
+		forbidden invalid lost misconfigured missing noncompliant red refused rejected stalled stuck terminal timedout timeout unable
 		unauthorized unhealthy unreachable unrecoverable unschedulable unsupported violation`)
 	pausedWords = wordSet(`disabled halted hibernated paused stopped suspended`)
 	// Any other word that ends in "ing" means work under way too.
-	busyWords = wordSet(`init new outofsync progress queued scheduled submitted unavailable unready wait yellow`)
+	busyWords = wordSet(`init new outofsync partial partially progress queued scheduled submitted unavailable unready wait yellow`)
 	goodWords = wordSet(`accepted active admitted applied approved available bound complete completed compliant configured
 		connected created current deployed done enabled established exists finished green healthy initialized installed
 		issued normal ok online operational passed programmed promoted provisioned ready reconciled running serving stable

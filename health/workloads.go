@@ -19,9 +19,10 @@ const (
 )
 
 // observed wraps the rule of a kind whose controller always sets observedGeneration.
+// A dump that has been stripped of both generations is judged by the rest of its status.
 func observed(judge rule) rule {
 	return func(s subject) Result {
-		if s.count("status.observedGeneration") < max(s.generation(), 1) {
+		if s.count("status.observedGeneration") < s.generation() || blank(s.get("status")) {
 			return s.notObserved()
 		}
 		return judge(s)
@@ -147,7 +148,11 @@ func statefulSet(s subject) Result {
 	case partition > 0 && pods.updated >= pods.wanted-partition && pods.updated < pods.wanted:
 		return pods.availability().and(fmt.Sprintf("%d are updated, as partition %d asks", pods.updated, partition))
 	}
-	return pods.rollout()
+	verdict := pods.rollout()
+	if current, update := s.text("status.currentRevision"), s.text("status.updateRevision"); verdict.Status == Healthy && partition == 0 && current != "" && current != update {
+		return result(Progressing, reasonRollingOut, "has not finished its update to revision %s", update)
+	}
+	return verdict
 }
 
 // replicaSet serves for a ReplicationController too.

@@ -36,9 +36,23 @@ func TestRollouts(t *testing.T) {
 		"on delete, unready": {statefulSet, "", counts(onDelete, "replicas: 3, availableReplicas: 0, readyReplicas: 3"), "Progressing"},
 		"partition reached":  {statefulSet, "", counts(partition, "replicas: 3, availableReplicas: 3, updatedReplicas: 1"), "Healthy: partition 2"},
 		"partition short":    {statefulSet, "", counts(partition, "replicas: 3, availableReplicas: 3"), "Progressing"},
+		"between revisions":  {statefulSet, "", counts("", "replicas: 1, availableReplicas: 1, updatedReplicas: 1, currentRevision: a, updateRevision: b"), "Progressing: revision b"},
 		"scaling down":       {statefulSet, "", counts("replicas: 1", "replicas: 2, availableReplicas: 2, updatedReplicas: 2"), "Progressing"},
 		"a ReplicaSet":       {"apps/v1 ReplicaSet", "", counts("replicas: 2", "replicas: 2, availableReplicas: 1"), "Progressing: 1 of 2"},
 	})
+}
+
+func TestADumpStrippedOfItsMetadata(t *testing.T) {
+	const stripped = "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: x}\n"
+	for status, want := range map[string]string{
+		"": "its controller has not yet acted on generation 1; not checked: its pods (not in the dump)",
+		"status: {replicas: 1, updatedReplicas: 1}":                       "0 of 1 pods are available; not checked: its pods (not in the dump)",
+		"status: {replicas: 1, updatedReplicas: 1, availableReplicas: 1}": "1 of 1 pods are available",
+	} {
+		if got := judge(t, stripped+status); got.Message != want {
+			t.Errorf("%q: got %+v, want %q", status, got, want)
+		}
+	}
 }
 
 func owned(apiVersion, kind, name, owner, meta, body string) string {
