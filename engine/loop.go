@@ -27,6 +27,7 @@ func (r *run) carryOut(ctx context.Context, deadline time.Time) error {
 		return nil
 	}
 	r.deadline, r.progressed, r.judged = deadline, time.Now(), time.Now()
+	r.mendable = r.graph.Dependents(nodesOf(r.where((*member).changes)), false)
 	r.tracker = track.New(ctx, r.user, r.health, r.now)
 	defer r.tracker.Close()
 	for _, m := range r.members {
@@ -138,6 +139,10 @@ func (r *run) refreshHealth() {
 		was := m.health.Status
 		if m.health = r.tracker.Result(m.Ref); m.health.Status.OK() && !was.OK() {
 			r.progressed = time.Now()
+		}
+		// The cure for a stuck Deployment is often a change to something that it uses.
+		if m.health.Reason == "ProgressDeadlineExceeded" && r.mendable[m.node] && !m.changes() {
+			m.health.Final = false
 		}
 		r.recordOutcome(m)
 	}

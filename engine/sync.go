@@ -77,6 +77,8 @@ type run struct {
 	outlook       outlook
 	lastStep      int
 	spentApproval bool
+	// mendable are the nodes that depend on one of the run's changes.
+	mendable map[int]bool
 
 	emitting sync.Mutex
 }

@@ -29,6 +29,14 @@ func TestAMissedDeadlineEndsTheWaitAndIsNotHeldAgainstTheRollback(t *testing.T) 
 	u.sync(0, good)
 }
 
+func TestAnOldMissedDeadlineDoesNotFailTheCommitThatMendsItsCause(t *testing.T) {
+	t.Parallel()
+	u := newUnit(t)
+	app := workload("Deployment", "v1", "progressDeadlineSeconds: 2", "serviceAccountName: runner")
+	mentions(t, u.sync(5, app), "made no progress for 2s")
+	u.sync(0, app, "{apiVersion: v1, kind: ServiceAccount, metadata: {name: runner}}", later)
+}
+
 func TestOnDeleteIsJudgedByReadyPods(t *testing.T) {
 	t.Parallel()
 	for kind, outdated := range map[string]string{"DaemonSet": "3 pods are outdated", "StatefulSet": "1 pod is outdated"} {
