@@ -162,7 +162,7 @@ func (d *draft) warn(ref plan.Ref, messages ...string) {
 	}
 }
 
-// learnSecrets is put off until there is text to scrub, which most runs never have.
+// learnSecrets is put off until there is text to scrub.
 func (d *draft) learnSecrets() *redact.Scrubber {
 	scrubber := &redact.Scrubber{}
 	if d.desired != nil {

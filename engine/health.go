@@ -13,6 +13,7 @@ import (
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 	"github.com/gitopsctl/gitopsctl/health"
 	"github.com/gitopsctl/gitopsctl/internal/cluster"
+	"github.com/gitopsctl/gitopsctl/internal/redact"
 )
 
 // HealthRequest says whose health to judge: a unit's objects, named objects, or
@@ -52,7 +53,7 @@ func (e *Engine) Health(ctx context.Context, request HealthRequest) ([]plan.Obje
 		refs, selector = append(members, refs...), marks.Selector(request.Unit)
 	}
 
-	results := track.Look(ctx, e.client, e.health, e.now(), refs, selector)
+	results, objects := track.Look(ctx, e.client, e.health, e.now(), refs, selector)
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -64,10 +65,11 @@ func (e *Engine) Health(ctx context.Context, request HealthRequest) ([]plan.Obje
 			followed = append(followed, i)
 		}
 	}
+	sheet := newHealthSheet(refs, results, objects)
 	if request.Watch != nil {
-		e.watchHealth(ctx, refs, results, followed, request.Watch)
+		e.watchHealth(ctx, sheet, followed, request.Watch)
 	}
-	return listHealth(refs, results), nil
+	return sheet.lines(), nil
 }
 
 func (e *Engine) savedHealth(ctx context.Context) ([]plan.ObjectHealth, error) {
@@ -79,16 +81,17 @@ func (e *Engine) savedHealth(ctx context.Context) ([]plan.ObjectHealth, error) {
 	for i, object := range objects {
 		refs[i] = plan.RefOf(object.Content())
 	}
-	return listHealth(refs, track.Assess(ctx, e.snapshot, e.health, e.now(), objects)), nil
+	return newHealthSheet(refs, track.Assess(ctx, e.snapshot, e.health, e.now(), objects), objects).lines(), nil
 }
 
 // watchHealth keeps the followed results up to date until there is nothing more to wait for.
-func (e *Engine) watchHealth(ctx context.Context, refs []plan.Ref, results []health.Result, followed []int, tell func(plan.ObjectHealth)) {
+func (e *Engine) watchHealth(ctx context.Context, sheet healthSheet, followed []int, tell func(plan.ObjectHealth)) {
+	refs, results := sheet.refs, sheet.results
 	decided := func() bool {
 		return !slices.ContainsFunc(results, func(r health.Result) bool { return !r.Status.OK() }) ||
 			slices.ContainsFunc(results, func(r health.Result) bool { return r.Final })
 	}
-	for _, object := range listHealth(refs, results) {
+	for _, object := range sheet.lines() {
 		tell(object)
 	}
 	if decided() {
@@ -106,25 +109,47 @@ func (e *Engine) watchHealth(ctx context.Context, refs []plan.Ref, results []hea
 		case <-tracker.Changed():
 		}
 		for _, i := range followed {
-			was := healthOf(refs[i], results[i])
+			was := sheet.line(i)
 			results[i] = tracker.Result(refs[i])
-			if is := healthOf(refs[i], results[i]); is != was {
+			if is := sheet.line(i); is != was {
 				tell(is)
 			}
 		}
 	}
 }
 
-func listHealth(refs []plan.Ref, results []health.Result) []plan.ObjectHealth {
-	objects := make([]plan.ObjectHealth, len(refs))
-	for i, ref := range refs {
-		objects[i] = healthOf(ref, results[i])
-	}
-	return objects
+// scrubbedHealth takes a scrubber that knows more than the object, whose conditions and events can quote any Secret.
+func scrubbedHealth(ref plan.Ref, result health.Result, scrubber *redact.Scrubber) plan.ObjectHealth {
+	return plan.ObjectHealth{Object: ref, Status: string(result.Status), Reason: scrubber.Text(result.Reason), Message: scrubber.Text(result.Message)}
 }
 
-func healthOf(ref plan.Ref, result health.Result) plan.ObjectHealth {
-	return plan.ObjectHealth{Object: ref, Status: string(result.Status), Reason: result.Reason, Message: result.Message}
+// healthSheet reports on objects without the secret values of any of them.
+type healthSheet struct {
+	refs     []plan.Ref
+	results  []health.Result
+	scrubber *redact.Scrubber
+}
+
+func newHealthSheet(refs []plan.Ref, results []health.Result, objects []*cluster.Object) healthSheet {
+	scrubber := &redact.Scrubber{}
+	for _, object := range objects {
+		if object != nil {
+			scrubber.AddObject(object.Content().Object)
+		}
+	}
+	return healthSheet{refs: refs, results: results, scrubber: scrubber}
+}
+
+func (s healthSheet) line(i int) plan.ObjectHealth {
+	return scrubbedHealth(s.refs[i], s.results[i], s.scrubber)
+}
+
+func (s healthSheet) lines() []plan.ObjectHealth {
+	lines := make([]plan.ObjectHealth, len(s.refs))
+	for i := range lines {
+		lines[i] = s.line(i)
+	}
+	return lines
 }
 
 func (e *Engine) findNamed(ctx context.Context, request HealthRequest) ([]plan.Ref, error) {

@@ -54,10 +54,5 @@ func (d *draft) input(step int) *plan.Input {
 }
 
 func (d *draft) healthOf(m *member) plan.ObjectHealth {
-	message := m.health.Message
-	// A failure may quote the object.
-	if m.live != nil && !m.health.Status.OK() {
-		message = d.scrubber().Text(message)
-	}
-	return plan.ObjectHealth{Object: m.Ref, Status: string(m.health.Status), Reason: m.health.Reason, Message: message}
+	return scrubbedHealth(m.Ref, m.health, d.scrubber())
 }

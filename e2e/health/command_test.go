@@ -57,6 +57,35 @@ func TestASecretValueIsNotQuotedFromAPod(t *testing.T) {
 	}
 }
 
+func TestOneObjectDoesNotQuoteTheSecretThatIsAnother(t *testing.T) {
+	t.Parallel()
+	u := newUnit(t)
+	const secret = "{apiVersion: v1, kind: Secret, metadata: {name: login}, stringData: {password: hunter2}}"
+	widget := "widget." + u.group() + "/app"
+	check := func(what, output string) {
+		t.Helper()
+		if strings.Contains(output, "hunter2") || !strings.Contains(flat(output), "tried "+redact.Marker) {
+			t.Errorf("%s: %s", what, output)
+		}
+	}
+	report := func(ready, message string) {
+		u.setStatus(widget, `{"conditions":[{"type":"Ready","status":"`+ready+`","reason":"Exists","message":"`+message+`"}]}`)
+	}
+
+	sync := u.start(u.source(secret, u.crd("Widget", "Namespaced", true, ""), u.custom("Widget", "", "")))
+	awaitOutput(t, sync, "has not reported a status")
+	watch := clitest.Start(t, u.Kubeconfig, "health", "--name", u.name, "--watch")
+	awaitOutput(t, watch, "has not reported a status")
+	report("False", "tried hunter2")
+	awaitOutput(t, sync, "tried")
+	awaitOutput(t, watch, "tried")
+	report("True", "tried hunter2, and got in")
+	check("sync", ends(t, sync.Wait(), 0))
+	check("--watch", ends(t, watch.Wait(), 0))
+	check("--name", ends(t, clitest.Run(t, u.Kubeconfig, "health", "--name", u.name), 0))
+	check("-f", judgeDump(t, u.kubectl("get", widget, "secret/login", "-o", "yaml"))[0].Message)
+}
+
 func TestRegoAssessors(t *testing.T) {
 	t.Parallel()
 	judge := func(args ...string) []plan.ObjectHealth {

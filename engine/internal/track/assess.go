@@ -28,7 +28,7 @@ func Assess(ctx context.Context, reader cluster.Reader, registry *health.Registr
 
 // scrubbed removes an object's secret values, which conditions and events can quote.
 func scrubbed(result health.Result, object *cluster.Object) health.Result {
-	if result.Reason == "Exists" {
+	if result.Message == "exists" {
 		return result // It quotes nothing, and most Secrets end here.
 	}
 	var scrubber redact.Scrubber

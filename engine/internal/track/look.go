@@ -15,7 +15,8 @@ import (
 
 // Look reads objects by name and judges them once. Objects that match the label
 // selector, if there is one, are listed a kind at a time; the rest cost a request each.
-func Look(ctx context.Context, client *cluster.Client, registry *health.Registry, now time.Time, refs []plan.Ref, labels string) []health.Result {
+// It also returns the objects, with nil for each that it did not get.
+func Look(ctx context.Context, client *cluster.Client, registry *health.Registry, now time.Time, refs []plan.Ref, labels string) ([]health.Result, []*cluster.Object) {
 	byKind := map[schema.GroupKind][]plan.Ref{}
 	for _, ref := range refs {
 		byKind[ref.GroupKind()] = append(byKind[ref.GroupKind()], ref)
@@ -39,7 +40,7 @@ func Look(ctx context.Context, client *cluster.Client, registry *health.Registry
 			results[i] = Unreadable(err)
 		}
 	}
-	return results
+	return results, objects
 }
 
 type reading struct {
