@@ -57,6 +57,8 @@ func causeOf(s subject) cause {
 		return backendCause(s)
 	case "Deployment.apps":
 		return deploymentCause(s)
+	case "HorizontalPodAutoscaler.autoscaling":
+		return cause{} // Its warnings only repeat its conditions.
 	case "DaemonSet.apps":
 		found = ownedPodsCause(s, "pod-template-generation", s.annotation("deprecated.daemonset.template.generation"))
 	case "StatefulSet.apps":

@@ -33,6 +33,14 @@ func TestCoreKinds(t *testing.T) {
 	})
 }
 
+func TestAnAutoscalerSaysItsTroubleOnce(t *testing.T) {
+	warning := "---\n{apiVersion: v1, kind: Event, metadata: {name: e, namespace: ns}, type: Warning, message: no metrics, involvedObject: {uid: x}}"
+	got := judge(t, example{kind: "autoscaling/v2 HorizontalPodAutoscaler", body: conditions("ScalingActive=False") + warning}.dump())
+	if got.Message != "ScalingActive is False" {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestAPIs(t *testing.T) {
 	const (
 		crd      = "apiextensions.k8s.io/v1 CustomResourceDefinition"
