@@ -16,10 +16,15 @@ import (
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 )
 
-// recordUnchanged seals the objects that a dry run has just found unchanged.
+// recordUnchanged seals the objects that a dry run has just found unchanged,
+// and forgets those that the source has disowned.
 func (r *run) recordUnchanged() {
 	for _, m := range r.members {
-		if p := m.preview; p != nil && !m.changes() && !p.Left && p.Entry.UID != "" {
+		switch p := m.preview; {
+		case p == nil || m.changes():
+		case p.Disowned:
+			r.inventory.Forget(m.Ref)
+		case !p.Left && p.Entry.UID != "":
 			r.inventory.Set(m.Ref, p.Entry)
 			r.recordOutcome(m)
 		}

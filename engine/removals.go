@@ -101,6 +101,8 @@ func (d *draft) settleSize() {
 
 func (d *draft) contents() prune.Contents {
 	return prune.Contents{Client: d.user, Desired: d.desired, Doomed: func(ref plan.Ref) bool {
-		return d.byRef[ref] != nil && d.byRef[ref].deletes()
+		// The change has what was done, which is a release if the object was marked after the plan.
+		m := d.byRef[ref]
+		return m != nil && m.deletes() && m.change.Action == plan.Delete
 	}}
 }

@@ -161,3 +161,35 @@ func TestDamagedInventoryStopsTheSyncAndCanBeDropped(t *testing.T) {
 	u.sync(configMap("a", ""))
 	u.wantExists("cm/b", false)
 }
+
+func TestMarkThatNeverReachesTheLiveObjectStillProtectsIt(t *testing.T) {
+	u := newUnit(t)
+	const skip, once = "configmanagement.gke.io/managed: disabled", "gitopsctl.io/apply: create-only"
+	u.sync(configMap("stays", ""), configMap("abandoned", ""), configMap("resumed", ""), annotated(configMap("once", ""), once))
+	marked := []string{configMap("stays", ""), annotated(configMap("abandoned", ""), skip), annotated(configMap("once", ""), once+", gitopsctl.io/prune: disabled")}
+	u.sync(append(marked, annotated(configMap("resumed", ""), skip))...)
+	u.sync(append(marked, configMap("resumed", ""))...)
+
+	u.set(configMap("stays", ""))
+	u.wantChanges(u.plan(0), "1 delete ConfigMap/resumed")
+	u.run(0, "sync")
+	u.wantExists("cm/abandoned", true)
+	u.wantExists("cm/once", true)
+}
+
+func TestCopiedLabelsDoNotProveAWriteThatNeverHappened(t *testing.T) {
+	u := newUnit(t)
+	u.set(configMap("stays", ""), job("fails", "", "job-fails"), inWave(configMap("child", ""), "1"))
+	u.run(5, "sync")
+	u.pipe(with(configMap("child", ""), "labels: {gitopsctl.io/name: $NS, gitopsctl.io/namespace: gitops-system}"), "create", "--field-manager=some-operator")
+	u.sync(configMap("stays", ""))
+	u.wantExists("cm/child", true)
+}
+
+func TestMisspeltKeyIsNamed(t *testing.T) {
+	u := newUnit(t)
+	u.set(annotated(configMap("a", ""), "gitopsctl.io/prnue: disabled, gitopsctl.io/health: ignore"))
+	if findings := u.plan(0).Findings; len(findings) != 1 || !strings.Contains(findings[0].Message, "gitopsctl.io/prnue") {
+		t.Errorf("the findings are %+v", findings)
+	}
+}

@@ -50,6 +50,9 @@ type Preview struct {
 	Warnings     []string
 	// Left says that the object is not ours to write, track or wait for.
 	Left bool
+	// Disowned says that the source marks the object to be kept, and that the mark
+	// will not reach the live object. Only leaving the inventory can protect it.
+	Disowned bool
 	// Finished says that a Job or hook has run and gone. Its inventory entry has the outcome.
 	Finished bool
 	// Entry is what to record while there is nothing to do.

@@ -25,7 +25,7 @@ func (a *Applier) Preview(ctx context.Context, o *desired.Object, state live.Sta
 	var err error
 	switch before := p.Before(); {
 	case o.Keys.Skip:
-		p.Left = true
+		p.Left, p.Disowned = true, true
 	case state.Err != nil:
 		err = a.previewUnread(ctx, p)
 	case before != nil && before.GetDeletionTimestamp() == nil:
@@ -125,11 +125,13 @@ func (a *Applier) previewUpdate(ctx context.Context, p *Preview) error {
 		}
 	}
 	// A bad key on the live object is no fault of the source.
-	if liveKeys, _ := marks.Read(before); liveKeys.Skip {
+	liveKeys, _ := marks.Read(before)
+	if liveKeys.Skip {
 		p.Left, p.Warnings = true, []string{"it is not applied, since the live object is marked to be skipped"}
 		return nil
 	}
 	if o.Keys.CreateOnly {
+		p.Disowned = o.Keys.Protects() && !liveKeys.Protects()
 		return nil
 	}
 	record, err := fields.Of(before)

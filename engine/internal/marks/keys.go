@@ -13,6 +13,7 @@ import (
 
 	"github.com/gitopsctl/gitopsctl/engine/internal/kinds"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/redact"
 )
 
 const (
@@ -53,6 +54,9 @@ type Keys struct {
 	Unsupported []string
 }
 
+// Protects reports whether any key stands in the way of a deletion.
+func (k *Keys) Protects() bool { return k.Skip || k.Keep || k.KeepOnTeardown || k.ConfirmDelete }
+
 // switches maps a key, and its value in lower case, to what it turns on. A nil
 // entry is something that we do anyway.
 var switches = map[string]map[string]func(*Keys){
@@ -83,8 +87,10 @@ var switches = map[string]map[string]func(*Keys){
 	"config.kubernetes.io/local-config":       {"true": skip, "false": nil},
 }
 
-// readElsewhere are the other keys under Flux's and Argo CD's prefixes that need no warning.
+// readElsewhere are the other keys under our, Flux's and Argo CD's prefixes that need no warning.
 var readElsewhere = []string{
+	nameLabel, namespaceLabel, sharedLabel, adoptFromKey, HookRun, redact.PathsAnnotation,
+	prefix + "health", prefix + "policy", prefix + "shard", prefix + "requestedAt",
 	flux + "name", flux + "namespace", flux + "substitute", flux + "decrypt",
 	argo + "sync-wave", argo + "hook", argo + "hook-delete-policy", argo + "tracking-id", argo + "instance", argo + "secret-type",
 }
@@ -114,7 +120,8 @@ func Read(object *unstructured.Unstructured) (Keys, error) {
 func (k *Keys) readSwitch(key string, value any) error {
 	known, isSwitch := switches[key]
 	if !isSwitch {
-		if (strings.HasPrefix(key, flux) || strings.HasPrefix(key, argo)) && !slices.Contains(readElsewhere, key) {
+		steers := strings.HasPrefix(key, prefix) || strings.HasPrefix(key, flux) || strings.HasPrefix(key, argo)
+		if steers && !slices.Contains(readElsewhere, key) {
 			k.Unsupported = append(k.Unsupported, key+" is not supported, and has no effect")
 		}
 		return nil

@@ -35,10 +35,19 @@ func (p Pruner) Decide(object *unstructured.Unstructured, entry inventory.Entry)
 		return plan.Release, "it does not carry this unit's labels"
 	case owner != p.Unit:
 		return plan.Release, "unit " + owner.String() + " owns it now"
+	case entry.UID == "" && neverApplied(object):
+		return plan.Release, "someone else has created it"
 	case entry.Shared || marks.Shared(object):
 		return plan.Release, "gitopsctl did not create it, and only managed some of its fields"
 	}
 	return p.ByMarks(object)
+}
+
+// neverApplied settles whether a write that was only announced took place.
+// The labels cannot, since operators copy them.
+func neverApplied(object *unstructured.Unstructured) bool {
+	record, err := fields.Of(object)
+	return err != nil || !record.Empty() && !record.Applied()
 }
 
 // ByMarks is the part of Decide that needs only the object's own labels and annotations.
