@@ -127,7 +127,9 @@ func (d *draft) previewAll(ctx context.Context, states map[plan.Ref]live.State) 
 		return err
 	}
 	for _, m := range d.members {
-		d.warn(m.Ref, m.preview.Warnings...)
+		for _, warning := range m.preview.Warnings {
+			d.warn(m.Ref, d.scrubber().Text(warning))
+		}
 		if m.changes() {
 			for i, note := range m.change.Notes {
 				m.change.Notes[i] = d.scrubber().Text(note)
@@ -157,7 +159,7 @@ func (d *draft) ignored(ref plan.Ref) []string {
 	matches := func(pattern, value string) bool { return pattern == "" || pattern == value }
 	var pointers []string
 	for _, rule := range d.request.Ignore {
-		if o := rule.Object; matches(o.Group, ref.Group) && matches(o.Kind, ref.Kind) && matches(o.Namespace, ref.Namespace) && matches(o.Name, ref.Name) {
+		if o := rule.Object; matches(o.Group, ref.Group) && matches(strings.ToLower(o.Kind), strings.ToLower(ref.Kind)) && matches(o.Namespace, ref.Namespace) && matches(o.Name, ref.Name) {
 			pointers = append(pointers, rule.Paths...)
 		}
 	}

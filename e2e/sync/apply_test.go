@@ -223,3 +223,11 @@ func TestFieldsRecordedAtARetiredVersionStillGo(t *testing.T) {
 	u.want(widgets+"/w", ".spec", `{"a":3}`)
 	u.want(widgets+"/w", ".metadata.managedFields[*].apiVersion", "$NS.example.com/v1")
 }
+
+func TestIgnoredFieldSurvivesATakeoverThatDoesNotMentionIt(t *testing.T) {
+	u := newUnit(t)
+	u.applyAs("argocd-controller", annotated(configMap("a", "v: x"), "example.com/tuned: x"))
+	u.set(configMap("a", "v: x"))
+	u.run(0, "sync", "--ignore", "configmap/a:/metadata/annotations/example.com~1tuned")
+	u.want("cm/a", `.metadata.annotations.example\.com/tuned`, "x")
+}

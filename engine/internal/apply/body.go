@@ -74,6 +74,12 @@ func keepAt(body, before any, tokens []string) {
 		beforeMap, _ := before.(map[string]any)
 		value, exists := beforeMap[token]
 		switch {
+		case len(rest) > 0 && body[token] == nil:
+			// An apply would remove the field along with its parent, if that is ours.
+			parent := map[string]any{}
+			if keepAt(parent, value, rest); len(parent) > 0 {
+				body[token] = parent
+			}
 		case len(rest) > 0:
 			keepAt(body[token], value, rest)
 		case !exists:
