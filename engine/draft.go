@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/hashicorp/go-multierror"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -90,8 +91,12 @@ func (d *draft) meetCluster(ctx context.Context) error {
 	} else if err := d.discover(ctx); err != nil {
 		return err
 	}
-	if system, err := cluster.Get[metav1.PartialObjectMetadata](ctx, d.state, kinds.Namespace, "", metav1.NamespaceSystem); err == nil {
+	switch system, err := cluster.Get[metav1.PartialObjectMetadata](ctx, d.state, kinds.Namespace, "", metav1.NamespaceSystem); {
+	case err == nil:
 		d.clusterID = string(system.UID)
+	case d.client != nil && !apierrors.IsForbidden(err) && !apierrors.IsNotFound(err):
+		// Going on under another identity would run every hook again.
+		return fmt.Errorf("reading Namespace %s, which identifies the cluster: %w", metav1.NamespaceSystem, err)
 	}
 	return nil
 }

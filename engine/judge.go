@@ -149,7 +149,7 @@ func (d *draft) approvalID(held []*member, blocked bool) string {
 	for _, m := range held {
 		content := string(m.Object.GetUID())
 		if m.preview != nil {
-			content = hex.EncodeToString(m.preview.Object.Digest)
+			content = hex.EncodeToString(m.preview.Object.OwnDigest)
 		}
 		lines = append(lines, fmt.Sprintf("change %q %q %s %s", m.Ref.Group, m.Ref, m.Action, content))
 	}

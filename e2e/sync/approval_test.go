@@ -43,14 +43,16 @@ func TestHeldDeletionsStayHeldWhileTheRestGoesAhead(t *testing.T) {
 	u.wantExists("cm/c0", false)
 }
 
-func TestApprovalWorksOnce(t *testing.T) {
-	u := newUnit(t)
-	policy := clitest.Files(t, map[string]string{"hold.rego": `package gitopsctl.gates.risky
+const holdRisky = `package gitopsctl.gates.risky
 
 hold contains {"msg": "risky", "object": c.object} if {
 	some c in input.changes
 	c.after.data.mode == "risky"
-}`})
+}`
+
+func TestApprovalWorksOnce(t *testing.T) {
+	u := newUnit(t)
+	policy := clitest.Files(t, map[string]string{"hold.rego": holdRisky})
 	u.set(configMap("a", "mode: risky"))
 	id := u.plan(4, "--policy", policy).ID
 	u.run(0, "sync", "--policy", policy, "--approve", id)
@@ -78,4 +80,16 @@ wait contains {"msg": "not before the flag", "object": c.object} if {
 		t.Fatal(result)
 	}
 	u.wantText(result.Stderr, "planning again")
+}
+
+func TestIDSurvivesAnUnrelatedCommitThatRestampsAHook(t *testing.T) {
+	u := newUnit(t)
+	policy := clitest.Files(t, map[string]string{"hold.rego": holdRisky})
+	id := func(risky, unrelated string) string {
+		u.set(configMap("a", "mode: risky, v: "+risky), configMap("b", "v: "+unrelated), annotated(job("after", "", "app"), "argocd.argoproj.io/hook: PostSync"))
+		return u.plan(4, "--policy", policy).ID
+	}
+	if first, unrelated, changed := id("a", "a"), id("a", "b"), id("b", "a"); unrelated != first || changed == first {
+		t.Errorf("the id went from %s to %s with an unrelated change, and to %s with a held one", first, unrelated, changed)
+	}
 }

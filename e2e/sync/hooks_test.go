@@ -1,8 +1,11 @@
 package sync_test
 
 import (
+	"net/http"
 	"strings"
 	"testing"
+
+	"github.com/gitopsctl/gitopsctl/internal/sandbox"
 )
 
 func TestExpiredJobRunsAgainOnlyWhenItChanges(t *testing.T) {
@@ -57,4 +60,18 @@ func TestHooksRunOnceForEachContentOfTheSource(t *testing.T) {
 	u.wantChanges(u.plan(0), "1 replace Job/before", "2 update ConfigMap/app", "3 create Job/after-hook")
 	u.sync(source("v: b", "app")...)
 	u.want("cm/app", ".data.v", "b")
+}
+
+func TestPassingFaultDoesNotRunHooksAgain(t *testing.T) {
+	u := newUnit(t)
+	u.sync(annotated(job("migrate", "", "app"), "argocd.argoproj.io/hook: PreSync"))
+	uid := u.get("job/migrate", ".metadata.uid")
+	u.proxied().Intercept(func(r sandbox.Request) sandbox.Fault {
+		if r.Name == "kube-system" {
+			return sandbox.Refuse(http.StatusInternalServerError)
+		}
+		return nil
+	})
+	u.wantText(u.run(1, "sync"), "kube-system")
+	u.want("job/migrate", ".metadata.uid", uid)
 }

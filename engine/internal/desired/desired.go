@@ -35,6 +35,8 @@ type Object struct {
 	// Digest changes when the manifest does. It is not keyed, so for an object
 	// with secret values it must not leave the process.
 	Digest []byte
+	// OwnDigest is Digest before a hook was stamped with the rest of the source.
+	OwnDigest []byte
 }
 
 // Errorf returns an error that names the object and its place in the source.
@@ -144,6 +146,7 @@ func prepare(manifest *unstructured.Unstructured, source sources.Object) (*Objec
 		return nil, object.Errorf("%w", err)
 	}
 	object.Digest = digest.Sum(nil)
+	object.OwnDigest = object.Digest
 	return object, nil
 }
 
