@@ -43,6 +43,10 @@ func (r *run) carryOut(ctx context.Context, deadline time.Time) error {
 	err := r.loop(ctx)
 	if err == nil {
 		r.awaitRollout(ctx)
+		// What turned healthy in that last look is not reported, so what waited for it must not be left out.
+		if len(r.survey().ready) > 0 {
+			err = r.loop(ctx)
+		}
 	}
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
@@ -86,12 +90,7 @@ func (r *run) wait(ctx context.Context) error {
 		time.Sleep(time.Duration(len(r.members)) * 10 * time.Microsecond)
 	case <-time.After(tick):
 	}
-	if r.idle += time.Since(started); r.idle > trustFor {
-		r.idle = 0
-		for _, m := range r.where(func(m *member) bool { return m.pending() && m.preview != nil }) {
-			m.preview.Doubt()
-		}
-	}
+	r.idledSince(started)
 	r.pollDeletions(ctx)
 	if time.Since(r.rolloutChecked) > checkPoolsEvery {
 		r.checkRollout(ctx)
@@ -102,6 +101,16 @@ func (r *run) wait(ctx context.Context) error {
 	}
 	r.refreshHealth()
 	return cmp.Or(r.yieldLock(ctx), r.rejudge(ctx, waiting))
+}
+
+// idledSince counts a wait. After enough of them, objects are read again before they are written.
+func (r *run) idledSince(started time.Time) {
+	if r.idle += time.Since(started); r.idle > trustFor {
+		r.idle = 0
+		for _, m := range r.where(func(m *member) bool { return m.pending() && m.preview != nil }) {
+			m.preview.Doubt()
+		}
+	}
 }
 
 // rejudge asks the gate about the cluster as it is now, for the earliest step of next.

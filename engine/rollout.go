@@ -100,6 +100,7 @@ func (r *run) awaitRollout(ctx context.Context) {
 func (r *run) awaitPools(ctx context.Context, rollout *pools.Rollout) {
 	ctx, cancel := context.WithDeadline(ctx, r.deadline)
 	defer cancel()
+	defer r.idledSince(time.Now())
 	rollout.Follow(ctx, func(message string) { r.notice("%s", message) })
 	r.progressed = time.Now()
 	r.noteRollout()
