@@ -68,6 +68,8 @@ type EventType string
 const (
 	// Planned comes before any write, and again if the plan has to be made anew. It sets Plan.
 	Planned EventType = "planned"
+	// Rejudged comes when the gate, asked again, gives another verdict or id. It sets Plan.
+	Rejudged EventType = "rejudged"
 	// StepStarted sets Step.
 	StepStarted EventType = "step"
 	// Written sets Object and Action.

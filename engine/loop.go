@@ -129,8 +129,12 @@ func (r *run) rejudge(ctx context.Context, next []*member) error {
 		}
 	}
 	r.readFacts(ctx)
+	id, verdict := r.id, r.verdict
 	if err := r.judge(ctx, step); err != nil {
 		return err
+	}
+	if r.verdict != verdict || r.id != id && r.verdict != plan.Allowed {
+		r.emit(Event{Type: Rejudged, Plan: r.plan()})
 	}
 	r.judged = time.Now()
 	if r.lapsed {
