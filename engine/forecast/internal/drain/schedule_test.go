@@ -131,6 +131,14 @@ func TestWhereTheSchedulerPutsPods(t *testing.T) {
 		cluster: []any{nodes("a b"), app{name: "web", on: "a b"}}, batches: turns(drain.Drained, "a b"), want: "at-risk",
 		says: []string{"Deployment shop/web has no ready pod when b is drained"},
 	}, {
+		// It tolerates the cordon, so it takes the room that web-0 needs to come back.
+		name: "a DaemonSet's pending pod starts once its node is drained",
+		cluster: []any{
+			nodes("a b"), app{name: "web", on: "a b", cpu: "4"}, budget("web", "maxUnavailable: 1"),
+			app{name: "agent", kind: "DaemonSet", on: "-:pending", spec: "nodeSelector: {kubernetes.io/hostname: a}, tolerations: [{operator: Exists}]"},
+		},
+		batches: turns(drain.Drained, "a b"), want: "blocked ReplacementUnschedulable b",
+	}, {
 		name:    "a pod that the real scheduler cannot place stays pending",
 		cluster: []any{nodes("a b c"), app{name: "web", on: "a b -:pending"}, budget("web", "minAvailable: 2")},
 		want:    "blocked ReplacementUnschedulable a", says: []string{"not simulated"},

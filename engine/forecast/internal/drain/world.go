@@ -179,7 +179,7 @@ func (w *world) admit(p *pod) {
 	case p.nodeName != "" && n == nil:
 		w.setReady(p, p.podInfo.ready) // its node is not in the dump, and no turn reaches it
 		p.gone = true
-	case p.role == residentPod || p.role == terminatingPod:
+	case p.role == terminatingPod:
 		p.gone = true
 	case p.unschedulable && !w.nodesChange && len(w.newAttempt(p).feasible(w.index.passing(p.shape.rule))) > 0:
 		p.gone = true // the real scheduler knows of an obstacle that we do not
