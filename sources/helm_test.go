@@ -126,6 +126,30 @@ func TestChartErrors(t *testing.T) {
 	}
 }
 
+func TestADependencyInChartsIsUsedAtAnyVersionAndNeverMissed(t *testing.T) {
+	f := files{
+		"app/Chart.yaml":           chartFile("app", "1.0.0") + "dependencies: [{name: db, version: 2.0.0, repository: 'file://../db'}]",
+		"app/charts/db/Chart.yaml": chartFile("db", "1.0.0"), "app/charts/db/templates/old.yaml": configMap("old"),
+		"db/Chart.yaml": chartFile("db", "2.0.0"), "db/templates/new.yaml": configMap("new"),
+	}
+	revision := render(t, f.write(t), sources.Options{Path: "app"})
+	wantList(t, "names", names(revision), "old")
+	wantParts(t, warnings(revision), "version 1.0.0 in charts/ is used, though 2.0.0 is asked for")
+
+	packed := files{"app.tgz": files{"Chart.yaml": f["app/Chart.yaml"]}.packed(t)}
+	wantError(t, packed.write(t), sources.Options{Path: "app.tgz"}, "lacks its dependency db")
+}
+
+func TestAChartInAKustomizationIsReadByKustomizesRules(t *testing.T) {
+	revision := render(t, files{
+		"kustomization.yaml":        "helmCharts: [{name: a, valuesInline: {db: {port: null, host: b}}}]",
+		"charts/a/Chart.yaml":       chartFile("a", "1.0.0"),
+		"charts/a/values.yaml":      "db: {port: 1, host: a}",
+		"charts/a/templates/m.yaml": configMap("a") + "data: {n: yes, db: '{{ .Values.db.host }}:{{ .Values.db.port }}'}",
+	}.write(t), defaults)
+	wantFields(t, revision.Objects[0], map[string]any{"data.n": "yes", "data.db": "b:1"})
+}
+
 // headerOnly is an archive that announces a file of some size.
 func headerOnly(t *testing.T, size int64) string {
 	var out bytes.Buffer

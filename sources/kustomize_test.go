@@ -137,6 +137,41 @@ func TestTargetNamespaceMovesObjectsAndTheirReferences(t *testing.T) {
 	}
 }
 
+func TestPlainManifestsMoveAsKustomizeWouldMoveThem(t *testing.T) {
+	const subjects = `subjects: [{kind: ServiceAccount, name: a, namespace: old}, {kind: ServiceAccount, name: a, namespace: other},
+  {kind: ServiceAccount, name: a}, {kind: ServiceAccount, name: b, namespace: default}, {kind: ServiceAccount, name: b, namespace: old},
+  {kind: ServiceAccount, name: default, namespace: other}, {kind: ServiceAccount, name: absent, namespace: old}, {kind: Group, name: g}]`
+	const webhooks = `webhooks: [{clientConfig: {service: {name: a, namespace: old}}}, {clientConfig: {service: {name: b, namespace: old}}}, {clientConfig: {url: u}}]`
+	var manifests strings.Builder
+	for _, object := range [][4]string{
+		{"v1", "Namespace", "name: old"},
+		{"v1", "ServiceAccount", "name: a, namespace: old"},
+		{"v1", "ServiceAccount", "name: b"},
+		{"v1", "Service", "name: a, namespace: old"},
+		{"example.com/v1", "Widget", "name: a", subjects},
+		{"rbac.authorization.k8s.io/v1", "RoleBinding", "name: a, namespace: old", subjects},
+		{"rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "name: a", subjects},
+		{"admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration", "name: a", webhooks},
+		{"admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "name: a", webhooks},
+		{"apiregistration.k8s.io/v1", "APIService", "name: a", "spec: {service: {name: z, namespace: other}}"},
+		{"apiextensions.k8s.io/v1", "CustomResourceDefinition", "name: a", "spec: {conversion: {webhook: {clientConfig: {service: {name: z, namespace: other}}}}}"},
+		{"apiextensions.k8s.io/v1", "CustomResourceDefinition", "name: b", "spec: {conversion: {strategy: None}}"},
+	} {
+		fmt.Fprintf(&manifests, "---\napiVersion: %s\nkind: %s\nmetadata: {%s}\n%s\n", object[0], object[1], object[2], object[3])
+	}
+	f := files{"m.yaml": manifests.String()}
+	moved := render(t, f.write(t), sources.Options{TargetNamespace: "new"}).Objects
+	f["kustomization.yaml"] = "namespace: new\nresources: [m.yaml]\nsortOptions: {order: fifo}"
+	for i, built := range render(t, f.write(t), defaults).Objects {
+		if got, want := asJSON(moved[i]), asJSON(built); got != want {
+			t.Errorf("got  %s\nwant %s", got, want)
+		}
+	}
+
+	clash := files{"a.yaml": configMap("x") + "  namespace: a", "b.yaml": configMap("x") + "  namespace: b"}
+	wantError(t, clash.write(t), sources.Options{TargetNamespace: "new"}, "b.yaml:1: ConfigMap new/x is already defined at a.yaml:1")
+}
+
 const copyPassword = `
 replacements:
 - source: {kind: Secret, name: db, fieldPath: stringData.password}

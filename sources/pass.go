@@ -36,6 +36,7 @@ func (r *render) run(ctx context.Context, opener sops.Opener) *pass {
 	if chart := r.options.Helm; !p.isChart && p.Failures() == 0 && len(chart.ValuesFiles)+len(chart.Values)+len(chart.Set) > 0 {
 		p.Fail(errors.New("chart values were given, but the source is not a chart; give the directory that holds Chart.yaml"))
 	}
+	p.warnOfOverrides()
 	p.substitute()
 	for _, object := range p.objects {
 		p.Fail(object.Check())
@@ -60,10 +61,25 @@ func (p *pass) read(ctx context.Context) []manifest.Object {
 		return p.localChart(ctx, start.Dir())
 	}
 	objects := p.plain(ctx)
-	if p.options.TargetNamespace == "" || p.Failures() > 0 {
-		return objects
+	if p.options.TargetNamespace != "" {
+		kustomize.Move(objects, p.options.TargetNamespace)
 	}
-	return p.builder.Move(objects, p.start, p.options.TargetNamespace)
+	return objects
+}
+
+// warnOfOverrides points out the files in which Argo CD, and its image updater, change an application's parameters.
+func (p *pass) warnOfOverrides() {
+	if !p.start.IsDir() {
+		return
+	}
+	entries, err := p.start.Entries()
+	p.Fail(err)
+	for _, entry := range entries {
+		if matches, _ := path.Match(".argocd-source*.yaml", entry.Name); matches {
+			p.Warn(manifest.Origin{File: path.Join(p.start.String(), entry.Name)},
+				"Argo CD's overrides are not applied; move them to the kustomization or the chart's values")
+		}
+	}
 }
 
 func (p *pass) plain(ctx context.Context) []manifest.Object {

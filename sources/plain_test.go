@@ -57,7 +57,30 @@ func TestNothingIsNoErrorButAMissingPathIs(t *testing.T) {
 	wantError(t, dir, sources.Options{Path: "apps"}, `"apps"`, "no such file")
 	wantError(t, filepath.Join(dir, "apps"), defaults, "apps", "no such file")
 	wantError(t, dir, sources.Options{Path: "../"}, "out of the source")
-	wantError(t, files{"kustomization.yaml": ""}.write(t), defaults, "kustomization.yaml: the file is empty")
+	for _, cutShort := range []string{"", "kind: Kustomization", "resources:\n"} {
+		dir := files{"kustomization.yaml": "resources: [base]", "base/kustomization.yaml": cutShort}.write(t)
+		wantError(t, dir, defaults, "base/kustomization.yaml: the file is empty")
+	}
+}
+
+func TestASubmoduleThatIsNotCheckedOutIsAnError(t *testing.T) {
+	dir := files{".git/HEAD": "", ".gitmodules": "[submodule \"s\"]\r\n\tpath = apps/shared\r\n", "apps/a.yaml": configMap("a")}.write(t)
+	check(t, os.Mkdir(filepath.Join(dir, "apps", "empty"), 0o755))
+	wantObjects(t, render(t, dir, defaults), "a apps/a.yaml:1")
+	check(t, os.Mkdir(filepath.Join(dir, "apps", "shared"), 0o755))
+	for _, start := range []string{"", "apps", "apps/shared"} {
+		wantError(t, filepath.Join(dir, start), defaults, "the submodule is not checked out")
+	}
+}
+
+func TestNoManifestIsLeftOutInSilence(t *testing.T) {
+	revision := render(t, files{
+		"cloudbuild.yaml": configMap("a"),
+		".sourceignore":   "/base/\n!keep.yaml\n", "base/b.yaml": configMap("b"), "live": "-> base",
+		"export.yaml": "\n", "app.jsonnet": "{}", ".argocd-source-web.yaml": "kustomize: {images: [web:2]}",
+	}.write(t), defaults)
+	wantObjects(t, revision, "a cloudbuild.yaml:1", "b base/b.yaml:1")
+	wantParts(t, warnings(revision), "export.yaml: the file is empty", "app.jsonnet: skipped", ".argocd-source-web.yaml: Argo CD's overrides are not applied")
 }
 
 func TestEveryBadFileIsReportedAndNothingIsRendered(t *testing.T) {
@@ -256,7 +279,7 @@ func BenchmarkRender(b *testing.B) {
 	for _, c := range []struct {
 		name           string
 		count, perFile int
-	}{{"files", 2000, 1}, {"stream", 2000, 2000}, {"stream", 20000, 20000}, {"listed", 2000, 1}, {"kustomize", 500, 1}, {"kustomize", 2000, 1}} {
+	}{{"files", 2000, 1}, {"stream", 2000, 2000}, {"stream", 20000, 20000}, {"moved", 20000, 20000}, {"listed", 2000, 1}, {"kustomize", 500, 1}, {"kustomize", 2000, 1}} {
 		f, listed := files{}, "resources:\n"
 		for i := 0; i < c.count; i += c.perFile {
 			var text strings.Builder
@@ -266,7 +289,10 @@ func BenchmarkRender(b *testing.B) {
 			f[fmt.Sprint(i, ".yaml")] = text.String()
 			listed += fmt.Sprint("- ", i, ".yaml\n")
 		}
+		var namespace string
 		switch c.name {
+		case "moved":
+			namespace = "other"
 		case "listed":
 			f["kustomization.yaml"] = listed
 		case "kustomize":
@@ -275,7 +301,7 @@ func BenchmarkRender(b *testing.B) {
 		b.Run(fmt.Sprint(c.name, "-", c.count), func(b *testing.B) {
 			dir := f.write(b)
 			for b.Loop() {
-				render(b, dir, sources.Options{CacheDir: dir})
+				render(b, dir, sources.Options{CacheDir: dir, TargetNamespace: namespace})
 			}
 		})
 	}

@@ -96,6 +96,20 @@ func TestWithNoKeyContentIsUnknown(t *testing.T) {
 	wantList(t, "with its key", object(t, halfKeyed, "Widget").UnknownPaths)
 }
 
+func TestWithNoKeyAnEncryptedBehaviorIsUnidentified(t *testing.T) {
+	encrypted := fixture(t, "age.yaml")
+	ciphertext := regexp.MustCompile(`ENC\[.*\]`).FindString(encrypted)
+	for annotation, base := range map[string]string{"behavior": "{apiVersion: v1, kind: Secret, metadata: {name: db}}", "needs-hash": ""} {
+		annotated := strings.Replace(encrypted, "name: db", "name: db\n    annotations:\n        kustomize.config.k8s.io/"+annotation+": "+ciphertext, 1)
+		revision := render(t, ksops("resources: [base.yaml]", "files: [s.yaml]", files{"base.yaml": base, "s.yaml": annotated}).write(t), noKey)
+		wantObjects(t, revision, "db s.yaml:1")
+		wantList(t, "unknown paths", revision.Objects[0].UnknownPaths, "stringData.answer", "stringData.password")
+		if len(revision.Unidentified) != 1 {
+			t.Errorf("%s: unidentified are %v", annotation, revision.Unidentified)
+		}
+	}
+}
+
 func TestWithNoKeyAnEncryptedNameIsUnidentified(t *testing.T) {
 	for _, name := range []string{"name.yaml", "everything.yaml"} {
 		dir := ksops("patches: [{path: p.yaml}]", "files: [s.yaml]", files{

@@ -182,14 +182,11 @@ func (r *Renderer) addDirectory(ctx context.Context, c *Chart, dir tree.Path, de
 		return err
 	}
 	for _, wanted := range loaded.Metadata.Dependencies {
-		isWanted := func(name, version string) bool {
-			return name == wanted.Name && (wanted.Version == "" || chartutil.IsCompatibleRange(wanted.Version, version))
-		}
-		if slices.ContainsFunc(loaded.Dependencies(), func(have *chart.Chart) bool { return isWanted(have.Name(), have.Metadata.Version) }) {
+		if len(versionsHeld(loaded, wanted)) > 0 {
 			continue
 		}
 		dependency, err := r.dependency(ctx, dir, wanted, lockedVersion(loaded.Lock, wanted), depth)
-		if err == nil && !isWanted(dependency.Name, dependency.Version) {
+		if err == nil && (dependency.Name != wanted.Name || !admits(wanted, dependency.Version)) {
 			err = fmt.Errorf("the chart there is %s %s, not version %s", dependency.Name, dependency.Version, wanted.Version)
 		}
 		if err == nil {
@@ -200,6 +197,20 @@ func (r *Renderer) addDirectory(ctx context.Context, c *Chart, dir tree.Path, de
 		}
 	}
 	return nil
+}
+
+// versionsHeld returns the versions of a dependency that are in charts/. Helm takes any of them.
+func versionsHeld(parent *chart.Chart, wanted *chart.Dependency) (versions []string) {
+	for _, held := range parent.Dependencies() {
+		if held.Name() == wanted.Name {
+			versions = append(versions, held.Metadata.Version)
+		}
+	}
+	return versions
+}
+
+func admits(wanted *chart.Dependency, version string) bool {
+	return wanted.Version == "" || chartutil.IsCompatibleRange(wanted.Version, version)
 }
 
 func lockedVersion(lock *chart.Lock, wanted *chart.Dependency) string {
@@ -222,7 +233,7 @@ func (r *Renderer) dependency(ctx context.Context, dir tree.Path, wanted *chart.
 		return r.load(ctx, location, depth+1)
 	}
 	if wanted.Repository == "" {
-		return nil, errors.New("it has no repository, and charts/ has no such chart at that version")
+		return nil, errors.New("it has no repository, and charts/ has no such chart")
 	}
 	return r.Pull(ctx, wanted.Repository, wanted.Name, version)
 }

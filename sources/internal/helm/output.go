@@ -17,28 +17,28 @@ import (
 // nothing after the dashes, and charts that trim white space rely on that.
 var separator = regexp.MustCompile(`(?m)^---[ \t]*`)
 
-func (o *output) objects(reader *manifest.Reader, second bool) []manifest.Object {
+func (o *output) objects(reader *manifest.Reader, dialect decode.Dialect, second bool) []manifest.Object {
 	var objects []manifest.Object
 	for _, crd := range o.crds {
-		objects = append(objects, reader.Manifests(crd.shownAs, crd.data, decode.Helm)...)
+		objects = append(objects, reader.Manifests(crd.shownAs, crd.data, dialect)...)
 	}
 	rendered := o.first
 	if second {
 		rendered = o.second
 	}
 	for _, name := range slices.Sorted(maps.Keys(rendered)) {
-		objects = append(objects, o.templates[name].objects(reader, rendered[name])...)
+		objects = append(objects, o.templates[name].objects(reader, dialect, rendered[name])...)
 	}
 	return objects
 }
 
 // objects reads what the template f gave.
-func (f file) objects(reader *manifest.Reader, rendered string) []manifest.Object {
+func (f file) objects(reader *manifest.Reader, dialect decode.Dialect, rendered string) []manifest.Object {
 	var documents []decode.Document
 	before := 0
 	for _, text := range separator.Split(rendered, -1) {
 		// Helm ends each document with a line break, which a block of text at its end keeps.
-		read, err := reader.Decode([]byte(text+"\n"), decode.Helm)
+		read, err := reader.Decode([]byte(text+"\n"), dialect)
 		if fault, ok := errors.AsType[*decode.Error](err); ok {
 			err = fmt.Errorf("line %d of the template's output: %s", before+fault.Line, fault.Message)
 		}

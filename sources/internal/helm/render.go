@@ -21,6 +21,7 @@ import (
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 	"helm.sh/helm/v4/pkg/engine"
 
+	"github.com/gitopsctl/gitopsctl/internal/decode"
 	"github.com/gitopsctl/gitopsctl/sources/internal/manifest"
 	"github.com/gitopsctl/gitopsctl/sources/internal/web"
 )
@@ -52,6 +53,8 @@ type Release struct {
 	SkipCRDs          bool
 	KubernetesVersion string
 	APIVersions       []string
+	// ForKustomize has the output read by Kustomize's rules for YAML.
+	ForKustomize bool
 }
 
 type rendering struct {
@@ -87,7 +90,11 @@ func (r *Renderer) Render(ctx context.Context, reader *manifest.Reader, c *Chart
 		r.outputs[key] = out
 		r.Volatile = r.Volatile || !maps.Equal(out.first, out.second)
 	}
-	return r.outputs[key].objects(reader, r.Reroll)
+	dialect := decode.Helm
+	if release.ForKustomize {
+		dialect = decode.Kustomize
+	}
+	return r.outputs[key].objects(reader, dialect, r.Reroll)
 }
 
 // unsteady matches the template functions that give a new result each time.
@@ -141,6 +148,9 @@ func (r *Renderer) prepare(reader *manifest.Reader, c *Chart, release Release) (
 	if wanted := loaded.Metadata.KubeVersion; wanted != "" && !chartutil.IsCompatibleRange(wanted, capabilities.KubeVersion.String()) {
 		return nil, nil, fmt.Errorf("the chart needs Kubernetes %s, not %s", wanted, capabilities.KubeVersion.String())
 	}
+	if err := c.checkDependencies(reader, loaded); err != nil {
+		return nil, nil, err
+	}
 	values := MergeValues(nil, release.Values)
 	if err := chartutil.ProcessDependencies(loaded, values); err != nil {
 		return nil, nil, err
@@ -152,6 +162,20 @@ func (r *Renderer) prepare(reader *manifest.Reader, c *Chart, release Release) (
 	// Stand-ins for secret values need not fit the schema.
 	all, err := commonutil.ToRenderValuesWithSchemaValidation(loaded, values, options, capabilities, reader.Disguise || reader.Locked > 0)
 	return loaded, all, err
+}
+
+// checkDependencies finds what Helm's engine would pass over in silence.
+func (c *Chart) checkDependencies(reader *manifest.Reader, loaded *chart.Chart) error {
+	for _, wanted := range loaded.Metadata.Dependencies {
+		switch held := versionsHeld(loaded, wanted); {
+		case len(held) == 0:
+			return fmt.Errorf("the archive lacks its dependency %s; run helm dependency build before packing it", wanted.Name)
+		case !slices.ContainsFunc(held, func(version string) bool { return admits(wanted, version) }):
+			reader.Warn(manifest.Origin{File: c.location}, "dependency %s: version %s in charts/ is used, though %s is asked for; run helm dependency update",
+				wanted.Name, held[0], wanted.Version)
+		}
+	}
+	return nil
 }
 
 func (r *Renderer) capabilities(release Release) (*common.Capabilities, error) {

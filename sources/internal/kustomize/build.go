@@ -94,24 +94,6 @@ func (b *Builder) Build(ctx context.Context, dir tree.Path, namespace string) []
 	return objects
 }
 
-// Move puts objects in a namespace, and mends their references to each other.
-func (b *Builder) Move(objects []manifest.Object, from tree.Path, namespace string) []manifest.Object {
-	var named, hooks []manifest.Object
-	for _, object := range objects {
-		if object.ID().Name != "" {
-			named = append(named, object)
-			continue
-		}
-		manifest.Map(object.Content, "metadata")["namespace"] = namespace
-		hooks = append(hooks, object)
-	}
-	run := b.start()
-	l := run.newLayer(from.String())
-	l.Namespace, run.transforms = namespace, true
-	l.Resources = []string{l.putObjects(from.String(), named)}
-	return append(run.run(l.finish(), from), hooks...)
-}
-
 func (b *build) run(staged string, dir tree.Path) []manifest.Object {
 	if b.Reader.Failures() > b.failures {
 		return nil

@@ -62,6 +62,7 @@ func (l *layer) stageChart(ctx context.Context, home string, entry types.HelmCha
 		SkipCRDs:          !entry.IncludeCRDs,
 		KubernetesVersion: entry.KubeVersion,
 		APIVersions:       entry.ApiVersions,
+		ForKustomize:      true,
 	})
 	objects = slices.DeleteFunc(objects, func(object manifest.Object) bool {
 		hook := object.Annotation("helm.sh/hook")
@@ -109,6 +110,7 @@ func (l *layer) chartValues(ctx context.Context, chart *helm.Chart, entry types.
 	switch entry.ValuesMerge {
 	case "", "override":
 		values = helm.MergeValues(base, entry.ValuesInline)
+		dropNulls(values, entry.ValuesInline)
 	case "merge":
 		if entry.ValuesFile == "" {
 			base = chart.Defaults()
@@ -125,4 +127,15 @@ func (l *layer) chartValues(ctx context.Context, chart *helm.Chart, entry types.
 		values = helm.MergeValues(values, read(file))
 	}
 	return values, nil
+}
+
+// dropNulls removes what is null in inline. Kustomize spends such a null on its
+// own merge, so Helm never sees it, and the chart's default holds.
+func dropNulls(values, inline map[string]any) {
+	for key, value := range inline {
+		if value == nil {
+			delete(values, key)
+		}
+		dropNulls(manifest.Map(values, key), manifest.Map(inline, key))
+	}
 }

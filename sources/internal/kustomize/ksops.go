@@ -13,6 +13,7 @@ import (
 
 	"github.com/gitopsctl/gitopsctl/internal/decode"
 	"github.com/gitopsctl/gitopsctl/sources/internal/manifest"
+	"github.com/gitopsctl/gitopsctl/sources/internal/sops"
 )
 
 const (
@@ -110,7 +111,7 @@ func unquote(value string) string {
 func (l *layer) absorb(objects []manifest.Object) {
 	component := l.newLayer(l.file)
 	for _, object := range objects {
-		behavior, needsHash := object.Annotation(behaviorAnnotation), object.Annotation(needsHashAnnotation) == "true"
+		behavior, needsHash := l.behavior(object)
 		annotations := manifest.Map(object.Content, "metadata", "annotations")
 		delete(annotations, behaviorAnnotation)
 		delete(annotations, needsHashAnnotation)
@@ -128,6 +129,18 @@ func (l *layer) absorb(objects []manifest.Object) {
 		component.Kind, component.APIVersion = types.ComponentKind, types.ComponentVersion
 		l.Components = slices.Insert(l.Components, 0, "../"+component.finish())
 	}
+}
+
+// behavior reads an object's annotations, which may be encrypted themselves.
+func (l *layer) behavior(object manifest.Object) (behavior string, needsHash bool) {
+	behavior, hash := object.Annotation(behaviorAnnotation), object.Annotation(needsHashAnnotation)
+	if sops.IsPlaceholder(behavior) || sops.IsPlaceholder(hash) {
+		l.Reader.Unidentified = append(l.Reader.Unidentified, object.Origin)
+	}
+	if sops.IsPlaceholder(behavior) && slices.ContainsFunc(l.staged, func(other manifest.Object) bool { return other.ID() == object.ID() }) {
+		behavior = "replace"
+	}
+	return behavior, hash == "true"
 }
 
 // clearingPatch empties the object that is being replaced, but for its metadata and, in a merge, its data.

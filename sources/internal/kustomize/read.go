@@ -75,12 +75,20 @@ func (l *layer) read(file tree.Path) error {
 		}
 		return fmt.Errorf("%s: %s", l.file, strings.Replace(err.Error(), "json: ", "", 1))
 	}
+	if l.CheckEmpty() != nil {
+		return l.emptyError()
+	}
 	l.FixKustomization()
 	if problems := l.EnforceFields(); len(problems) > 0 {
 		return fmt.Errorf("%s: %s", l.file, strings.Join(problems, "; "))
 	}
 	l.modernize()
 	return nil
+}
+
+// emptyError keeps a file that was cut short from passing for one with no objects.
+func (l *layer) emptyError() error {
+	return fmt.Errorf(`%s: the file is empty, or sets nothing; write "resources: []" if there are to be no objects`, l.file)
 }
 
 func (l *layer) fields(file tree.Path) (map[string]any, error) {
@@ -93,7 +101,7 @@ func (l *layer) fields(file tree.Path) (map[string]any, error) {
 		return nil, decode.InFile(l.file, err)
 	}
 	if len(documents) == 0 {
-		return nil, fmt.Errorf(`%s: the file is empty; write "resources: []" if there are to be no objects`, l.file)
+		return nil, l.emptyError()
 	}
 	last := documents[len(documents)-1]
 	fields, isMap := last.Value.(map[string]any)

@@ -64,6 +64,7 @@ func (r *Reader) Documents(name string, data []byte, dialect decode.Dialect) []d
 
 // Manifests returns the objects of a file that has to hold nothing else.
 func (r *Reader) Manifests(name string, data []byte, dialect decode.Dialect) []Object {
+	r.warnIfBlank(name, data)
 	return r.Objects(name, r.Documents(name, data, dialect))
 }
 
@@ -79,12 +80,20 @@ func (r *Reader) Found(file tree.Path) []Object {
 		r.Warn(Origin{File: name}, "skipped: it is marked %s", skipMarker)
 		return nil
 	}
+	r.warnIfBlank(name, data)
 	documents := r.Documents(name, data, decode.Kubectl)
 	if isSomethingElse(documents) {
 		r.Warn(Origin{File: name}, "skipped: it is not a Kubernetes manifest")
 		return nil
 	}
 	return r.Objects(name, documents)
+}
+
+// warnIfBlank points out what a failed export leaves behind. A comment shows that a file is empty on purpose.
+func (r *Reader) warnIfBlank(name string, data []byte) {
+	if len(bytes.Trim(data, " \t\r\n\uFEFF")) == 0 {
+		r.Warn(Origin{File: name}, "the file is empty, so any objects that it held have left the source")
+	}
 }
 
 const skipMarker = "+argocd:skip-file-rendering"

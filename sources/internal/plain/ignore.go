@@ -13,11 +13,11 @@ import (
 const ignoreFile = ".sourceignore"
 
 // defaultPatterns are the files of CI systems, editors and other tools. A
-// .sourceignore can bring one back with "!".
+// .sourceignore can bring one back with "!". All are hidden files, since a
+// manifest may well have a name such as cloudbuild.yaml.
 var defaultPatterns = []string{
-	".github/", ".circleci/", ".travis.yml", ".gitlab-ci.yml", "appveyor.yml", ".drone.yml", "cloudbuild.yaml",
-	"codeship-services.yml", "codeship-steps.yml", ".goreleaser.yml", ".goreleaser.yaml", ".sops.yaml", ".flux.yaml",
-	".argocd-source*.yaml", ".vscode/", ".devcontainer/", "._*", ".#*",
+	".github/", ".circleci/", ".travis.yml", ".gitlab-ci.yml", ".drone.yml", ".goreleaser.yml", ".goreleaser.yaml",
+	".sops.yaml", ".flux.yaml", ".argocd-source*.yaml", ".vscode/", ".devcontainer/", "._*", ".#*",
 }
 
 // rules say what to leave out of one directory.

@@ -46,6 +46,9 @@ func (w *walker) walk(ctx context.Context, dir tree.Path, inherited rules, open 
 		if w.reader.Full() || w.reader.Fail(ctx.Err()) {
 			return
 		}
+		if path.Ext(entry.Name) == ".jsonnet" && !rules.ignores(entry) {
+			w.reader.Warn(manifest.Origin{File: path.Join(dir.String(), entry.Name)}, "skipped: Jsonnet is not supported; commit its output")
+		}
 		// A link that cannot be followed may have led to manifests, whatever its name.
 		if !entry.IsDir() && !entry.IsLink() && !isManifestName(entry.Name) {
 			continue
@@ -63,7 +66,7 @@ func (w *walker) walk(ctx context.Context, dir tree.Path, inherited rules, open 
 				path.Join(dir.String(), entry.Name), ignoreFile))
 		case w.seen[target]:
 		case target.IsDir():
-			w.seen[target] = true
+			w.seen[target] = !ignored // a link that is not ignored may yet lead here
 			if ignored || !w.readNested(target) {
 				w.walk(ctx, target, rules.enter(entry.Name), append(open, target))
 			}

@@ -128,11 +128,11 @@ func (c *Client) Get(ctx context.Context, location string, limit int64) ([]byte,
 	case code != http.StatusOK:
 		return nil, fmt.Errorf("the server answered %d %s", code, http.StatusText(code))
 	}
-	return ReadAll(response.Body, response.ContentLength, limit)
+	return readAll(response.Body, response.ContentLength, limit)
 }
 
-// ReadAll reads at most limit bytes from what is said to have size of them.
-func ReadAll(from io.Reader, size, limit int64) ([]byte, error) {
+// readAll reads at most limit bytes from what is said to have size of them.
+func readAll(from io.Reader, size, limit int64) ([]byte, error) {
 	if size <= limit {
 		data, err := io.ReadAll(io.LimitReader(from, limit+1))
 		if err != nil || int64(len(data)) <= limit {

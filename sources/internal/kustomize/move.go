@@ -1,0 +1,70 @@
+package kustomize
+
+import (
+	"cmp"
+
+	"sigs.k8s.io/kustomize/kyaml/openapi"
+	"sigs.k8s.io/kustomize/kyaml/yaml"
+
+	"github.com/gitopsctl/gitopsctl/sources/internal/manifest"
+)
+
+// Move puts objects in a namespace and mends their references to each other, as
+// a kustomization's namespace field would, but in linear time.
+func Move(objects []manifest.Object, namespace string) {
+	m := move{to: namespace, moved: map[manifest.ID]bool{}}
+	for _, object := range objects {
+		// A reference with no namespace matches an object in any.
+		id := object.ID()
+		for _, id.Namespace = range []string{cmp.Or(id.Namespace, "default"), ""} {
+			m.moved[id] = true
+		}
+	}
+	library.Lock()
+	defer library.Unlock()
+	for _, object := range objects {
+		kind := yaml.TypeMeta{APIVersion: manifest.Text(object.Content, "apiVersion"), Kind: object.ID().Kind}
+		if !openapi.IsCertainlyClusterScoped(kind) {
+			manifest.Map(object.Content, "metadata")["namespace"] = namespace
+		}
+		m.mend(object)
+	}
+}
+
+type move struct {
+	to string
+	// moved has the objects' identities from before the move.
+	moved map[manifest.ID]bool
+}
+
+// mend changes the other fields that hold a namespace.
+func (m move) mend(object manifest.Object) {
+	switch id, content := object.ID(), object.Content; id.Group + "/" + id.Kind {
+	case "/Namespace":
+		manifest.Map(content, "metadata")["name"] = m.to
+	case "apiregistration.k8s.io/APIService":
+		if service := manifest.Map(content, "spec", "service"); service != nil {
+			service["namespace"] = m.to
+		}
+	case "apiextensions.k8s.io/CustomResourceDefinition":
+		if service := manifest.Map(content, "spec", "conversion", "webhook", "clientConfig", "service"); service["namespace"] != nil {
+			service["namespace"] = m.to
+		}
+	case "admissionregistration.k8s.io/MutatingWebhookConfiguration", "admissionregistration.k8s.io/ValidatingWebhookConfiguration":
+		for _, webhook := range manifest.Maps(content, "webhooks") {
+			if service := manifest.Map(webhook, "clientConfig", "service"); m.hasMoved("Service", service) {
+				service["namespace"] = m.to
+			}
+		}
+	case "rbac.authorization.k8s.io/RoleBinding", "rbac.authorization.k8s.io/ClusterRoleBinding":
+		for _, subject := range manifest.Maps(content, "subjects") {
+			if subject["kind"] == "ServiceAccount" && (subject["name"] == "default" || m.hasMoved("ServiceAccount", subject)) {
+				subject["namespace"] = m.to
+			}
+		}
+	}
+}
+
+func (m move) hasMoved(kind string, reference map[string]any) bool {
+	return reference != nil && m.moved[manifest.ID{Kind: kind, Namespace: manifest.Text(reference, "namespace"), Name: manifest.Text(reference, "name")}]
+}

@@ -1,0 +1,27 @@
+package tree
+
+import (
+	"bytes"
+	"io/fs"
+	"path"
+
+	"github.com/go-git/go-git/v5/plumbing/format/config"
+
+	"github.com/gitopsctl/gitopsctl/internal/decode"
+)
+
+// isSubmodule reports whether a .gitmodules above the directory p lists it.
+func (p Path) isSubmodule() bool {
+	for _, parent := range p.Parents() {
+		data, _ := fs.ReadFile(p.tree.files, path.Join(parent.name, ".gitmodules"))
+		text, _ := decode.Text(data)
+		modules := config.New()
+		_ = config.NewDecoder(bytes.NewReader(text)).Decode(modules) // what comes before a fault still counts
+		for _, module := range modules.Section("submodule").Subsections {
+			if path.Join(parent.name, module.Option("path")) == p.name {
+				return true
+			}
+		}
+	}
+	return false
+}
