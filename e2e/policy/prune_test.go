@@ -22,3 +22,18 @@ func TestMassDeletionIsHeldWhileTheRestGoesAhead(t *testing.T) {
 	u.run(0, "sync", "--approve", id)
 	u.wantLive("configmaps", "c0", "c1", "c2", "c3", "new")
 }
+
+func TestTheWrongFolderStaysHeldAfterItsObjectsAreCreated(t *testing.T) {
+	t.Parallel()
+	u := newUnit(t, files{"manifests/all.yaml": configMaps("a", "b")})
+	u.run(0, "sync")
+
+	u.write(files{"manifests/all.yaml": configMaps("x1", "x2", "x3")})
+	id := u.plan(4).ID
+	for range 2 {
+		wantText(t, u.run(4, "sync"), "deletes everything in the unit", id)
+		u.wantLive("configmaps", "a", "b", "x1", "x2", "x3")
+	}
+	u.run(0, "sync", "--approve", id)
+	u.wantLive("configmaps", "x1", "x2", "x3")
+}

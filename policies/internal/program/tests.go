@@ -3,6 +3,7 @@ package program
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -42,8 +43,10 @@ func Test(ctx context.Context, source Source, options TestOptions) (*TestRun, er
 	}
 	run := &TestRun{tracer: &testTracer{Cover: cover.New()}}
 	parseFile := parseConfigFile(options.Fixture)
+	allowed := *capabilities()
+	allowed.Builtins = append(slices.Clone(allowed.Builtins), parseFile.Decl)
 	runner := tester.NewRunner().
-		SetCompiler(program.compiler.WithBuiltins(map[string]*ast.Builtin{parseFile.Decl.Name: parseFile.Decl})).
+		SetCompiler(program.compiler.WithCapabilities(&allowed)).
 		AddCustomBuiltins([]*tester.Builtin{parseConfig, parseFile}).
 		SetStore(program.store).
 		SetModules(modules).
