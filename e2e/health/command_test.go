@@ -72,7 +72,7 @@ func TestOneObjectDoesNotQuoteTheSecretThatIsAnother(t *testing.T) {
 		u.setStatus(widget, `{"conditions":[{"type":"Ready","status":"`+ready+`","reason":"Exists","message":"`+message+`"}]}`)
 	}
 
-	sync := u.start(u.source(secret, u.crd("Widget", "Namespaced", true, ""), u.custom("Widget", "", "")))
+	sync := u.start(u.source(secret, u.crd("Widget", "Namespaced", true, ""), u.custom("Widget", "")))
 	awaitOutput(t, sync, "has not reported a status")
 	watch := clitest.Start(t, u.Kubeconfig, "health", "--name", u.name, "--watch")
 	awaitOutput(t, watch, "has not reported a status")

@@ -13,12 +13,12 @@ func TestACustomResourceAwaitsAStatusForItsOwnSpec(t *testing.T) {
 	crd, widget := u.crd("Widget", "Namespaced", true, ""), "widget."+u.group()+"/app"
 	const ready = `{"conditions":[{"type":"Ready","status":"True","observedGeneration":%d}]}`
 
-	run := u.start(u.source(crd, u.custom("Widget", "", "size: 1")))
+	run := u.start(u.source(crd, u.custom("Widget", "size: 1")))
 	awaitOutput(t, run, "has not reported a status")
 	u.setStatus(widget, fmt.Sprintf(ready, 1))
 	ends(t, run.Wait(), 0)
 
-	run = u.start(u.source(crd, u.custom("Widget", "", "size: 2")))
+	run = u.start(u.source(crd, u.custom("Widget", "size: 2")))
 	awaitOutput(t, run, "has not yet acted on generation 2")
 	u.setStatus(widget, fmt.Sprintf(ready, 2))
 	ends(t, run.Wait(), 0)
@@ -44,7 +44,7 @@ func TestAClusterScopedObjectWithANamespaceIsFound(t *testing.T) {
 	u := newUnit(t)
 	ends(t, u.start(clitest.Files(t, map[string]string{
 		"kustomization.yaml": "namespace: " + u.name + "\nresources: [app.yaml]\n",
-		"app.yaml":           "---\n" + u.crd("Zone", "Cluster", false, "") + "\n---\n" + u.custom("Zone", "", ""),
+		"app.yaml":           "---\n" + u.crd("Zone", "Cluster", false, "") + "\n---\n" + u.custom("Zone", ""),
 	})).Wait(), 0)
 	objects := u.health("--name", u.name)
 	if len(objects) != 2 {

@@ -153,8 +153,8 @@ func (u unit) crd(kind, scope string, status bool, names string) string {
 
 func (u unit) group() string { return u.name + ".example.com" }
 
-func (u unit) custom(kind, metadata, spec string) string {
-	return fmt.Sprintf("{apiVersion: %s/v1, kind: %s, metadata: {name: app, %s}, spec: {%s}}", u.group(), kind, metadata, spec)
+func (u unit) custom(kind, spec string) string {
+	return fmt.Sprintf("{apiVersion: %s/v1, kind: %s, metadata: {name: app}, spec: {%s}}", u.group(), kind, spec)
 }
 
 func (u unit) setStatus(object, status string) {
