@@ -42,13 +42,14 @@ func (d *draft) input(step int) *plan.Input {
 	input := &plan.Input{
 		Revision: d.revision.ID, Changes: []plan.InputChange{}, Forecast: d.forecast, Objects: d.objects,
 		Health: make([]plan.ObjectHealth, len(d.objects)), Unit: plan.InputUnit{Unit: d.request.Unit, Size: d.size},
-		Cluster: d.facts, Now: d.now().UTC(), Step: step,
+		Cluster: d.facts, Now: d.now().UTC(), Step: step, Origins: make([]string, len(d.objects)),
 	}
 	for _, m := range d.inOrder() {
 		input.Changes = append(input.Changes, m.change.InputChange)
 	}
 	for i := range input.Health {
 		input.Health[i] = d.healthOf(d.members[i])
+		input.Origins[i] = d.desired.Objects[i].Origin
 	}
 	return input
 }

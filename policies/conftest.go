@@ -53,6 +53,11 @@ func (s *Set) addConftest(ctx context.Context, pkg *program.Package) (_ []*progr
 
 // checkEachObject gives a conftest policy each desired object in turn as its input.
 func (e *evaluation) checkEachObject(ctx context.Context, g *gate) ([]plan.Finding, error) {
+	for _, read := range g.check.Reads.Data() {
+		if read.Path[0] == "conftest" && len(e.input.Origins) != len(e.input.Objects) {
+			return nil, fmt.Errorf("%s reads data.conftest, but the objects' files are not known", read.Place)
+		}
+	}
 	ctx, cancel := e.limit(ctx)
 	defer cancel()
 	var findings []plan.Finding

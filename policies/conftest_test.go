@@ -67,6 +67,9 @@ func TestConftestPoliciesKnowTheFile(t *testing.T) {
 	set := load(t, withPolicies(files{"m.rego": `package main
 warn contains sprintf("%s in %s", [data.conftest.file.name, data.conftest.file.dir])`}))
 	wantFindings(t, set, input, "warn main [ConfigMap shop/settings] settings.json in .", "warn main [Deployment shop/web] web.yaml in apps/shop")
+
+	_, err := set.Check(t.Context(), sample())
+	wantError(t, err, "p/m.rego:2", "files are not known")
 }
 
 func TestConftestTestsParseTheirInput(t *testing.T) {

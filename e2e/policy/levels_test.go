@@ -89,8 +89,8 @@ func TestConftestPolicyStopsASync(t *testing.T) {
 	t.Parallel()
 	u := newUnit(t, files{
 		"manifests/all.yaml": configMaps("a"),
-		"policy/old.rego":    "package main\n\ndeny[msg] {\n  not input.metadata.labels.team\n  msg = sprintf(\"%s has no team\", [input.metadata.name])\n}\n",
+		"policy/old.rego":    "package main\n\ndeny[msg] {\n  not input.metadata.labels.team\n  msg = sprintf(\"%s in %s has no team\", [input.metadata.name, data.conftest.file.name])\n}\n",
 	})
-	wantText(t, u.run(3, "sync", "-p", "policy"), "a has no team")
+	wantText(t, u.run(3, "sync", "-p", "policy"), "a in all.yaml has no team")
 	u.wantLive("configmaps")
 }
