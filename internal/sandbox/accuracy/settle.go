@@ -45,9 +45,7 @@ func (c *testCluster) settle(ctx context.Context) error {
 		}
 		placedBefore = placed
 		for _, pod := range waiting {
-			// One that has just found a node is left alone.
-			err := c.client.CoreV1().Pods(c.name).Delete(ctx, pod.Name, *metav1.NewRVDeletionPrecondition(pod.ResourceVersion))
-			if err != nil && !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
+			if err := c.prod(ctx, &pod); err != nil {
 				return err
 			}
 		}
@@ -63,13 +61,23 @@ func (c *testCluster) wouldBeRemade(pod *corev1.Pod, pods []corev1.Pod) bool {
 
 func (c *testCluster) awaitQuiet(ctx context.Context) (pods []corev1.Pod, err error) {
 	var busy string
-	stalePolls := 0
+	stalePolls, waits := 0, map[types.UID]int{}
 	err = wait.PollUntilContextTimeout(ctx, poll, patience, true, func(ctx context.Context) (bool, error) {
 		list, err := c.client.CoreV1().Pods(c.name).List(ctx, metav1.ListOptions{})
 		if err != nil {
 			return false, err
 		}
-		if pods, busy = list.Items, c.busyWith(list.Items); busy != "" {
+		pods = list.Items
+		if at := slices.IndexFunc(pods, isInFlux); at >= 0 {
+			pod := &pods[at]
+			busy = fmt.Sprintf("pod %s on node %q, with the status %+v", pod.Name, pod.Spec.NodeName, pod.Status)
+			if waits[pod.UID]++; waits[pod.UID]%75 == 0 {
+				err = c.prod(ctx, pod)
+			}
+			return false, err
+		}
+		if at := slices.IndexFunc(c.apps, func(a *app) bool { return c.lacksPods(a, pods) }); at >= 0 {
+			busy = "the pods of " + c.apps[at].name
 			return false, nil
 		}
 		budgets, err := c.client.PolicyV1().PodDisruptionBudgets(c.name).List(ctx, metav1.ListOptions{})
@@ -99,26 +107,35 @@ func (c *testCluster) recount(ctx context.Context, name string) error {
 	budgets := c.client.PolicyV1().PodDisruptionBudgets(c.name)
 	_, err := budgets.Patch(ctx, name, types.MergePatchType, []byte(`{"status":{"disruptedPods":null}}`), metav1.PatchOptions{}, "status")
 	if err == nil {
-		touch := fmt.Appendf(nil, `{"metadata":{"annotations":{"recounted":"%d"}}}`, time.Now().UnixNano())
-		_, err = budgets.Patch(ctx, name, types.MergePatchType, touch, metav1.PatchOptions{})
+		_, err = budgets.Patch(ctx, name, types.MergePatchType, touch(), metav1.PatchOptions{})
 	}
 	return err
 }
 
-// busyWith names something that a controller, the scheduler or kwok has yet to do; "" if there is nothing.
-func (c *testCluster) busyWith(pods []corev1.Pod) string {
-	for _, pod := range pods {
-		refused := hasCondition(&pod, corev1.PodScheduled, corev1.ConditionFalse, corev1.PodReasonUnschedulable) && pod.Status.NominatedNodeName == ""
-		if pod.DeletionTimestamp != nil || pod.Status.StartTime == nil && (pod.Spec.NodeName != "" || !refused) {
-			return "pod " + pod.Name
-		}
+// isInFlux reports whether the scheduler or kwok has yet to deal with a pod.
+func isInFlux(pod corev1.Pod) bool {
+	refused := hasCondition(&pod, corev1.PodScheduled, corev1.ConditionFalse, corev1.PodReasonUnschedulable) && pod.Status.NominatedNodeName == ""
+	return pod.DeletionTimestamp != nil || pod.Status.StartTime == nil && (pod.Spec.NodeName != "" || !refused)
+}
+
+// prod has a pod looked at again: by the scheduler as a new pod, or by kwok as a changed one.
+func (c *testCluster) prod(ctx context.Context, pod *corev1.Pod) (err error) {
+	pods := c.client.CoreV1().Pods(c.name)
+	if pod.Spec.NodeName == "" {
+		// One that has just found a node is left alone.
+		err = pods.Delete(ctx, pod.Name, *metav1.NewRVDeletionPrecondition(pod.ResourceVersion))
+	} else {
+		_, err = pods.Patch(ctx, pod.Name, types.MergePatchType, touch(), metav1.PatchOptions{})
 	}
-	for _, a := range c.apps {
-		if c.lacksPods(a, pods) {
-			return "the pods of " + a.name
-		}
+	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
+		return nil
 	}
-	return ""
+	return err
+}
+
+// touch is a patch that changes an object and means nothing.
+func touch() []byte {
+	return fmt.Appendf(nil, `{"metadata":{"annotations":{"touched":"%d"}}}`, time.Now().UnixNano())
 }
 
 func (c *testCluster) lacksPods(a *app, all []corev1.Pod) bool {

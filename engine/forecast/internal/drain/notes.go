@@ -48,7 +48,7 @@ func (w *world) lossNotes(moved []move) []string {
 	if len(w.record.preemptions) > 0 {
 		notes = append(notes, fmt.Sprintf("These pods are preempted to make room, whatever their budgets: %s.", listOf(w.record.preemptions)))
 	}
-	for _, p := range w.model.pods {
+	for _, p := range w.pods {
 		if n := w.byName[p.nodeName]; n != nil && n.hadTurn && p.labels["app.kubernetes.io/name"] == "gitopsctl" {
 			notes = append(notes, fmt.Sprintf("The gitopsctl controller itself (%s) runs on %s, so expect it to be interrupted.", p.ref, n.name()))
 		}
