@@ -49,7 +49,7 @@ func TestEveryBadObjectIsReportedAndNothingIsWritten(t *testing.T) {
 
 func TestExportedManifestsApplyCleanly(t *testing.T) {
 	u := newUnit(t)
-	u.pipe(deployment("web", "", "", "")+"\n---\n"+service("web", "ports: [{port: 80}]"), "apply")
+	u.pipe(deployment("web", "", "", "")+"\n---\n"+webService("ports: [{port: 80}]"), "apply")
 	exported := u.kubectl("get", "deploy,svc", "-o", "yaml", "--show-managed-fields")
 	u.kubectl("delete", "deploy/web", "svc/web")
 	u.sync(exported)
@@ -66,7 +66,7 @@ func TestDriftIsRepairedButAFieldAddedByHandStays(t *testing.T) {
 
 func TestHandEditedPortIsHealed(t *testing.T) {
 	u := newUnit(t)
-	u.sync(service("web", "ports: [{name: http, port: 80}]"))
+	u.sync(webService("ports: [{name: http, port: 80}]"))
 	u.kubectl("patch", "svc/web", "--type=json", "-p", `[{"op": "replace", "path": "/spec/ports/0/port", "value": 81}]`)
 	u.wantText(u.run(0, "plan"), "kubectl-patch")
 	u.run(0, "sync")
@@ -149,18 +149,18 @@ func TestSecretKeysGoAndValuesStayHidden(t *testing.T) {
 func TestReplacementNeedsOptInAndAValidReplacement(t *testing.T) {
 	u := newUnit(t)
 	const force = "gitopsctl.io/force: enabled"
-	u.sync(service("web", "type: NodePort, ports: [{port: 80}]"), job("once", "", "app:1"))
+	u.sync(webService("type: NodePort, ports: [{port: 80}]"), job("once", "", "app:1"))
 	uid, port := u.get("svc/web", ".metadata.uid"), u.get("svc/web", ".spec.ports[0].nodePort")
 
-	u.set(job("once", "", "app:2"), service("web", "type: NodePort, ports: [{port: 80}]"))
+	u.set(job("once", "", "app:2"), webService("type: NodePort, ports: [{port: 80}]"))
 	u.wantText(u.run(1, "sync"), "spec.template cannot be changed in place", force)
-	u.set(annotated(service("web", "ports: []"), force))
+	u.set(annotated(webService("ports: []"), force))
 	u.wantText(u.run(1, "sync"), "spec.ports")
 	u.want("svc/web", ".metadata.uid", uid)
 
 	newIP := strings.Join(append(strings.Split(u.get("svc/web", ".spec.clusterIP"), ".")[:2], "0", "77"), ".")
 	u.set(annotated(job("once", "", "app:2"), force),
-		annotated(service("web", "type: NodePort, clusterIP: "+newIP+", ports: [{port: 80, nodePort: "+port+"}]"), force))
+		annotated(webService("type: NodePort, clusterIP: "+newIP+", ports: [{port: 80, nodePort: "+port+"}]"), force))
 	u.wantChanges(u.plan(0), "1 replace Job/once", "1 replace Service/web")
 	u.run(0, "sync")
 	u.want("svc/web", ".spec.clusterIP", newIP)

@@ -11,13 +11,13 @@ import (
 func TestExpiredJobRunsAgainOnlyWhenItChanges(t *testing.T) {
 	u := newUnit(t)
 	const expires = "ttlSecondsAfterFinished: 0,"
-	u.sync(job("migrate", expires, "app:1"), inWave(configMap("after", "v: a"), "1"))
+	u.sync(job("migrate", expires, "app:1"), inLaterWave(configMap("after", "v: a")))
 	u.await("the Job expires", func() bool { return !u.exists("job/migrate") })
 	u.wantSettled()
-	u.sync(job("migrate", expires, "app:1"), inWave(configMap("after", "v: b"), "1"))
+	u.sync(job("migrate", expires, "app:1"), inLaterWave(configMap("after", "v: b")))
 	u.wantExists("job/migrate", false)
 
-	u.set(job("migrate", expires, "job-fails"), inWave(configMap("after", "v: c"), "1"))
+	u.set(job("migrate", expires, "job-fails"), inLaterWave(configMap("after", "v: c")))
 	u.run(5, "sync")
 	u.await("the Job expires", func() bool { return !u.exists("job/migrate") })
 	u.wantText(u.run(5, "sync"), "--only Job/migrate")

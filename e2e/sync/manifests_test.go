@@ -21,8 +21,8 @@ func namespace(name string) string {
 	return "apiVersion: v1\nkind: Namespace\nmetadata: {name: " + name + "}"
 }
 
-func service(name, spec string) string {
-	return fmt.Sprintf("apiVersion: v1\nkind: Service\nmetadata: {name: %s}\nspec: {%s}", name, spec)
+func webService(spec string) string {
+	return fmt.Sprintf("apiVersion: v1\nkind: Service\nmetadata: {name: web}\nspec: {%s}", spec)
 }
 
 // deployment takes further fields for its spec, pod and container, each ending in a comma.

@@ -5,8 +5,8 @@ import (
 	"testing"
 )
 
-func inWave(manifest, wave string) string {
-	return annotated(manifest, "argocd.argoproj.io/sync-wave: '"+wave+"'")
+func inLaterWave(manifest string) string {
+	return annotated(manifest, "argocd.argoproj.io/sync-wave: '1'")
 }
 
 func TestNamespaceAndCRDComeInTheSameCommit(t *testing.T) {
@@ -55,7 +55,7 @@ func TestKindThatAnOperatorInstallsLaterIsRetried(t *testing.T) {
 func TestUnhealthyWaveStopsOnlyWhatWaitsForIt(t *testing.T) {
 	u := newUnit(t)
 	u.sync(configMap("old", ""), configMap("base", ""))
-	u.set(configMap("base", ""), deployment("db", "", "", "image: never-ready,"), inWave(configMap("late", ""), "1"))
+	u.set(configMap("base", ""), deployment("db", "", "", "image: never-ready,"), inLaterWave(configMap("late", "")))
 	for range 2 { // the second time the dependency is unchanged, and no better
 		u.wantText(u.run(5, "sync", "--timeout=2s"), "Deployment $NS/db")
 		u.wantExists("cm/late", false)
@@ -66,7 +66,7 @@ func TestUnhealthyWaveStopsOnlyWhatWaitsForIt(t *testing.T) {
 
 	u.wantText(u.run(0, "sync", "--wait=false"), "left for the next run")
 	u.wantExists("cm/old", true)
-	u.sync(configMap("base", ""), deployment("db", "", "", ""), inWave(configMap("late", ""), "1"))
+	u.sync(configMap("base", ""), deployment("db", "", "", ""), inLaterWave(configMap("late", "")))
 	u.wantExists("cm/old", false)
 }
 

@@ -179,7 +179,7 @@ func TestMarkThatNeverReachesTheLiveObjectStillProtectsIt(t *testing.T) {
 
 func TestCopiedLabelsDoNotProveAWriteThatNeverHappened(t *testing.T) {
 	u := newUnit(t)
-	u.set(configMap("stays", ""), job("fails", "", "job-fails"), inWave(configMap("child", ""), "1"))
+	u.set(configMap("stays", ""), job("fails", "", "job-fails"), inLaterWave(configMap("child", "")))
 	u.run(5, "sync")
 	u.pipe(with(configMap("child", ""), "labels: {gitopsctl.io/name: $NS, gitopsctl.io/namespace: gitops-system}"), "create", "--field-manager=some-operator")
 	u.sync(configMap("stays", ""))

@@ -12,7 +12,7 @@ import (
 func TestPlanOfASnapshotAgreesWithTheLiveOne(t *testing.T) {
 	u := lonelyUnit(t)
 	const secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: s}\nstringData: {a: value}"
-	untouched := []string{secret, service("web", "ports: [{port: 80}]"), deployment("same", "", "", "resources: {limits: {cpu: 0.5}},")}
+	untouched := []string{secret, webService("ports: [{port: 80}]"), deployment("same", "", "", "resources: {limits: {cpu: 0.5}},")}
 	u.set(append(untouched, namespace("$NS-old"), configMap("keys", "stays: a, goes: b"),
 		deployment("web", "minReadySeconds: 5,", "", "env: [{name: A, value: a}, {name: B, value: b}],"))...)
 	u.run(0, "sync", "--wait=false")

@@ -55,7 +55,7 @@ func TestTakeoverOfAHelmReleaseRestartsNothing(t *testing.T) {
 	u := newUnit(t)
 	clitest.WriteFiles(t, u.dir, map[string]string{
 		"Chart.yaml":         "apiVersion: v2\nname: web\nversion: 1.0.0",
-		"templates/web.yaml": deployment("web", "", "", "ports: [{containerPort: 80}], env: [{name: A, value: b}],") + "\n---\n" + service("web", "ports: [{port: 80}]"),
+		"templates/web.yaml": deployment("web", "", "", "ports: [{containerPort: 80}], env: [{name: A, value: b}],") + "\n---\n" + webService("ports: [{port: 80}]"),
 	})
 	for _, serverSide := range []string{"false", "true"} {
 		helm := exec.CommandContext(t.Context(), sandboxtest.Tool(t, "helm"), "install", "web", u.dir, "-n", u.ns, "--kubeconfig", u.kubeconfig, "--server-side="+serverSide)
