@@ -45,12 +45,14 @@ func (c *converter) fromArgo(o *object) *draft {
 		return d
 	}
 	c.argoSource(d, sources[0])
-	d.argoSyncPolicy(spec.part("syncPolicy"))
+	keepsObjects := d.argoSyncPolicy(spec.part("syncPolicy"))
 	for _, entry := range spec.parts("ignoreDifferences") {
 		d.argoIgnore(entry)
 	}
 	if slices.ContainsFunc(o.GetFinalizers(), func(f string) bool { return strings.HasPrefix(f, "resources-finalizer.argocd.argoproj.io") }) {
-		d.Spec.DeletionPolicy = api.DeleteObjects
+		if !keepsObjects {
+			d.Spec.DeletionPolicy = api.DeleteObjects
+		}
 		d.notes = append(d.notes, "before you delete the Application, remove its finalizer, or Argo CD deletes its objects")
 	}
 	spec.claim("revisionHistoryLimit", "info")
@@ -154,7 +156,8 @@ func setParameter(values map[string]any, name, value string, forceString bool) e
 	return strvals.ParseInto(name+"="+value, values)
 }
 
-func (d *draft) argoSyncPolicy(policy *fields) {
+// argoSyncPolicy reports whether the objects were to outlive the Application, at least until someone confirmed.
+func (d *draft) argoSyncPolicy(policy *fields) (keepsObjects bool) {
 	automated := policy.part("automated")
 	switchedOff := automated.has("enabled") && !automated.flag("enabled")
 	d.Spec.Prune = new(automated.flag("prune"))
@@ -168,10 +171,18 @@ func (d *draft) argoSyncPolicy(policy *fields) {
 		switch {
 		case option == "CreateNamespace=true":
 			d.notes = append(d.notes, fmt.Sprintf("CreateNamespace is not carried over; namespace %s must exist, or be in the repository", d.Spec.DefaultNamespace))
+		case option == "Prune=false":
+			d.Spec.Prune = new(false)
+		case option == "Prune=confirm":
+			d.Spec.Prune = new(false)
+			d.notes = append(d.notes, "pruning needed confirmation, so prune is off; a policy can hold deletions instead")
+		case option == "Delete=false", option == "Delete=confirm":
+			keepsObjects = true
 		case !slices.Contains(usualOptions, option):
 			d.unread = append(d.unread, "the sync option "+option)
 		}
 	}
+	return keepsObjects
 }
 
 func (d *draft) argoIgnore(entry *fields) {

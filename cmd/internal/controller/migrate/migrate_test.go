@@ -122,3 +122,22 @@ func TestWhatIsAndIsNotCarriedOver(t *testing.T) {
 		}
 	}
 }
+
+func TestArgoOptionsThatForbidDeletionAreKept(t *testing.T) {
+	for _, value := range []string{"false", "confirm"} {
+		result, err := Convert("app.yaml", fmt.Appendf(nil, `
+apiVersion: argoproj.io/v1alpha1
+kind: Application
+metadata: {name: shop, finalizers: [resources-finalizer.argocd.argoproj.io]}
+spec:
+  source: {repoURL: "https://git.example.com/shop.git"}
+  syncPolicy: {automated: {prune: true}, syncOptions: [Prune=%s, Delete=%[1]s]}
+`, value))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if spec := result.GitSyncs[0].Spec; *spec.Prune || spec.DeletionPolicy == api.DeleteObjects {
+			t.Errorf("%s: prune is %t, and deletionPolicy %q", value, *spec.Prune, spec.DeletionPolicy)
+		}
+	}
+}
