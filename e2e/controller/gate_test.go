@@ -60,7 +60,9 @@ func TestAHeldRebootIsApproved(t *testing.T) {
 	w.wantValue("a", "1")
 	w.contains(w.cli("status", u.name), "Reboots 3 nodes", "gitopsctl approve "+u.String()+" "+held.Plan.ID)
 	w.refused(w.Kubeconfig, "is now "+held.Plan.ID, "approve", u.name, "0123456789ab", "--reason", "stale")
-	w.refused(w.Kubeconfig, "--reason", "approve", u.name, held.Plan.ID)
+	whatToType := "\n  gitopsctl approve " + u.String() + " " + held.Plan.ID + " --reason "
+	w.refused(w.Kubeconfig, whatToType, "approve", u.name)
+	w.refused(w.Kubeconfig, whatToType, "approve", u.name, held.Plan.ID)
 	// The command line is not locked out of a held unit, and meets the same hold.
 	if result := clitest.Run(t, w.Kubeconfig, "sync", w.git.URL, "--name", u.name, "--timeout", "30s"); result.Code != 4 {
 		t.Errorf("sync of a held unit: %s", result)
@@ -201,4 +203,18 @@ func TestPoliciesFromAFolderAndARepository(t *testing.T) {
 	u.await("Held", "policies do not load")
 	clitest.WriteFiles(t, folder, map[string]string{"rule.rego": w.rule("wait", "early")})
 	u.awaitSynced(commit)
+}
+
+func TestAWaitThatArisesMidSyncCanBeApprovedAtOnce(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	rule := strings.Replace(w.rule("wait", "late"), "some change", "input.step > 0\n\tsome change", 1)
+	commit := w.commit(map[string]string{"a.yaml": configMap("a", "1") + inWave(configMap("b", "late"))})
+	w.startController("--policy", clitest.Files(t, map[string]string{"rule.rego": rule}))
+	u := w.create("app", "--timeout", "1h")
+	id := u.await("Waiting", "late meets a wait").Plan.ID
+	w.wantValue("b", absent)
+	u.approve(id)
+	u.awaitSynced(commit)
+	w.wantValue("b", "late")
 }

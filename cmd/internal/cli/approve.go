@@ -69,11 +69,14 @@ func checkApproval(sync *api.GitSync, spec api.ApprovalSpec, validFor time.Durat
 	case pending == nil:
 		return fmt.Errorf("%s has no plan that is held or waiting; see 'gitopsctl status %[1]s'", sync.Unit())
 	case spec.Plan == "":
-		return fmt.Errorf("give the plan's id: read it with 'gitopsctl status %s', then run: %s", sync.Unit(), approveAdvice(sync))
+		// Without the id, a plan that has changed since it was read would be approved unseen.
+		return fmt.Errorf("nothing was approved: give the plan's id, so that no other plan is released.\n"+
+			"Plan %s is %s: %s\nRead it with 'gitopsctl status %s'. To approve it, run:\n  %s",
+			report.Printable(pending.ID), pending.Verdict, report.Printable(report.Headline(pending)), sync.Unit(), approveAdvice(sync))
 	case spec.Plan != pending.ID:
 		return fmt.Errorf("the plan of %s is now %s, not %q; read it with 'gitopsctl status %[1]s'", sync.Unit(), report.Printable(pending.ID), spec.Plan)
 	case spec.Reason == "":
-		return errors.New("say why with --reason; the Approval records it")
+		return fmt.Errorf("nothing was approved: say why, for the record. Run:\n  %s", approveAdvice(sync))
 	case validFor <= 0:
 		return errors.New("--valid-for must be more than zero")
 	}

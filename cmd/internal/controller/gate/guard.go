@@ -100,7 +100,7 @@ func (g Guard) configuresGate(change plan.InputChange) bool {
 	ref := change.Object
 	switch {
 	case ref.Group == api.GroupVersion.Group && ref.Kind == "GitSync":
-		return isManual(change.Before) && !isManual(change.After)
+		return loosens(change.Before, change.After)
 	case ref.Namespace == api.SystemNamespace && slices.Contains(systemKinds, ref.GroupKind()):
 		return true
 	case ref == plan.Ref{Kind: "Secret", Namespace: api.SystemNamespace, Name: g.Policies.Secret}:
@@ -110,12 +110,24 @@ func (g Guard) configuresGate(change plan.InputChange) bool {
 	}
 }
 
-func isManual(gitSync plan.Manifest) bool {
-	approval, _, _ := unstructured.NestedString(gitSync, "spec", "approval")
-	return approval == string(api.Always)
+// loosens reports whether a GitSync leaves manual mode, stops checking signatures
+// against the same keys, or moves to another shard, which has policies of its own.
+func loosens(before, after plan.Manifest) bool {
+	if text(before, "spec", "approval") == string(api.Always) && text(after, "spec", "approval") != string(api.Always) {
+		return true
+	}
+	if before == nil || after == nil {
+		return false
+	}
+	keys, shard := []string{"spec", "verify", "secretRef", "name"}, []string{"metadata", "labels", api.ShardLabel}
+	return text(before, keys...) != "" && text(before, keys...) != text(after, keys...) || text(before, shard...) != text(after, shard...)
 }
 
 func isInstalled(object plan.Manifest) bool {
-	name, _, _ := unstructured.NestedString(object, "metadata", "labels", api.ProductLabel)
-	return name == api.Product
+	return text(object, "metadata", "labels", api.ProductLabel) == api.Product
+}
+
+func text(object plan.Manifest, path ...string) string {
+	value, _, _ := unstructured.NestedString(object, path...)
+	return value
 }

@@ -3,7 +3,7 @@ package reconciler
 import (
 	"context"
 	"errors"
-	"fmt"
+	"reflect"
 	"sync"
 	"time"
 
@@ -19,15 +19,18 @@ import (
 
 // job is all that a run needs, read at one moment.
 type job struct {
-	sync      *api.GitSync
-	goal      goal
-	source    sources.Source
+	sync   *api.GitSync
+	goal   goal
+	source *renderOnce
+	// open gives the source at another commit. It is nil while removing.
+	open      func(commit string) (sources.Source, error)
 	policies  *gate.Policies
 	approvals []api.Approval
 	// requested is set when a webhook or a person asked for this look.
 	requested bool
-	// gitDown is set when the goal is the last good revision, for want of a newer one.
-	gitDown  *status.Obstacle
+	// obstacle is set when the goal is the last good revision, since git is down or
+	// a newer one has to wait for a dependency.
+	obstacle *status.Obstacle
 	nextPoll time.Time
 }
 
@@ -46,7 +49,7 @@ func (r *reconciler) prepare(ctx context.Context, u *unit, sync *api.GitSync) (*
 	}
 	j.goal.Generation = sync.Generation
 	if j.removing() {
-		j.source, j.goal.Commit = nothing{}, nothingRevision
+		j.source, j.goal.Commit = &renderOnce{source: nothing{}}, nothingRevision
 	} else if err := r.openSource(ctx, u, j); err != nil || j.source == nil {
 		return nil, err
 	}
@@ -73,22 +76,41 @@ func (r *reconciler) openSource(ctx context.Context, u *unit, j *job) error {
 		err = u.pinChart(j)
 	} else {
 		err = r.resolve(u, j, remote)
-		options.Commit = j.goal.Commit
 	}
 	if err != nil || j.goal.Commit == "" {
 		return err
 	}
-	// Dependencies gate what is new. They do not stop the repair of what has already gone in.
-	if accepted := u.ledger.Accepted(); accepted.Revision != j.goal.Commit || accepted.Generation != j.goal.Generation {
-		if err := r.checkDependencies(ctx, j.sync, j.goal.Commit); err != nil {
-			return err
-		}
+	if err := r.awaitDependencies(ctx, u, j); err != nil {
+		return err
 	}
-	source, err := sources.Open(spec.Source.URL, options)
+	j.open = func(commit string) (sources.Source, error) {
+		at := options
+		if !spec.IsPackagedChart() {
+			at.Commit = commit
+		}
+		return sources.Open(spec.Source.URL, at)
+	}
+	source, err := j.open(j.goal.Commit)
 	if err != nil {
 		return invalid(err.Error())
 	}
 	j.source = &renderOnce{source: source}
+	return nil
+}
+
+// awaitDependencies holds back what is new. It does not stop the repair of what has already gone in.
+func (r *reconciler) awaitDependencies(ctx context.Context, u *unit, j *job) error {
+	if accepted := u.ledger.Accepted(); accepted.Revision == j.goal.Commit && accepted.Generation == j.goal.Generation {
+		return nil
+	}
+	err := r.checkDependencies(ctx, j.sync, j.goal.Commit)
+	obstacle, _ := errors.AsType[*status.Obstacle](err)
+	good := u.ledger.LastGood(j.goal.Generation)
+	if obstacle == nil || obstacle.Reason != api.DependencyNotReady || good == "" {
+		return err
+	}
+	obstacle.Message += stillEnforcing(good)
+	j.goal.Commit, j.obstacle = good, obstacle
 	return nil
 }
 
@@ -123,8 +145,8 @@ func (r *reconciler) resolve(u *unit, j *job, remote repos.Remote) error {
 	if accepted.URL != source.URL || accepted.Ref != source.Ref {
 		return obstacle
 	}
-	obstacle.Message += fmt.Sprintf("; still enforcing %s", api.ShortRevision(accepted.Revision))
-	j.goal.Commit, j.gitDown = accepted.Revision, obstacle
+	obstacle.Message += stillEnforcing(accepted.Revision)
+	j.goal.Commit, j.obstacle = accepted.Revision, obstacle
 	return nil
 }
 
@@ -152,6 +174,7 @@ func (j *job) request() engine.Request {
 type renderOnce struct {
 	source   sources.Source
 	mu       sync.Mutex
+	target   sources.Target
 	revision *sources.Revision
 }
 
@@ -159,8 +182,15 @@ func (o *renderOnce) Render(ctx context.Context, target sources.Target) (*source
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	var err error
-	if o.revision == nil {
+	if o.revision == nil || !reflect.DeepEqual(o.target, target) {
+		o.target = target
 		o.revision, err = o.source.Render(ctx, target)
 	}
 	return o.revision, err
+}
+
+func (o *renderOnce) last() (*sources.Revision, sources.Target) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.revision, o.target
 }

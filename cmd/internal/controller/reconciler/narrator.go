@@ -25,7 +25,9 @@ type narrator struct {
 	finished chan struct{}
 }
 
+// start takes the place of an earlier start.
 func (n *narrator) start(say func(activity string), otherwise string) {
+	n.stop()
 	n.quit, n.finished = make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(n.finished)

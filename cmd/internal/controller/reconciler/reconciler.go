@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -25,9 +26,10 @@ import (
 	"github.com/gitopsctl/gitopsctl/engine"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 	"github.com/gitopsctl/gitopsctl/internal/cluster"
+	"github.com/gitopsctl/gitopsctl/sources"
 )
 
-// invalidRetry is how soon a missing Secret, ConfigMap or permission is looked for again.
+// invalidRetry is how soon a missing Secret, ConfigMap, permission or repository is looked for again.
 const invalidRetry = 10 * time.Second
 
 // Config is what a reconciler works with.
@@ -53,6 +55,8 @@ type reconciler struct {
 	events  events.EventRecorder
 	watcher *drift.Watcher
 	slots   slots
+	// target is what the latest sync's render was told of the cluster.
+	target atomic.Pointer[sources.Target]
 
 	mu    sync.Mutex
 	units map[plan.Unit]*unit
@@ -95,7 +99,7 @@ func (r *reconciler) advance(ctx context.Context, u *unit, sync *api.GitSync) (t
 	if obstacle, ok := errors.AsType[*status.Obstacle](err); ok {
 		u.interrupt()
 		after := sync.Spec.PollInterval()
-		if obstacle.Reason == api.InvalidSpec {
+		if obstacle.Reason == api.InvalidSpec || obstacle.Reason == api.SourceUnavailable {
 			after = min(after, invalidRetry)
 		}
 		return after, u.ledger.Obstruct(ctx, obstacle, status.Version{Generation: sync.Generation})
@@ -103,7 +107,7 @@ func (r *reconciler) advance(ctx context.Context, u *unit, sync *api.GitSync) (t
 	if err != nil || j == nil {
 		return sync.Spec.PollInterval(), err
 	}
-	err = u.ledger.Obstruct(ctx, j.gitDown, j.goal.Version)
+	err = u.ledger.Obstruct(ctx, j.obstacle, j.goal.Version)
 	return min(r.dispatch(u, j), time.Until(j.nextPoll)), err
 }
 

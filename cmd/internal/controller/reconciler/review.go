@@ -96,8 +96,14 @@ func (run *run) probe() {
 		return
 	}
 	defer run.unit.rest(time.Now())
-	if _, _, drifted, _ := run.look(); drifted {
+	switch _, _, drifted, err := run.look(); {
+	case drifted:
 		run.cancel()
+	case err != nil:
+		// The change that called for this look must not be forgotten.
+		run.unit.mu.Lock()
+		defer run.unit.mu.Unlock()
+		run.unit.lookBy(time.Now().Add(invalidRetry), false)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"maps"
 	"runtime/debug"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -35,6 +36,7 @@ type run struct {
 
 	// The rest is for the run's own goroutine, and the engine's calls to progress.
 	ticket     ticket
+	kinds      map[schema.GroupKind]bool
 	plan       *plan.Plan
 	drifted    map[plan.Ref]bool
 	repaired   []plan.Ref
@@ -68,7 +70,15 @@ func (run *run) execute() (reason api.Reason) {
 		return ""
 	}
 	run.started.Store(true)
+	if run.obstacle != nil && run.unit.ledger.Accepted().Revision != run.goal.Commit {
+		// A newer commit went in while this job was being prepared.
+		return ""
+	}
+	if run.changesNothing() {
+		return run.carryOver()
+	}
 	began := time.Now()
+	run.unit.dropBaseline()
 	if state, stands := run.review(); stands {
 		run.unit.rest(began)
 		run.record(state, 0)
@@ -76,7 +86,7 @@ func (run *run) execute() (reason api.Reason) {
 	}
 	request := run.request()
 	request.Progress = run.progress
-	result, err := run.engine(run.watch).Sync(run.ctx, request)
+	result, err := run.engine(run.noteKinds).Sync(run.ctx, request)
 	run.narrator.stop()
 	if result == nil || len(result.Written) == 0 {
 		run.unit.rest(began)
@@ -88,6 +98,11 @@ func (run *run) execute() (reason api.Reason) {
 	reason = run.conclude(result, err)
 	syncs.WithLabelValues(string(reason)).Inc()
 	syncDuration.Observe(time.Since(began).Seconds())
+	if reason == api.Synced {
+		run.keepBaseline()
+	} else if good := run.fallback(result, err); good != "" {
+		run.enforce(good)
+	}
 	return reason
 }
 
@@ -103,6 +118,9 @@ func (run *run) progress(event engine.Event) {
 	switch event.Type {
 	case engine.Planned:
 		run.planned(event.Plan)
+	case engine.Rejudged:
+		run.plan = event.Plan
+		run.narrate(event.Plan)
 	case engine.StepStarted:
 		run.resume()
 	case engine.Written:
@@ -151,9 +169,22 @@ func (run *run) planned(p *plan.Plan) {
 	if p.Verdict == plan.Denied {
 		return
 	}
+	run.watch()
 	if !run.removing() {
-		source := run.sync.Spec.Source
-		run.unit.ledger.Accept(api.Accepted{URL: source.URL, Ref: source.Ref, Revision: run.goal.Commit, Generation: run.goal.Generation})
+		run.accept()
+	}
+	run.narrate(p)
+}
+
+func (run *run) accept() {
+	source := run.sync.Spec.Source
+	run.unit.ledger.Accept(api.Accepted{URL: source.URL, Ref: source.Ref, Revision: run.goal.Commit, Generation: run.goal.Generation})
+}
+
+// narrate keeps the status up with the sync, and shows the plan while some of it is stopped.
+func (run *run) narrate(p *plan.Plan) {
+	if p.Verdict == plan.Denied {
+		return // the sync is about to end
 	}
 	run.narrator.start(func(activity string) {
 		state := status.State{Version: run.goal.Version, Reason: api.Progressing, Message: activity, Unhealthy: run.unit.rollingPools()}
@@ -193,6 +224,9 @@ func (run *run) conclude(result *engine.Result, err error) api.Reason {
 		err = run.r.Engine.Forget(run.ctx, run.unit.name)
 	}
 	state := status.Ended(run.goal.Version, result, err)
+	if good := run.fallback(result, err); good != "" {
+		state.Message = strings.TrimSuffix(state.Message, ".") + stillEnforcing(good)
+	}
 	run.record(state, run.account(result))
 	return state.Reason
 }
@@ -244,18 +278,21 @@ func (run *run) lastWords() (context.Context, context.CancelFunc) {
 	return context.WithTimeout(context.WithoutCancel(run.ctx), 10*time.Second)
 }
 
-// watch starts the drift watches before the first write, so that they cover a long wait.
-func (run *run) watch(input *plan.Input) {
+func (run *run) noteKinds(input *plan.Input) {
 	if input.Step > 0 {
 		return
 	}
-	kinds := map[schema.GroupKind]bool{}
+	run.kinds = map[schema.GroupKind]bool{}
 	for _, object := range input.Objects {
-		kinds[refOf(object).GroupKind()] = true
+		run.kinds[refOf(object).GroupKind()] = true
 	}
+}
+
+// watch starts the drift watches. It comes before the first write, so that they cover a long wait.
+func (run *run) watch() {
 	run.unit.mu.Lock()
 	defer run.unit.mu.Unlock()
 	if !run.unit.gone {
-		run.r.watcher.Watch(run.unit.name, kinds)
+		run.r.watcher.Watch(run.unit.name, run.kinds)
 	}
 }

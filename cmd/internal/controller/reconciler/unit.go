@@ -64,8 +64,12 @@ type unit struct {
 	restUntil time.Time
 	// statusMoved is set when an object's status changed during the run.
 	statusMoved bool
-	failures    int
-	pacer       drift.Pacer
+	// baseline is nil unless the unit was found synced, and none of its objects has
+	// changed since. stirred is set when one has changed since the last comparison began.
+	baseline *baseline
+	stirred  bool
+	failures int
+	pacer    drift.Pacer
 	// pending are the changes of the last plan, made for planned, that are not yet written.
 	planned goal
 	pending map[plan.Ref]bool
@@ -90,6 +94,7 @@ func (u *unit) notice(change drift.Change) (time.Time, bool) {
 	defer u.mu.Unlock()
 	now := time.Now()
 	when := now.Add(settleTime)
+	u.baseline, u.stirred = nil, true
 	switch {
 	case !change.StatusOnly:
 		when = latest(when, u.pacer.NotBefore(change.Object))
@@ -131,7 +136,9 @@ func (u *unit) ended(reason api.Reason) {
 	case "":
 		after = 0
 	case api.Synced:
-		after = syncedRecheck
+		if after = syncedRecheck; u.baseline != nil {
+			after = u.baseline.expires.Sub(now)
+		}
 	case api.Busy:
 		after = busyRetry
 	case api.Waiting, api.Unhealthy:

@@ -23,6 +23,9 @@ const (
 	failedMaxAge = 15 * time.Second
 	// perHost bounds concurrent listings, so that a host that hangs holds up only its own.
 	perHost = 8
+	// Those who asked for a listing get a head start, which grows with the crowd that it also wakes.
+	headStartEach    = 2 * time.Millisecond
+	longestHeadStart = time.Second
 )
 
 var (
@@ -203,7 +206,13 @@ func (p *Poller) list(l *listing, slots chan struct{}) {
 		}
 	}
 	p.mu.Unlock()
-	for _, wake := range append(asked, others...) {
+	for _, wake := range asked {
+		wake()
+	}
+	if len(asked) > 0 {
+		time.Sleep(min(time.Duration(len(others))*headStartEach, longestHeadStart))
+	}
+	for _, wake := range others {
 		wake()
 	}
 }

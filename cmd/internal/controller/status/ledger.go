@@ -86,6 +86,16 @@ func (l *Ledger) Accepted() api.Accepted {
 	return l.status.Accepted
 }
 
+// LastGood returns the accepted commit if it was synced in full, and is of this generation of the spec.
+func (l *Ledger) LastGood(generation int64) string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if accepted := l.status.Accepted; accepted.Revision != l.status.Revision || accepted.Generation != generation {
+		return ""
+	}
+	return l.status.Revision
+}
+
 // Accept notes the last good revision, for the next write.
 func (l *Ledger) Accept(accepted api.Accepted) {
 	l.mu.Lock()

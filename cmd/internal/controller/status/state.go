@@ -64,10 +64,14 @@ func Ended(version Version, result *engine.Result, err error) State {
 		state.Reason = api.Failed
 		state.Message = fmt.Sprintf("%s was not applied: %s%s", first.Change.Object, first.Reason, AndMore(len(result.Skipped)))
 	default:
-		state.Reason, state.Plan = api.Synced, nil
-		state.Message = "the cluster matches " + api.ShortRevision(version.Commit)
+		return Synced(version)
 	}
 	return state
+}
+
+// Synced is the state of a unit that is applied and healthy.
+func Synced(version Version) State {
+	return State{Version: version, Reason: api.Synced, Message: "the cluster matches " + api.ShortRevision(version.Commit)}
 }
 
 func stopMessage(p *plan.Plan) string {
