@@ -1,6 +1,9 @@
 package apply
 
 import (
+	"maps"
+	"slices"
+
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/json"
 
@@ -8,6 +11,7 @@ import (
 	"github.com/gitopsctl/gitopsctl/engine/internal/fields"
 	"github.com/gitopsctl/gitopsctl/engine/internal/kinds"
 	"github.com/gitopsctl/gitopsctl/internal/fieldpath"
+	"github.com/gitopsctl/gitopsctl/internal/mco"
 	"github.com/gitopsctl/gitopsctl/internal/redact"
 )
 
@@ -52,8 +56,19 @@ func guessApplied(object *unstructured.Unstructured) map[string]any {
 		return applied
 	}
 	// A custom resource with no status, such as a MachineConfig, has no controller that writes to it.
-	if !kinds.BuiltIn(kinds.Of(object)) && object.Object["status"] == nil {
-		return map[string]any{"spec": object.Object["spec"]}
+	kind := kinds.Of(object)
+	if kinds.BuiltIn(kind) || object.Object["status"] != nil && !slices.Contains(authoredSpecs, kind.String()) {
+		return nil
 	}
-	return nil
+	spec := maps.Clone(kinds.Map(object.Object, "spec"))
+	if kind == mco.PoolKind {
+		// A manifest often sets only the pace of a pool that the platform made.
+		delete(spec, "machineConfigSelector")
+		delete(spec, "nodeSelector")
+		delete(spec, "configuration")
+	}
+	return map[string]any{"spec": spec}
 }
+
+// authoredSpecs have a status, but no defaults in their spec. Dropping a field of one can reboot nodes.
+var authoredSpecs = []string{"KubeletConfig." + mco.Group, "ContainerRuntimeConfig." + mco.Group, "Tuned.tuned.openshift.io"}

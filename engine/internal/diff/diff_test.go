@@ -45,6 +45,7 @@ func TestOverlay(t *testing.T) {
 		"defaults stay":               {"{c: [{name: a, policy: Always}]}", "{c: [{name: b}, {name: a}]}", "{}", "{c: [{name: b}, {name: a, policy: Always}]}"},
 		"what was applied goes":       {"{m: {ours: 1, theirs: 1}}", "{}", "{m: {ours: 1}}", "{m: {theirs: 1}}"},
 		"empty values are not stored": {"{}", "{a: {}, b: [], c: '', d: null}", "{}", "{}"},
+		"but an empty label is":       {"{labels: {a: b}}", "{labels: {role: ''}}", "{}", "{labels: {a: b, role: ''}}"},
 		"equal quantities":            {"{limits: {cpu: 500m, memory: 1Gi}}", "{limits: {cpu: 0.5, memory: 2Gi}}", "{}", "{limits: {cpu: 500m, memory: 2Gi}}"},
 		"tolerations are replaced":    {"{tolerations: [{key: a, effect: e}]}", "{tolerations: [{key: a}]}", "{}", "{tolerations: [{key: a}]}"},
 	} {

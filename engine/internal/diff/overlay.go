@@ -56,6 +56,17 @@ func isOmitted(value any) bool {
 	}
 }
 
+// stringMaps are the fields in which "" is a value, as it is for the label of a node's role.
+var stringMaps = []string{"labels", "annotations", "data", "binaryData", "matchLabels", "nodeSelector", "selector"}
+
+func keepEmptyStrings(merged, desired map[string]any) {
+	for key, value := range desired {
+		if value == "" {
+			merged[key] = value
+		}
+	}
+}
+
 func overlay(key string, live, desired, previous any) any {
 	switch desired := desired.(type) {
 	case map[string]any:
@@ -67,6 +78,9 @@ func overlay(key string, live, desired, previous any) any {
 		merged := Overlay(liveMap, desired, previousMap)
 		if key == "requests" || key == "limits" || key == "hard" {
 			keepEqualQuantities(merged, liveMap)
+		}
+		if slices.Contains(stringMaps, key) {
+			keepEmptyStrings(merged, desired)
 		}
 		return merged
 	case []any:
