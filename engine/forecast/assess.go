@@ -31,6 +31,7 @@ func Assess(ctx context.Context, state State, extra []Disruptor, changes []Chang
 		return impact, nil
 	}
 	world := newWorld(state, pending, now)
+	impact.world = world
 	for _, effectsOf := range builtIn {
 		impact.effects = append(impact.effects, effectsOf(ctx, world)...)
 	}
@@ -84,6 +85,18 @@ func scrub(effect *rule.Effect, change *rule.Change) {
 			b.Chain[link] = secrets.Text(b.Chain[link])
 		}
 		effect.Blockers[i].Message = secrets.Text(b.Message)
+	}
+	// The simulation names the taint that keeps a pod off a node. A masked one repels more pods, never fewer.
+	for _, rollout := range effect.Rollouts {
+		for _, turn := range rollout.Turns {
+			taints := turn.Taints
+			if turn.Successor != nil {
+				taints = turn.Successor.Spec.Taints
+			}
+			for i := range taints {
+				taints[i].Key = secrets.Text(taints[i].Key)
+			}
+		}
 	}
 }
 

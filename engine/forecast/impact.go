@@ -16,6 +16,7 @@ import (
 // Impact is what a set of changes does to nodes, before any drain is simulated.
 type Impact struct {
 	state State
+	world *rule.World
 	now   time.Time
 	// effects are in the order of their objects.
 	effects []rule.Effect
@@ -72,7 +73,7 @@ func (i *Impact) Forecast(ctx context.Context, earlier []Change, assumeRevoked b
 	}
 	if len(batches) > 0 {
 		outcome := drain.Simulate(ctx, i.state, drain.Scenario{
-			Batches: batches, Earlier: i.made(earlier), Credential: i.credential(assumeRevoked), Now: i.now,
+			Batches: batches, Earlier: i.made(ctx, earlier), Credential: i.credential(assumeRevoked), Now: i.now,
 		})
 		forecast.Verdict = outcome.Verdict
 		forecast.Blockers = append(forecast.Blockers, outcome.Blockers...)
@@ -92,7 +93,7 @@ func (i *Impact) Forecast(ctx context.Context, earlier []Change, assumeRevoked b
 // pool that cannot start never gets as far as a drain.
 func (i *Impact) addFindings(forecast *plan.Forecast) {
 	var blockers []plan.Blocker
-	unknown, arbitrary := false, false
+	unknown, risky := false, false
 	for _, effect := range i.effects {
 		for _, blocker := range effect.Blockers {
 			if !slices.ContainsFunc(blockers, func(b plan.Blocker) bool { return b.Message == blocker.Message }) {
@@ -100,11 +101,11 @@ func (i *Impact) addFindings(forecast *plan.Forecast) {
 			}
 		}
 		forecast.Notes = appendNew(forecast.Notes, effect.Notes...)
-		forecast.Unchecked = appendNew(forecast.Unchecked, effect.Unchecked...)
+		forecast.Unchecked = appendNew(forecast.Unchecked, slices.Concat(effect.Unchecked, effect.Risks)...)
 		if effect.Action == plan.NodeUnknown {
 			forecast.Unchecked = appendNew(forecast.Unchecked, "what "+effect.Object.String()+" does to nodes")
 		}
-		arbitrary = arbitrary || effect.Arbitrary
+		risky = risky || len(effect.Risks) > 0
 		unplaced := len(effect.Rollouts) == 0 || effect.Partial
 		unknown = unknown || effect.Action == plan.NodeUnknown || effect.Action.Disrupts() && unplaced
 	}
@@ -113,13 +114,13 @@ func (i *Impact) addFindings(forecast *plan.Forecast) {
 		forecast.Verdict, forecast.Blockers = plan.ForecastBlocked, append(blockers, forecast.Blockers...)
 	case unknown && forecast.Verdict != plan.ForecastBlocked:
 		forecast.Verdict = plan.ForecastUnknown
-	case arbitrary && forecast.Verdict == plan.ForecastSafe:
+	case risky && forecast.Verdict == plan.ForecastSafe:
 		forecast.Verdict = plan.ForecastAtRisk
 	}
 }
 
 // made leaves out the changes that the scenario has as turns.
-func (i *Impact) made(earlier []Change) []drain.Change {
+func (i *Impact) made(ctx context.Context, earlier []Change) []drain.Change {
 	disruptive := map[plan.Ref]bool{}
 	for _, effect := range i.effects {
 		disruptive[effect.Object] = disruptive[effect.Object] || effect.Action.Disrupts()
@@ -130,6 +131,10 @@ func (i *Impact) made(earlier []Change) []drain.Change {
 		case change.Action == plan.Release || disruptive[change.Object]:
 		case change.Action == plan.Delete:
 			made = append(made, drain.Change{Object: change.Object})
+		case change.Object.GroupKind() == rule.NodeKind:
+			// Between two revisions, a change has only the few fields of a node that git sets.
+			whole := i.world.Whole(ctx, &rule.Change{Object: change.Object, Old: rule.Object(change.Before), New: rule.Object(change.After)})
+			made = append(made, drain.Change{Object: change.Object, After: &unstructured.Unstructured{Object: whole.New}})
 		default:
 			made = append(made, drain.Change{Object: change.Object, After: &unstructured.Unstructured{Object: change.After}})
 		}

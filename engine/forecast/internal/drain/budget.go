@@ -51,7 +51,7 @@ func (b *budgetInfo) sumScales(pods []*podInfo, object *policyv1.PodDisruptionBu
 		if kind := w.ref.GroupKind(); kind == jobKind || kind == daemonSetKind || kind == nodeKind {
 			b.unusable = fmt.Sprintf("it needs the scale of %s, which has none", w.ref)
 		} else if !known {
-			replicas, b.guessed = len(w.pods), w
+			replicas, b.guessed = max(len(w.pods), w.asked), w
 		}
 		b.expected += replicas
 	}

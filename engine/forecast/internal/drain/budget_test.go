@@ -1,6 +1,7 @@
 package drain_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/gitopsctl/gitopsctl/engine/forecast/internal/drain"
@@ -27,6 +28,17 @@ func TestBudgets(t *testing.T) {
 		{name: "maxUnavailable rounds up", cluster: []any{abc, web, budget("web", "maxUnavailable: 1%")}, want: "safe"},
 		{name: "a null selector matches nothing", cluster: []any{abc, web, budget("x", "selector: null, maxUnavailable: 0")}, want: "safe"},
 		{name: "an empty selector matches all", cluster: []any{abc, web, budget("x", "selector: {}, maxUnavailable: 0")}, want: "blocked BudgetExhausted a"},
+		{name: "but none in v1beta1", cluster: []any{abc, web, strings.Replace(budget("x", "selector: {}, maxUnavailable: 0"), "/v1", "/v1beta1", 1)}, want: "safe"},
+		{
+			name: "a budget whose pods were not dumped", want: "unknown", says: []string{"PodDisruptionBudget bank/db counts ready pods"},
+			cluster: []any{abc, web, object("apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {namespace: bank, name: db}," +
+				" spec: {minAvailable: 1, selector: {}}, status: {currentHealthy: 1}")},
+		},
+		{
+			name: "a ReplicaSet shows that a pod is missing", want: "blocked BudgetExhausted a",
+			cluster: []any{abc, web.pods(), budget("web", "maxUnavailable: 1"), object("apiVersion: apps/v1, kind: ReplicaSet, spec: {replicas: 4}," +
+				" metadata: {namespace: shop, name: web-abc, ownerReferences: [{apiVersion: apps/v1, kind: Deployment, name: web, controller: true}]}")},
+		},
 		{name: "a budget with no number", cluster: []any{abc, web, budget("web", "")}, want: "blocked BudgetUnusable a", says: []string{"minAvailable: 2"}},
 		{
 			name: "two budgets, however loose", cluster: []any{abc, web, budget("web", "minAvailable: 0"), budget("all", "selector: {}, minAvailable: 0")},

@@ -14,12 +14,20 @@ import (
 // The functions here match every selector with its pods, once for all trials.
 
 func (l *loader) linkBudgets(index *podIndex) error {
-	return each(l.source, budgetKind, func(object *policyv1.PodDisruptionBudget) {
-		pods := index.matching(podSelector{namespaces: []string{object.Namespace}, labels: parseSelector(object.Spec.Selector)})
+	var missing error
+	err := each(l.source, budgetKind, func(object *policyv1.PodDisruptionBudget) {
+		ref, selector := refTo(budgetKind, object.Namespace, object.Name), parseSelector(object.Spec.Selector)
+		if object.Status.CurrentHealthy > 0 && !l.podsIn[object.Namespace] {
+			missing = fmt.Errorf("%s counts ready pods, and none of that namespace is among those read; dump them with -A", ref)
+		}
+		// Only from policy/v1 does an empty selector match the whole namespace.
+		if object.APIVersion == "policy/v1beta1" && selector.Empty() {
+			return
+		}
+		pods := index.matching(podSelector{namespaces: []string{object.Namespace}, labels: selector})
 		if len(pods) == 0 {
 			return
 		}
-		ref := refTo(budgetKind, object.Namespace, object.Name)
 		if _, isChanged := l.source.changes[budgetKind][ref]; isChanged {
 			object.Status = policyv1.PodDisruptionBudgetStatus{}
 		}
@@ -29,6 +37,10 @@ func (l *loader) linkBudgets(index *podIndex) error {
 			p.budgets = append(p.budgets, info)
 		}
 	})
+	if err != nil {
+		return fmt.Errorf("cannot read the disruption budgets: %w", err)
+	}
+	return missing
 }
 
 func (l *loader) linkGroups(index *podIndex) {

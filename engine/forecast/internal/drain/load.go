@@ -26,13 +26,15 @@ type loader struct {
 	source    *source
 	shapes    *shaper
 	workloads map[plan.Ref]*workload
+	// podsIn are the namespaces of which any pod was read.
+	podsIn map[string]bool
 }
 
 // load fails if it cannot read what every verdict rests on.
 func load(source *source, scenario Scenario) (*model, error) {
 	m := &model{now: scenario.Now, resources: newResourceNames(), pulls: newPulls(scenario.Credential)}
 	m.nodesChange = len(source.changes[nodeKind]) > 0
-	l := &loader{model: m, source: source, shapes: newShaper(source, m), workloads: map[plan.Ref]*workload{}}
+	l := &loader{model: m, source: source, shapes: newShaper(source, m), workloads: map[plan.Ref]*workload{}, podsIn: map[string]bool{}}
 	if err := each(source, nodeKind, l.addNode); err != nil {
 		return nil, fmt.Errorf("cannot read the nodes: %w", err)
 	}
@@ -49,7 +51,7 @@ func load(source *source, scenario Scenario) (*model, error) {
 	index := newPodIndex(m.pods)
 	if scenario.evicts() {
 		if err := l.linkBudgets(index); err != nil {
-			return nil, fmt.Errorf("cannot read the disruption budgets: %w", err)
+			return nil, err
 		}
 	}
 	l.linkGroups(index)
@@ -93,6 +95,9 @@ func (l *loader) readWorkloads() {
 			ref := object.Metadata.ref(kind)
 			if owner := object.Metadata.controller(); kind == replicaSetKind && owner.GroupKind() == deploymentKind {
 				l.workloads[ref] = l.workload(owner)
+				if replicas := object.Spec.Replicas; replicas != nil {
+					l.workloads[ref].asked += *replicas
+				}
 				return
 			}
 			l.workload(ref).object = object
@@ -124,6 +129,7 @@ func (l *loader) workloadOf(meta *objectMeta) *workload {
 
 func (l *loader) addPod(object *podObject) {
 	meta, status := &object.Metadata, &object.Status
+	l.podsIn[meta.Namespace] = true
 	if status.Phase == corev1.PodSucceeded || status.Phase == corev1.PodFailed || l.source.deletes(refTo(namespaceKind, "", meta.Namespace)) {
 		return
 	}

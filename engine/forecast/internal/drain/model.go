@@ -100,6 +100,8 @@ type workload struct {
 	// object is nil if it is not in the state, or of a kind that is not read.
 	object *workloadObject
 	pods   []*podInfo
+	// asked is the summed scale of a Deployment's ReplicaSets.
+	asked int
 }
 
 // replicas is its scale, if that is known.

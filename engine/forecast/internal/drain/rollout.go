@@ -1,6 +1,10 @@
 package drain
 
-import "slices"
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+)
 
 // draining is a node with the pods that its drain has yet to evict.
 type draining struct {
@@ -96,6 +100,13 @@ func hindrance(d *draining, p *pod) string {
 
 func (w *world) unstick(d *draining) {
 	w.turn = d.node
+	if d.Forced {
+		for _, p := range d.pods {
+			w.evict(p)
+		}
+		d.pods = nil
+		return
+	}
 	p := slices.MinFunc(d.pods, func(a, b *pod) int { return a.ref.Compare(b.ref) })
 	reason := hindrance(d, p)
 	if reason == "" {
@@ -164,6 +175,16 @@ func (w *world) bringBack(d *draining) {
 			w.remove(p)
 		}
 	}
+}
+
+// replacement is the node that takes the place of n in a turn.
+func (n *nodeInfo) replacement(turn Turn) *nodeInfo {
+	like := *n
+	if next := turn.Successor; next != nil {
+		like.object, like.zone, like.taints = &corev1.Node{}, next.Labels[corev1.LabelTopologyZone], next.Spec.Taints
+		like.object.Labels = next.Labels
+	}
+	return like.twin("the successor of " + n.name())
 }
 
 // join adds the successor of a node to the cluster.

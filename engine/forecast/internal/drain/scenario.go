@@ -33,6 +33,10 @@ type Turn struct {
 	// Karpenter is set when Karpenter does the drain, so that a pod's
 	// do-not-disrupt annotation blocks it.
 	Karpenter bool
+	// Forced is set when the pods that block the drain are deleted in the end.
+	Forced bool
+	// Successor has the labels and taints of the node that replaces it. Nil stands for its own.
+	Successor *corev1.Node
 }
 
 // Fate is the kind of a Turn.

@@ -121,7 +121,7 @@ func (w *world) addNodes(turns []Turn) {
 	}
 	for _, turn := range turns {
 		if n := w.byName[turn.Node]; turn.Fate == Replaced || turn.Fate == Surged {
-			n.successor = w.addNode(n.twin("the successor of " + n.name()))
+			n.successor = w.addNode(n.replacement(turn))
 		}
 	}
 	w.index = newNodeIndex(w.nodes)

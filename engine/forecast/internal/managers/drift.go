@@ -2,6 +2,7 @@ package managers
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -32,10 +33,11 @@ func (d drift) start(e *rule.Effect, drifted []*corev1.Node) {
 	name := d.pool.Text("metadata.name")
 	pinned := func(node *corev1.Node) bool { return node.Annotations[doNotDisrupt] == "true" }
 	last := rule.Filter(drifted, pinned)
-	turns := rule.Turns(append(slices.DeleteFunc(slices.Clone(drifted), pinned), last...), drain.Surged)
+	drifted = append(slices.DeleteFunc(slices.Clone(drifted), pinned), last...)
+	turns := rule.Turns(drifted, drain.Surged)
 	forced := d.earlier.Text("spec.template.spec.terminationGracePeriod") != ""
-	for i := range turns {
-		turns[i].Karpenter = !forced
+	for i, node := range drifted {
+		turns[i].Karpenter, turns[i].Forced, turns[i].Successor = true, forced, d.successor(node)
 	}
 	allowed, frozen := d.allowed()
 	out := len(rule.Filter(d.nodes, func(node *corev1.Node) bool { return node.DeletionTimestamp != nil || !mco.Ready(node) }))
@@ -61,6 +63,33 @@ func (d drift) start(e *rule.Effect, drifted []*corev1.Node) {
 			fmt.Sprintf("kubectl annotate node %s %s-", node.Name, doNotDisrupt),
 			"Karpenter will not replace node "+node.Name, "the node is annotated "+doNotDisrupt))
 	}
+}
+
+// successor is a node as the pool's new template would have made it.
+func (d drift) successor(node *corev1.Node) *corev1.Node {
+	const templateLabels = "spec.template.metadata.labels"
+	next := &corev1.Node{}
+	next.Labels = maps.Clone(node.Labels)
+	for key := range d.earlier.Map(templateLabels) {
+		delete(next.Labels, key)
+	}
+	maps.Copy(next.Labels, d.pool.StringMap(templateLabels))
+	for _, requirement := range d.pool.Items(requirements) {
+		key, operator, values := requirement.Text("key"), requirement.Text("operator"), requirement.Strings("values")
+		value, has := next.Labels[key]
+		switch listed := has && slices.Contains(values, value); {
+		case operator == "In" && !listed && len(values) > 0:
+			next.Labels[key] = values[0]
+		case operator == "NotIn" && listed:
+			next.Labels[key] = "not-" + value
+		case operator == "DoesNotExist":
+			delete(next.Labels, key)
+		}
+	}
+
+	// The taints that others have put on the node go with it.
+	next.Spec.Taints, _ = rule.Decode[[]corev1.Taint](d.pool.Field("spec.template.spec.taints"))
+	return next
 }
 
 // allowed returns how many nodes may drift at once. A window that allows none

@@ -22,7 +22,10 @@ var (
 	nodeClassKind = schema.GroupKind{Group: "karpenter.k8s.aws", Kind: "EC2NodeClass"}
 )
 
-const requirements = "spec.template.spec.requirements"
+const (
+	nodePoolLabel = "karpenter.sh/nodepool"
+	requirements  = "spec.template.spec.requirements"
+)
 
 // Karpenter is the rule.Rule for NodePools and EC2NodeClasses.
 func Karpenter(ctx context.Context, w *rule.World) []rule.Effect {
@@ -39,9 +42,14 @@ func Karpenter(ctx context.Context, w *rule.World) []rule.Effect {
 }
 
 func poolNodes(ctx context.Context, w *rule.World, name string) ([]*corev1.Node, error) {
-	nodes, err := w.Before.Selected(ctx, labels.SelectorFromSet(labels.Set{"karpenter.sh/nodepool": name}))
+	nodes, err := w.Before.Selected(ctx, labels.SelectorFromSet(labels.Set{nodePoolLabel: name}))
 	slices.SortFunc(nodes, rule.OldestFirst)
 	return nodes, err
+}
+
+func hasKarpenterNodes(ctx context.Context, w *rule.World) bool {
+	nodes, _ := w.Before.Nodes(ctx)
+	return slices.ContainsFunc(nodes, func(node *corev1.Node) bool { return node.Labels[nodePoolLabel] != "" })
 }
 
 func nodePool(ctx context.Context, w *rule.World, c *rule.Change) rule.Effect {
@@ -129,7 +137,8 @@ func nodeClass(ctx context.Context, w *rule.World, c *rule.Change) rule.Effect {
 		e = unknown(c, "changes "+rule.Few(changed)+"; Karpenter replaces the nodes that the result no longer fits, which only AWS can tell")
 	}
 	pools, err := cluster.List[rule.Object](ctx, w.Before, nodePoolKind, "")
-	if err != nil && c.Old != nil {
+	// A class that seems new may only be missing from a dump, as the NodePools are.
+	if err != nil && (c.Old != nil || hasKarpenterNodes(ctx, w)) {
 		e.Unreadable("the NodePools", err)
 	}
 	for _, earlier := range pools {

@@ -74,6 +74,32 @@ func TestKarpentersPace(t *testing.T) {
 	}
 }
 
+func TestPodsMustFitTheNodesThatKarpenterMakes(t *testing.T) {
+	pod := func(name, node string) string {
+		return ruletest.Object("v1", "Pod", "shop/"+name+", labels: {app: db}, ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: db, controller: true}]",
+			"nodeName: "+node+", nodeSelector: {size: large}, containers: [{name: db, image: db}]") + `
+status: {phase: Running, conditions: [{type: Ready, status: "True"}]}`
+	}
+	under := func(minAvailable, before, after string) scene {
+		budget := ruletest.Object("policy/v1", "PodDisruptionBudget", "shop/db", "selector: {matchLabels: {app: db}}, minAvailable: "+minAvailable)
+		return update(append(list(pod("db-0", "b"), pod("db-1", "c"), budget), karpenterNodes[1:]...), before, after)
+	}
+	labelled := func(size string) string {
+		return strings.Replace(nodePool("", ""), "template: {", "template: {metadata: {labels: {size: "+size+"}}, ", 1)
+	}
+	plain := nodePool("", "")
+	stuck := want{Action: plan.NodeReplace, Turns: "b | c", Verdict: plan.ForecastBlocked, Says: "ReplacementUnschedulable"}
+	runRows(t, []row{
+		{"alike", under("1", plain, nodePool("expireAfter: 24h", "")), replaces("b | c")},
+		{"a new taint", under("1", plain, nodePool("taints: [{key: x, effect: NoSchedule}]", "")), stuck},
+		{"another label", under("1", labelled("large"), labelled("small")), stuck},
+		{"a label dropped", under("1", labelled("large"), plain), stuck},
+		{"another requirement", under("1", plain, nodePool("requirements: [{key: size, operator: In, values: [small]}]", "")), stuck},
+		{"an exclusion", under("1", plain, nodePool("requirements: [{key: size, operator: NotIn, values: [large]}]", "")), stuck},
+		{"a grace period outlasts a budget", under("2", nodePool("terminationGracePeriod: 1h", ""), nodePool("terminationGracePeriod: 2h", "")), replaces("b | c")},
+	})
+}
+
 func TestEC2NodeClass(t *testing.T) {
 	class := func(name, spec string) string {
 		return ruletest.Object("karpenter.k8s.aws/v1", "EC2NodeClass", name, spec)
@@ -82,6 +108,8 @@ func TestEC2NodeClass(t *testing.T) {
 	to := func(spec string) scene { return update(cluster, class("main", ""), class("main", spec)) }
 	rows := []row{
 		{"ipPrefixCount", to("ipPrefixCount: 1"), nothing},
+		{"seemingly new, with the NodePools unread", scene{Cluster: karpenterNodes, Hidden: list("NodePool"), Apply: list(class("main", "role: b"))},
+			want{Action: plan.NodeReplace, Verdict: plan.ForecastUnknown}},
 		{"unused", update(cluster, class("spare", ""), class("spare", "role: b")), nothing},
 		{"deleted", deletion(cluster, class("main", "")), unknown},
 		{"no cluster", scene{Base: list(class("main", "")), Apply: list(class("main", "role: b"))}, want{Action: plan.NodeReplace, Verdict: plan.ForecastUnknown}},

@@ -153,8 +153,8 @@ func (o owner) shrink(ctx context.Context, w *rule.World, c *rule.Change) rule.E
 	if !slices.ContainsFunc(going, func(m machine) bool { return m.node != "" }) {
 		return rule.Harmless(c.Object)
 	}
-	if e.Arbitrary = !certain; e.Arbitrary {
-		e.Unchecked = append(e.Unchecked, fmt.Sprintf("%s may remove other nodes than these; annotate the Machines that should go with %s/delete-machine", c.Object, o.machineGroup))
+	if !certain {
+		e.Risks = append(e.Risks, fmt.Sprintf("%s may remove other nodes than these; annotate the Machines that should go with %s/delete-machine", c.Object, o.machineGroup))
 	}
 	o.roll(ctx, w, &e, going, drain.Removed, rule.AllAtOnce)
 	return e

@@ -36,7 +36,11 @@ func (p *platform) effect(ctx context.Context, object plan.Ref, t trigger) rule.
 		switch action := p.action(target.differences); {
 		case target.pool == nil:
 			e.Action = rule.Strongest(e.Action, action)
-			e.Unreadable("the MachineConfigPools or their nodes", cmp.Or(p.after.poolsErr, p.after.nodesErr, errHidden))
+			e.Unreadable("the MachineConfigPools or their nodes", cmp.Or(target.unread, p.after.poolsErr, p.after.nodesErr, errHidden))
+			rolling = append(rolling, target)
+		case p.lacksNodes(target.pool) && !target.pool.Spec.Paused:
+			e.Action = rule.Strongest(e.Action, action)
+			e.Unreadable("the nodes of pool "+target.pool.Name, fmt.Errorf("it counts %d, and none is among those read", target.pool.Status.MachineCount))
 			rolling = append(rolling, target)
 		case p.after.nodesErr == nil && len(p.after.members[target.pool.Name]) == 0:
 			remarks = append(remarks, "pool "+target.pool.Name+" has no nodes")
@@ -51,7 +55,9 @@ func (p *platform) effect(ctx context.Context, object plan.Ref, t trigger) rule.
 		remarks = slices.Insert(remarks, 0, p.describe(e.Action, rolling))
 		e.Credential = t.credential
 		e.Needs = slices.Concat(e.Needs, p.policy.needs)
-		e.Unchecked = append(e.Unchecked, p.policy.unchecked...)
+		if slices.ContainsFunc(rolling, target.heedsPolicy) {
+			e.Unchecked = append(e.Unchecked, p.policy.unchecked...)
+		}
 		e.Notes = slices.Concat(e.Notes, p.after.refused)
 		if e.Action == plan.NodeUnknown && !p.version.Known() {
 			e.Unreadable("the OpenShift version", p.versionErr)
@@ -71,6 +77,16 @@ func (p *platform) effect(ctx context.Context, object plan.Ref, t trigger) rule.
 		}
 	}
 	return e
+}
+
+// lacksNodes reports whether a pool has nodes that a dump leaves out.
+func (p *platform) lacksNodes(pool *mco.Pool) bool {
+	return p.after.nodesErr == nil && pool.Status.MachineCount > 0 && len(p.before.members[pool.Name])+len(p.after.members[pool.Name]) == 0
+}
+
+// heedsPolicy reports whether a NodeDisruptionPolicy could change the target's action.
+func (t target) heedsPolicy() bool {
+	return !slices.ContainsFunc(t.differences, func(d difference) bool { return d.part == system || d.part == fixed })
 }
 
 // postpone records that a paused pool takes a change later, and says so.
@@ -99,6 +115,9 @@ func (p *platform) start(ctx context.Context, e *rule.Effect, t target, action p
 		e.Blockers = append(e.Blockers, blocker)
 	} else if stalled {
 		e.Notes = append(e.Notes, blocker.Message)
+	}
+	if action.Disrupts() {
+		e.Risks = append(e.Risks, p.unfinishedTurns(t.pool)...)
 	}
 	if failures := t.pool.Failures(); len(failures) > 0 {
 		e.Notes = append(e.Notes, fmt.Sprintf("MachineConfigPool %s is already %s: %s", t.pool.Name, failures[0].Type, failures[0].Message))

@@ -1,7 +1,9 @@
 package openshift
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -58,7 +60,14 @@ func (p *platform) machineConfig(ctx context.Context, c *rule.Change) trigger {
 		}
 		return found
 	})
-	if len(t.targets) == 0 && c.Touches("spec") {
+	if len(t.targets) > 0 || !c.Touches("spec") {
+		return t
+	}
+	name := cmp.Or(c.New.StringMap("metadata.labels")[roleLabel], c.Old.StringMap("metadata.labels")[roleLabel])
+	if found := diff(parseFragment(c.Old).config, parseFragment(c.New).config); (name == mco.Master || name == mco.Worker) && p.after.pool(name) == nil {
+		// Every cluster has these two, so this is a dump of only some pools.
+		t.targets = []target{{unread: fmt.Errorf("pool %s is not among those read", name), differences: append(found, hiddenDifferences(c)...)}}
+	} else {
 		t.remark = "no MachineConfigPool selects it"
 	}
 	return t

@@ -94,6 +94,8 @@ type trigger struct {
 type target struct {
 	// pool is as it will be, and nil when the pools are not known.
 	pool *mco.Pool
+	// unread says why pool is nil, if other pools are known.
+	unread error
 	// only limits the target to some of the pool's nodes.
 	only        []*corev1.Node
 	differences []difference

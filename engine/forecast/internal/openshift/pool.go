@@ -23,6 +23,8 @@ var otherPool = difference{part: unsure, name: "which MachineConfigs nodes get, 
 func (p *platform) poolChange(ctx context.Context, c *rule.Change) trigger {
 	unpaused := c.New != nil && c.New.Field("spec.paused") != true && c.Old.Field("spec.paused") == true || c.Hides("spec.paused")
 	if p.after.poolsErr != nil || p.after.nodesErr != nil || c.Hides("spec") {
+		// A pool that seems new only because none could be read may be paused now.
+		unpaused = unpaused || c.Old == nil && c.New.Field("spec.paused") == false
 		if !unpaused && !c.Touches("spec.machineConfigSelector", "spec.nodeSelector", "spec.osImageStream") && len(c.ChangedLabels()) == 0 && c.New != nil {
 			return trigger{}
 		}

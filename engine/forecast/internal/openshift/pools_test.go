@@ -42,6 +42,12 @@ func TestPaceAndOrder(t *testing.T) {
 	operator := ruletest.Object("v1", "Pod", "openshift-machine-config-operator/mco, labels: {k8s-app: machine-config-operator}", "nodeName: a")
 	const oneByOne = "a | b | c | d | e"
 	turns := func(order string) want { return want{Action: reboot, Turns: order} }
+	degraded := func(reason string) string {
+		return worker("c", "", strings.Replace(marks("one", "two", "Degraded"), "{", "{machineconfiguration.openshift.io/reason: "+reason+", ", 1), "")
+	}
+	risky := func(why string) want {
+		return want{Action: reboot, Turns: "c | a | b | d | e", Verdict: plan.ForecastAtRisk, Says: why}
+	}
 	stalled := func(why string) want {
 		return want{Action: reboot, Turns: oneByOne, Verdict: plan.ForecastBlocked, Says: why}
 	}
@@ -61,6 +67,9 @@ func TestPaceAndOrder(t *testing.T) {
 		{"uncordoned in the same commit", scene{Cluster: onePool("4.14.0", "worker", "", cordoned), Apply: list(reboots("worker"), node("c", "worker"))}, turnsIf(reboot, oneByOne)},
 		{"given room in the same commit", scene{Cluster: onePool("4.14.0", "worker", "", cordoned), Apply: list(reboots("worker"), pool("worker", "maxUnavailable: 2"))}, turnsIf(reboot, oneByOne)},
 		{"a degraded node goes first, and stalls nothing", workers("", worker("c", "", marks("one", "two", "Degraded"), "unschedulable: true")), turnsIf(reboot, "c | a | b | d | e")},
+		{"one that failed to drain is left to the simulation", workers("", degraded("failed to drain node c after 1 hour")), turnsIf(reboot, "c | a | b | d | e")},
+		{"one that failed otherwise may fail again", workers("", degraded("unexpected on-disk state")), risky("unexpected on-disk state")},
+		{"one that is down in its turn may stay down", workers("", strings.Replace(worker("c", "", marks("one", "two", "Working"), ""), `"True"`, "Unknown", 1)), risky("part-way")},
 		{"a stall holds back no reload", scene{Cluster: onePool("4.14.0", "worker", "", cordoned), Apply: list(contentPolicy("b.io"))},
 			want{Action: reload, Turns: oneByOne, Verdict: plan.ForecastNone, Says: "can start no node"}},
 		{"by zone, then age", workers("",
@@ -85,6 +94,26 @@ func TestWhichPoolANodeIsIn(t *testing.T) {
 		{"two custom pools", on("4.14.0", "worker", pool("gpu", ""), node("i1", "infra", "gpu")), want{Action: reboot, Turns: "w1 | w2", Says: "two custom pools"}},
 		{"an empty selector", on("4.14.0", "master", strings.Replace(pool("master", ""), `{node-role.kubernetes.io/master: ""}`, "{}", 1)), want{Action: none, Says: "has no nodes"}},
 	})
+}
+
+func TestADumpOfPartOfTheClusterProvesNothing(t *testing.T) {
+	workers := func(more ...string) []string { return onePool("4.14.0", "worker", "", more...) }
+	unseen := func(why string) want { return want{Action: reboot, Verdict: plan.ForecastUnknown, Says: why} }
+	runRows(t, []row{
+		{"no such pool", scene{Cluster: workers(), Apply: list(reboots("master"))}, unseen("pool master is not among those read")},
+		{"none of its nodes", scene{Cluster: workers(pool("master", "") + "\nstatus: {machineCount: 3}"), Apply: list(reboots("master"))}, unseen("it counts 3")},
+		{"a pool that may be paused", scene{Cluster: list(clusterVersion("4.14.0", "")), Hidden: list("MachineConfigPool"),
+			Apply: list(ruletest.Object(mcoV1, "MachineConfigPool", "worker", "paused: false"))}, turnsIf(unknown, "")},
+	})
+}
+
+func TestAPolicyThatCannotBeReadIsNamedOnlyWhereItCouldMatter(t *testing.T) {
+	for spec, want := range map[string]int{"kernelArguments: [a]": 0, file("/etc/motd", "hello"): 1} {
+		got := run(t, scene{Cluster: openShift("4.17.0"), Hidden: list("MachineConfiguration"), Apply: list(machineConfig("a", "worker", spec))})
+		if len(got.Unchecked) != want {
+			t.Errorf("%s leaves unchecked %q", spec, got.Unchecked)
+		}
+	}
 }
 
 func TestNodesThatChangePool(t *testing.T) {
@@ -167,6 +196,20 @@ func TestANodeHasOneTurnForAllItsCauses(t *testing.T) {
 	if pools := got.Disruptions[1].MachineConfigPools; !slices.Equal(pools, list("infra")) {
 		t.Errorf("the MachineConfig rolls out in %q", pools)
 	}
+}
+
+func TestANodeKeepsWhatItsManifestLeavesOut(t *testing.T) {
+	manifest := func(team string) string {
+		return "apiVersion: v1\nkind: Node\nmetadata: {name: spare, labels: {team: " + team + "}}"
+	}
+	cluster := list(clusterVersion("4.14.0", ""), pool("worker", ""), node("w1", "worker"),
+		ruletest.Node("spare", "team: a", "", "taints: [{key: reserved, effect: NoSchedule}]"), ruletest.Guarded("w1")[1])
+	for _, name := range list("db-0", "db-1") {
+		cluster = append(cluster, strings.Replace(ruletest.Guarded("w1")[0], "{name: db, namespace",
+			"{name: "+name+", ownerReferences: [{apiVersion: apps/v1, kind: ReplicaSet, name: db, controller: true}], namespace", 1))
+	}
+	run(t, scene{Cluster: cluster, Base: list(manifest("a")), Apply: list(reboots("worker"), manifest("b"))}).
+		Check(t, want{Action: reboot, Turns: "w1", Verdict: plan.ForecastBlocked, Says: "the taint reserved"})
 }
 
 func TestDrainsAreSimulatedAfterTheOtherChanges(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -92,6 +93,26 @@ func (p *platform) outOfService(pool *mco.Pool) []*corev1.Node {
 		return mco.Unavailable(node) != "" && !progress.Updating() && !progress.Failing()
 	})
 }
+
+// unfinishedTurns names the nodes whose turn is held up by something other than their drain.
+func (p *platform) unfinishedTurns(pool *mco.Pool) []string {
+	var risks []string
+	for _, node := range p.after.members[pool.Name] {
+		trouble := ""
+		switch progress := mco.ProgressOf(node); {
+		case progress.Failing() && progress.Reason != "" && !aboutDrain.MatchString(progress.Reason):
+			trouble = fmt.Sprintf("is %s (%s)", progress.State, progress.Reason)
+		case (progress.Updating() || progress.Failing()) && len(node.Status.Conditions) > 0 && !mco.Ready(node):
+			trouble = "is not Ready, part-way through an update"
+		default:
+			continue
+		}
+		risks = append(risks, fmt.Sprintf("node %s %s; pool %s finishes only if it recovers", node.Name, trouble, pool.Name))
+	}
+	return risks
+}
+
+var aboutDrain = regexp.MustCompile(`(?i)drain|evict`)
 
 // stall explains why a pool will start no node, if it will not.
 func (p *platform) stall(pool *mco.Pool) (plan.Blocker, bool) {

@@ -34,8 +34,8 @@ type Effect struct {
 	Unchecked []string
 	// Partial is set when the rollouts may miss nodes.
 	Partial bool
-	// Arbitrary is set when the controller may pick other nodes than the rollouts do.
-	Arbitrary bool
+	// Risks are reasons, which the simulation cannot weigh, why the rollouts may not go as forecast.
+	Risks []string
 	// Needs are the changes that the effect counts on having been written first.
 	Needs []plan.Ref
 	// Credential is set when the change replaces the nodes' pull credential.
