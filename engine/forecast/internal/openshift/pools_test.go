@@ -69,7 +69,7 @@ func TestPaceAndOrder(t *testing.T) {
 		{"a degraded node goes first, and stalls nothing", workers("", worker("c", "", marks("one", "two", "Degraded"), "unschedulable: true")), turnsIf(reboot, "c | a | b | d | e")},
 		{"one that failed to drain is left to the simulation", workers("", degraded("failed to drain node c after 1 hour")), turnsIf(reboot, "c | a | b | d | e")},
 		{"one that failed otherwise may fail again", workers("", degraded("unexpected on-disk state")), risky("unexpected on-disk state")},
-		{"one that is down in its turn may stay down", workers("", strings.Replace(worker("c", "", marks("one", "two", "Working"), ""), `"True"`, "Unknown", 1)), risky("part-way")},
+		{"one that is down in its turn may stay down", workers("", strings.Replace(worker("c", "", marks("one", "one", "Working"), ""), `"True"`, "Unknown", 1)), risky("part-way")},
 		{"a stall holds back no reload", scene{Cluster: onePool("4.14.0", "worker", "", cordoned), Apply: list(contentPolicy("b.io"))},
 			want{Action: reload, Turns: oneByOne, Verdict: plan.ForecastNone, Says: "can start no node"}},
 		{"by zone, then age", workers("",

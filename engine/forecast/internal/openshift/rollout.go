@@ -98,7 +98,7 @@ func (p *platform) outOfService(pool *mco.Pool) []*corev1.Node {
 func (p *platform) unfinishedTurns(pool *mco.Pool) []string {
 	var risks []string
 	for _, node := range p.after.members[pool.Name] {
-		trouble := ""
+		var trouble string
 		switch progress := mco.ProgressOf(node); {
 		case progress.Failing() && progress.Reason != "" && !aboutDrain.MatchString(progress.Reason):
 			trouble = fmt.Sprintf("is %s (%s)", progress.State, progress.Reason)
