@@ -74,6 +74,8 @@ func TestAHeldRebootIsApproved(t *testing.T) {
 	// Approved in spite of the forecast, the pool sticks. A later commit does not hide that.
 	u.approve(held.Plan.ID)
 	u.await("Unhealthy", "MachineConfigPool worker", "Degraded")
+	// The commit might be the repair, so its sync gives the pool the whole timeout.
+	u.patch(`{"spec":{"timeout":"2s"}}`)
 	commit := w.commit(map[string]string{"app/a.yaml": configMap("a", "2")})
 	u.await("Unhealthy", "MachineConfigPool worker", commit)
 

@@ -29,8 +29,9 @@ const (
 	ShardLabel = "gitopsctl.io/shard"
 	// PolicyLabel marks a ConfigMap in SystemNamespace as holding policies.
 	PolicyLabel = "gitopsctl.io/policy"
-	// UnitNameLabel and UnitNamespaceLabel are put by the engine on what it applies.
-	UnitNameLabel      = "gitopsctl.io/name"
+	// UnitNameLabel is put by the engine on what it applies.
+	UnitNameLabel = "gitopsctl.io/name"
+	// UnitNamespaceLabel goes with UnitNameLabel.
 	UnitNamespaceLabel = "gitopsctl.io/namespace"
 	// RequestAnnotation makes the controller look at git now, whenever its value changes.
 	RequestAnnotation = "gitopsctl.io/requestedAt"
