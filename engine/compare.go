@@ -44,6 +44,7 @@ func (d *draft) compare(ctx context.Context) error {
 		wants = append(wants, d.want(ref, ""))
 	}
 	states := d.read(ctx, wants)
+	d.applier.NoteNewNamespaces(states)
 	if err := d.previewAll(ctx, states); err != nil {
 		return err
 	}

@@ -44,6 +44,21 @@ func TestRequestsPerObject(t *testing.T) {
 	wantOwn("two taken over", 2*3)
 }
 
+func TestManyObjectsOfANewNamespaceAreCheckedWithoutDryRuns(t *testing.T) {
+	u := newUnit(t)
+	all := append(configMaps(120), deployment("fine", "", "", "ports: [{containerPort: 80}], resources: {limits: {cpu: 0.5}},"),
+		deployment("typo", "replcas: 1,", "", ""), deployment("twice", "", "", "env: [{name: A}, {name: A}],"), configMap("number", "a: 1"))
+	for i := range all {
+		all[i] = with(all[i], "namespace: $NS-new")
+	}
+	u.set(append(all, namespace("$NS-new"))...)
+	proxy := u.proxied()
+	u.wantText(u.run(1, "plan"), "3 objects have errors", "typo: unknown field spec.replcas", "twice: ", "number: ")
+	if dryRuns := slices.DeleteFunc(proxy.Requests(), func(r sandbox.Request) bool { return !r.DryRun }); len(dryRuns) != 4 {
+		t.Errorf("only the Namespace and the three bad objects need a dry run: %v", dryRuns)
+	}
+}
+
 func TestSmallUnitDoesNotReadItsNeighbours(t *testing.T) {
 	u := newUnit(t)
 	u.sync(configMaps(3)...)

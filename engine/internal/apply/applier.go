@@ -33,8 +33,9 @@ type Applier struct {
 	// Retry reruns a Job that has failed and expired.
 	Retry bool
 
-	autoscaled  autoscaled
-	inventories sync.Map // plan.Unit to func() (*inventory.Inventory, error)
+	newNamespaces map[string]bool
+	autoscaled    autoscaled
+	inventories   sync.Map // plan.Unit to func() (*inventory.Inventory, error)
 }
 
 // Preview is what applying an object would do.

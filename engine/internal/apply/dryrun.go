@@ -49,7 +49,7 @@ func (a *Applier) deferOrExplain(p *Preview, err error) error {
 		if a.Desired.Get(plan.Ref{Kind: kinds.Namespace.Kind, Name: namespace}) == nil && namespace != a.Unit.Namespace {
 			return fmt.Errorf("namespace %s does not exist; add a Namespace to the source, or create it", namespace)
 		}
-		p.Notes = append(p.Notes, "not validated: its Namespace does not exist yet")
+		p.Notes = append(p.Notes, newNamespaceNote)
 		return nil
 	}
 	if crd := a.Desired.CRD(o.Ref.GroupKind()); crd != nil && (isSchemaError(err) || apierrors.IsInvalid(err)) && a.isChanging(crd.Ref) {

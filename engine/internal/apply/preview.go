@@ -107,6 +107,10 @@ func (a *Applier) previewCreate(ctx context.Context, p *Preview) error {
 	if possible, err := a.canDryRun(ctx, p); !possible {
 		return err
 	}
+	if a.needsNoDryRun(p) {
+		p.Notes = append(p.Notes, newNamespaceNote)
+		return nil
+	}
 	result, err := a.writer(p).DryRun().Apply(ctx, p.body)
 	if err != nil {
 		return a.deferOrExplain(p, err)
