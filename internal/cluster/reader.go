@@ -3,7 +3,10 @@ package cluster
 
 import (
 	"context"
+	"errors"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/json"
 )
@@ -17,6 +20,14 @@ type Reader interface {
 	// The items of a built-in kind may lack apiVersion and kind.
 	Each(ctx context.Context, kind schema.GroupKind, namespace string, visit func(object []byte) error) error
 	Get(ctx context.Context, kind schema.GroupKind, namespace, name string) ([]byte, error)
+}
+
+// Absent reports whether a read's error proves that there is nothing to read.
+func Absent(err error) bool { return meta.IsNoMatchError(err) || apierrors.IsNotFound(err) }
+
+// Withheld reports whether a read's error would come again, as opposed to a passing fault.
+func Withheld(err error) bool {
+	return Absent(err) || apierrors.IsForbidden(err) || errors.Is(err, ErrNotCaptured)
 }
 
 // List decodes every object of a kind into a T.

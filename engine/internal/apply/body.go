@@ -4,20 +4,12 @@ import (
 	"context"
 	"strconv"
 	"strings"
-	"sync"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/gitopsctl/gitopsctl/engine/internal/desired"
-	"github.com/gitopsctl/gitopsctl/engine/internal/fields"
-	"github.com/gitopsctl/gitopsctl/engine/internal/kinds"
-	"github.com/gitopsctl/gitopsctl/engine/internal/live"
 	"github.com/gitopsctl/gitopsctl/engine/internal/marks"
-	"github.com/gitopsctl/gitopsctl/engine/plan"
-	"github.com/gitopsctl/gitopsctl/internal/cluster"
 	"github.com/gitopsctl/gitopsctl/internal/fieldpath"
 )
 
@@ -31,7 +23,7 @@ func (a *Applier) newBody(o *desired.Object) *unstructured.Unstructured {
 }
 
 // bodyFor is what to apply over an object that exists. guarded says that it repeats live values.
-func (a *Applier) bodyFor(ctx context.Context, o *desired.Object, before *unstructured.Unstructured, shared bool) (body *unstructured.Unstructured, guarded bool) {
+func (a *Applier) bodyFor(ctx context.Context, o *desired.Object, before *unstructured.Unstructured, shared bool) (body *unstructured.Unstructured, guarded bool, err error) {
 	body = o.Manifest.DeepCopy()
 	if a.stamps() {
 		marks.Stamp(body, a.Unit, shared)
@@ -46,7 +38,8 @@ func (a *Applier) bodyFor(ctx context.Context, o *desired.Object, before *unstru
 	for _, pointer := range ignored {
 		keepAt(body.Object, before.Object, strings.Split(strings.TrimPrefix(pointer, "/"), "/"))
 	}
-	return body, a.keepAutoscaledReplicas(ctx, o, body, before) || len(ignored) > 0
+	repeated, err := a.keepAutoscaledReplicas(ctx, o, body, before)
+	return body, repeated || len(ignored) > 0, err
 }
 
 // keepScalars returns body with the live values at paths.
@@ -98,68 +91,4 @@ func keepAt(body, before any, tokens []string) {
 			body[i] = runtime.DeepCopyJSONValue(beforeList[i])
 		}
 	}
-}
-
-// keepAutoscaledReplicas leaves the count to an autoscaler. Until that has
-// written it we go on repeating the live count, since a field that its only
-// owner drops falls back to one pod.
-func (a *Applier) keepAutoscaledReplicas(ctx context.Context, o *desired.Object, body, before *unstructured.Unstructured) (repeated bool) {
-	replicas, spec := kinds.Field(before.Object, "spec", "replicas"), kinds.Map(body.Object, "spec")
-	// An autoscaler leaves a workload at zero alone, so zero is the source's to set and to end.
-	if count, _ := replicas.(int64); count == 0 || spec == nil || spec["replicas"] == int64(0) || !a.isAutoscaled(ctx, o.Ref) {
-		return false
-	}
-	if record, err := fields.Of(before); err == nil && record.OwnedByOthers("spec", "replicas") {
-		delete(spec, "replicas")
-		return false
-	}
-	spec["replicas"] = replicas
-	return true
-}
-
-// autoscaled are the targets of the autoscalers in the source and in the cluster, read once.
-type autoscaled struct {
-	once    sync.Once
-	targets map[plan.Ref]bool
-}
-
-func (a *Applier) isAutoscaled(ctx context.Context, ref plan.Ref) bool {
-	a.autoscaled.once.Do(func() {
-		a.autoscaled.targets = map[plan.Ref]bool{}
-		var namespaced []plan.Ref
-		for _, o := range a.Desired.Objects {
-			if o.Ref.GroupKind() == kinds.Autoscaler {
-				a.autoscaled.add(o.Manifest.Object)
-			} else if o.Ref.Namespace != "" && o.Manifest.Object["spec"] != nil {
-				namespaced = append(namespaced, o.Ref)
-			}
-		}
-		// Autoscalers that cannot be read are left out, and the plan then shows the count changing.
-		_ = live.AcrossNamespaces(namespaced, func(namespace string) error {
-			found, err := cluster.List[map[string]any](ctx, a.State, kinds.Autoscaler, namespace)
-			for _, autoscaler := range found {
-				a.addLiveAutoscaler(*autoscaler)
-			}
-			if namespace != "" && apierrors.IsForbidden(err) {
-				return nil
-			}
-			return err
-		})
-	})
-	return a.autoscaled.targets[ref]
-}
-
-// addLiveAutoscaler passes over the unit's own: the source says what becomes of those.
-func (a *Applier) addLiveAutoscaler(autoscaler map[string]any) {
-	object := unstructured.Unstructured{Object: autoscaler}
-	ref := plan.Ref{Group: kinds.Autoscaler.Group, Kind: kinds.Autoscaler.Kind, Namespace: object.GetNamespace(), Name: object.GetName()}
-	if _, ours := a.Inventory.Get(ref); !ours {
-		a.autoscaled.add(autoscaler)
-	}
-}
-
-func (s *autoscaled) add(autoscaler map[string]any) {
-	target := kinds.Map(autoscaler, "spec", "scaleTargetRef")
-	kind := schema.FromAPIVersionAndKind(kinds.Text(target, "apiVersion"), kinds.Text(target, "kind"))
-	s.targets[plan.Ref{Group: kind.Group, Kind: kind.Kind, Namespace: kinds.Text(autoscaler, "metadata", "namespace"), Name: kinds.Text(target, "name")}] = true
 }

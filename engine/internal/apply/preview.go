@@ -122,7 +122,10 @@ func (a *Applier) previewCreate(ctx context.Context, p *Preview) error {
 func (a *Applier) previewUpdate(ctx context.Context, p *Preview) error {
 	o, before := p.Object, p.Before()
 	if s, ok := a.known(p); ok && !a.mustRerun(p) && len(o.UnknownPaths) == 0 {
-		body, _ := a.bodyFor(ctx, o, before, s.shared)
+		body, _, err := a.bodyFor(ctx, o, before, s.shared)
+		if err != nil {
+			return err
+		}
 		if entry := a.entry(o, body, before, s.shared); entry.Seal == p.Entry.Seal {
 			p.Entry = entry
 			return nil
@@ -151,7 +154,9 @@ func (a *Applier) previewUpdate(ctx context.Context, p *Preview) error {
 		p.Notes = append(p.Notes, "a hook, which runs anew")
 		return a.previewReplace(ctx, p)
 	}
-	p.body, p.guarded = a.bodyFor(ctx, o, before, s.shared)
+	if p.body, p.guarded, err = a.bodyFor(ctx, o, before, s.shared); err != nil {
+		return err
+	}
 	if err := a.previewApply(ctx, p, record, s); err != nil {
 		return err
 	}

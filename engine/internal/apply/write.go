@@ -203,7 +203,7 @@ func (a *Applier) update(ctx context.Context, p *Preview) (Written, error) {
 }
 
 func (a *Applier) written(ctx context.Context, p *Preview, object *cluster.Object, shared bool) Written {
-	next, _ := a.bodyFor(ctx, p.Object, object.Content(), shared)
+	next, _, _ := a.bodyFor(ctx, p.Object, object.Content(), shared) // a wrong body only gives a seal that never matches
 	return Written{Object: object, Entry: a.entry(p.Object, next, object.Content(), shared)}
 }
 
