@@ -11,6 +11,7 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
@@ -188,6 +189,15 @@ func TestChartsFromRepositoriesAndRegistries(t *testing.T) {
 		before := server.requests.Load()
 		if render(t, location, options); server.requests.Load() != before {
 			t.Error("a cached version was asked for again")
+		}
+		archives, _ := filepath.Glob(filepath.Join(options.CacheDir, "charts", "*", "*.tgz"))
+		for _, archive := range archives {
+			if err := os.Truncate(archive, 100); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if render(t, location, options); server.requests.Load() == before {
+			t.Error("a damaged archive was not fetched again")
 		}
 		secret["password"] = []byte("wrong")
 		wantError(t, location, options, "401")

@@ -1,11 +1,14 @@
 package helm
 
 import (
+	"bytes"
+	"compress/gzip"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"io"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -56,24 +59,36 @@ func (r *Renderer) cached(ctx context.Context, repository, name, version string)
 		key := sha256.Sum256(fmt.Appendf(nil, "%q", []string{repository, name, version, r.Web.Identity}))
 		return filepath.Join(r.CacheDir, "charts", "v1", hex.EncodeToString(key[:])+".tgz")
 	}
-	if packed, err := os.ReadFile(file(version)); err == nil && r.CacheDir != "" {
+	held := func(version string) ([]byte, bool) {
+		packed, err := os.ReadFile(file(version))
+		return packed, err == nil && r.CacheDir != "" && isWhole(packed)
+	}
+	if packed, ok := held(version); ok {
 		return packed, nil
 	}
 	found, err := find(ctx, repository, name, version)
 	if err != nil {
 		return nil, err
 	}
-	if packed, err := os.ReadFile(file(found.version)); err == nil && r.CacheDir != "" {
+	if packed, ok := held(found.version); ok {
 		return packed, nil
 	}
 	packed, err := found.download()
-	if err == nil && r.CacheDir != "" && strings.HasPrefix(string(packed), gzipMagic) {
+	if err == nil && r.CacheDir != "" && isWhole(packed) {
 		_ = store(file(found.version), packed) // a cache that cannot be written only costs time
 	}
 	return packed, err
 }
 
-const gzipMagic = "\x1f\x8b"
+// isWhole checks an archive against gzip's own checksum.
+func isWhole(packed []byte) bool {
+	unpacked, err := gzip.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		return false
+	}
+	_, err = io.CopyN(io.Discard, unpacked, 2*maxChartSize)
+	return errors.Is(err, io.EOF)
+}
 
 // published is one version of a chart, found and not yet fetched.
 type published struct {
