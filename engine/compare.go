@@ -73,6 +73,9 @@ func (d *draft) loadInventory(ctx context.Context) error {
 		return err
 	}
 	d.inventory = loaded
+	if damage := loaded.Damage(); damage != nil {
+		d.warn(plan.Ref{}, fmt.Sprintf("the inventory is read from its spare copy, since %v; a sync restores it", damage))
+	}
 	if d.client != nil {
 		var used []schema.GroupKind
 		for _, o := range d.desired.Objects {

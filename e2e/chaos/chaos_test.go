@@ -89,6 +89,10 @@ func newRun(t *testing.T, seed int, f fault) *run {
 		r.cluster = sandboxtest.Shared(t)
 	}
 	r.name, r.server, r.proxy = r.cluster.Namespace(t), r.repo.ServeHTTP(t, gittest.Access{}), r.cluster.Proxy(t)
+	if !f.ownCluster {
+		// The shared node has room for the pods of only so many runs.
+		t.Cleanup(func() { r.cluster.Kubectl(t, "delete", "deployments,jobs", "--all", "-n", r.name, "--wait=false") })
+	}
 	r.policy = clitest.Files(t, map[string]string{"guard.rego": guardPolicy})
 	r.witness.namespace = r.name
 	r.intercept(nil)

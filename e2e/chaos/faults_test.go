@@ -200,22 +200,28 @@ func fillDisk(r *run, _ story) func() {
 	}
 }
 
-// damageInventory flips a bit of the inventory. The product refuses to go on
-// with it, so healing restores a backup, as the product's message advises.
+// damageInventory deletes one copy of the inventory, or flips a bit of it. Nobody repairs it.
 func damageInventory(r *run, _ story) func() {
-	const field = "entries.json.gz"
 	configMaps := r.cluster.Client.CoreV1().ConfigMaps(systemNamespace)
-	backup, err := configMaps.Get(r.t.Context(), "gitopsctl-unit-"+r.name, metav1.GetOptions{})
+	name := []string{"gitopsctl-unit-", "gitopsctl-unit-", "gitopsctl-unit-", "gitopsctl-spare-unit-"}[r.dice.IntN(4)] + r.name
+	stored, err := configMaps.Get(r.t.Context(), name, metav1.GetOptions{})
 	must(r.t, err)
-	damaged := backup.DeepCopy()
-	damaged.BinaryData[field][r.dice.IntN(len(damaged.BinaryData[field]))] ^= 1
-	damaged.ResourceVersion = ""
-	damaged, err = configMaps.Update(r.t.Context(), damaged, metav1.UpdateOptions{})
-	must(r.t, err)
-	r.struck.Store(true)
-	return func() {
-		backup.ResourceVersion = damaged.ResourceVersion
-		_, err := configMaps.Update(r.t.Context(), backup, metav1.UpdateOptions{})
-		must(r.t, err)
+	flip := func(data []byte) []byte {
+		data[r.dice.IntN(len(data))] ^= 1
+		return data
 	}
+	r.struck.Store(true)
+	switch r.dice.IntN(3) {
+	case 0:
+		must(r.t, configMaps.Delete(r.t.Context(), name, metav1.DeleteOptions{}))
+		return func() {}
+	case 1:
+		flip(stored.BinaryData["entries.json.gz"])
+	default:
+		stored.Data["inventory.json"] = string(flip([]byte(stored.Data["inventory.json"])))
+	}
+	stored.ResourceVersion = ""
+	_, err = configMaps.Update(r.t.Context(), stored, metav1.UpdateOptions{})
+	must(r.t, err)
+	return func() {}
 }

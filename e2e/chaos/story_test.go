@@ -120,7 +120,7 @@ func newStory(dice *rand.Rand, namespace string) story {
 	s.last = revision{namespace: namespace, objects: maps.Clone(s.third.objects)}
 	s.last.objects[guarded] = s.first.objects[guarded]
 
-	s.writes = 4 // the Lease and the inventory, before and after
+	s.writes = 6 // the Lease and both copies of the inventory, before and after
 	for k, o := range s.second.objects {
 		if o != s.first.objects[k] && k != guarded {
 			s.writes++

@@ -149,19 +149,6 @@ func TestTwoRunsOfAUnitDoNotInterleave(t *testing.T) {
 	u.wantExists("deploy/stuck", false)
 }
 
-func TestDamagedInventoryStopsTheSyncAndCanBeDropped(t *testing.T) {
-	u := newUnit(t)
-	u.sync(configMap("a", ""), configMap("b", ""))
-	inventory := []string{"-n", "gitops-system", "cm/gitopsctl-unit-" + u.name}
-	u.cluster.Kubectl(t, append([]string{"patch", "-p", `{"binaryData": {"entries.json.gz": "AAAA"}}`}, inventory...)...)
-	u.wantText(u.run(1, "sync"), "damaged", "or delete it")
-
-	u.cluster.Kubectl(t, append([]string{"delete"}, inventory...)...)
-	u.run(0, "sync")
-	u.sync(configMap("a", ""))
-	u.wantExists("cm/b", false)
-}
-
 func TestMarkThatNeverReachesTheLiveObjectStillProtectsIt(t *testing.T) {
 	u := newUnit(t)
 	const skip, once = "configmanagement.gke.io/managed: disabled", "gitopsctl.io/apply: create-only"

@@ -21,6 +21,7 @@ const (
 	maxDecoded = 256 << 20
 
 	headField    = "inventory.json"
+	digestField  = "inventory.digest"
 	entriesField = "entries.json.gz"
 	keyField     = "key"
 )
@@ -38,19 +39,45 @@ type head struct {
 	Shards []string `json:"shards"`
 }
 
+func (h *head) decode(data map[string]string) error {
+	text := []byte(data[headField])
+	if digest, has := data[digestField]; has && digest != digestOf(text) {
+		return fmt.Errorf("%w: %s does not match its digest", errDamaged, headField)
+	}
+	switch err := json.Unmarshal(text, h); {
+	case err != nil:
+		return fmt.Errorf("%w: %s: %w", errDamaged, headField, err)
+	case h.FormatVersion > formatVersion:
+		return fmt.Errorf("it has format version %d, and this gitopsctl reads up to %d; upgrade gitopsctl", h.FormatVersion, formatVersion)
+	case len(h.Shards) == 0:
+		return errShardGone
+	}
+	return nil
+}
+
 type storedEntry struct {
 	Object plan.Ref `json:"object"`
 	Entry
 }
 
-func headName(unit plan.Unit) string { return "gitopsctl-unit-" + unit.Name }
+// A place is where one copy of an inventory lies. There are two, since the
+// cluster cannot tell again which Jobs have run, nor which approvals are spent.
+type place string
 
-func shardName(unit plan.Unit, digest string) string {
-	return "gitopsctl-shard-" + unit.Name + "-" + digest
+const (
+	primary place = "gitopsctl-"
+	// spare is written after primary. At worst it is one save behind, as after a crash just before that save.
+	spare place = "gitopsctl-spare-"
+)
+
+func (p place) head(unit plan.Unit) string { return string(p) + "unit-" + unit.Name }
+
+func (p place) shard(unit plan.Unit, digest string) string {
+	return string(p) + "shard-" + unit.Name + "-" + digest
 }
 
-func digestOf(shard []byte) string {
-	sum := sha256.Sum256(shard)
+func digestOf(content []byte) string {
+	sum := sha256.Sum256(content)
 	return hex.EncodeToString(sum[:8])
 }
 

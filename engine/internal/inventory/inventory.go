@@ -53,7 +53,11 @@ type Inventory struct {
 	version string
 	hasKey  bool
 	dirty   bool
+	damage  error
 }
+
+// Damage says why the inventory was read from its spare copy, or is nil.
+func (inv *Inventory) Damage() error { return inv.damage }
 
 // Get returns an object's entry.
 func (inv *Inventory) Get(ref plan.Ref) (Entry, bool) {

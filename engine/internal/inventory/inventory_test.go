@@ -48,13 +48,22 @@ func TestFiftyThousandEntries(t *testing.T) {
 		if err := inv.Save(t.Context(), client); err != nil {
 			t.Fatal(err)
 		}
-		if shards := len(inv.head.Shards); shards < 2 || parts() != shards+1 {
-			t.Fatalf("there are %d parts for %d shards and a key", parts(), shards)
+		if shards := len(inv.head.Shards); shards < 2 || parts() != 2*shards+1 {
+			t.Fatalf("there are %d parts for two copies of %d shards, and a key", parts(), shards)
 		}
 	}
 	loaded := must(Load(t.Context(), client, unit))(t)
 	if !maps.Equal(loaded.entries, inv.entries) || loaded.Hash(true, nil) != inv.Hash(true, nil) {
 		t.Error("it did not load as it was saved")
+	}
+
+	c.Kubectl(t, "patch", "cm", "-n", unit.Namespace, primary.shard(unit, inv.head.Shards[1]), "-p", `{"binaryData": {"entries.json.gz": "AAAA"}}`)
+	recovered := must(Load(t.Context(), client, unit))(t)
+	if err := recovered.Save(t.Context(), client); err != nil || recovered.Damage() == nil || !maps.Equal(recovered.entries, inv.entries) {
+		t.Errorf("with a damaged shard, it did not load from the spare and save: %v", err)
+	}
+	if damage := must(Load(t.Context(), client, unit))(t).Damage(); damage != nil {
+		t.Errorf("saving did not mend it: %v", damage)
 	}
 	if err := Delete(t.Context(), client, unit); err != nil || parts() != 0 {
 		t.Errorf("%d parts are left: %v", parts(), err)

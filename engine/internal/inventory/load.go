@@ -15,7 +15,11 @@ import (
 	"github.com/gitopsctl/gitopsctl/internal/cluster"
 )
 
-var errShardGone = errors.New("a piece of it is missing")
+var (
+	errAbsent    = errors.New("it is missing")
+	errDamaged   = errors.New("it is damaged")
+	errShardGone = fmt.Errorf("%w: a piece of it is missing", errDamaged)
+)
 
 // New returns an empty inventory.
 func New(unit plan.Unit) *Inventory {
@@ -24,10 +28,16 @@ func New(unit plan.Unit) *Inventory {
 
 // Load reads a unit's inventory, which is empty for a unit that has never been synced.
 func Load(ctx context.Context, reader cluster.Reader, unit plan.Unit) (*Inventory, error) {
-	inv, err := load(ctx, reader, unit)
+	inv, err := primary.load(ctx, reader, unit)
 	if errors.Is(err, errShardGone) {
 		// A save may have replaced the shards since the head was read.
-		inv, err = load(ctx, reader, unit)
+		inv, err = primary.load(ctx, reader, unit)
+	}
+	if errors.Is(err, errAbsent) || errors.Is(err, errDamaged) {
+		inv, err = inv.fromSpare(ctx, reader, err)
+	}
+	if err == nil && len(inv.head.Shards) > 0 {
+		err = inv.loadKey(ctx, reader)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("reading the inventory of %s: %w", unit, err)
@@ -35,49 +45,66 @@ func Load(ctx context.Context, reader cluster.Reader, unit plan.Unit) (*Inventor
 	return inv, nil
 }
 
-func load(ctx context.Context, reader cluster.Reader, unit plan.Unit) (*Inventory, error) {
-	inv := New(unit)
-	first, err := cluster.Get[corev1.ConfigMap](ctx, reader, kinds.ConfigMap, unit.Namespace, headName(unit))
-	if apierrors.IsNotFound(err) {
+// fromSpare returns what is to take the place of an inventory that could not be loaded.
+func (inv *Inventory) fromSpare(ctx context.Context, reader cluster.Reader, damage error) (*Inventory, error) {
+	other, err := spare.load(ctx, reader, inv.unit)
+	switch {
+	case err == nil:
+		other.version, other.damage, other.dirty = inv.version, damage, true
+		return other, nil
+	case errors.Is(err, errAbsent) && errors.Is(damage, errAbsent):
 		return inv, nil
+	case errors.Is(err, errAbsent), errors.Is(err, errDamaged):
+		return nil, fmt.Errorf("%w; and as for its spare copy, %w. Restore ConfigMap %s/%s from a backup; or start afresh with "+
+			"`kubectl delete configmap -n %[3]s -l %[5]s=%[6]s`: the next sync then tracks what the source holds, "+
+			"leaves in the cluster what it no longer holds, and runs expired Jobs again",
+			damage, err, inv.unit.Namespace, primary.head(inv.unit), label, inv.unit.Name)
+	}
+	return nil, err
+}
+
+// load reads one copy. Even with an error, it returns the version of the head.
+func (p place) load(ctx context.Context, reader cluster.Reader, unit plan.Unit) (*Inventory, error) {
+	inv := New(unit)
+	first, err := cluster.Get[corev1.ConfigMap](ctx, reader, kinds.ConfigMap, unit.Namespace, p.head(unit))
+	if apierrors.IsNotFound(err) {
+		return inv, errAbsent
 	}
 	if err != nil {
-		return nil, err
+		return inv, err
 	}
 	inv.version = first.ResourceVersion
-	if err := json.Unmarshal([]byte(first.Data[headField]), &inv.head); err != nil {
-		return nil, damaged(unit, err)
-	}
-	if inv.head.FormatVersion > formatVersion {
-		return nil, fmt.Errorf("it has format version %d, and this gitopsctl reads up to %d; upgrade gitopsctl", inv.head.FormatVersion, formatVersion)
-	}
-	if len(inv.head.Shards) == 0 {
-		return nil, damaged(unit, errShardGone)
+	if err := inv.head.decode(first.Data); err != nil {
+		return inv, err
 	}
 	shards := [][]byte{first.BinaryData[entriesField]}
 	for _, digest := range inv.head.Shards[1:] {
-		shard, err := cluster.Get[corev1.ConfigMap](ctx, reader, kinds.ConfigMap, unit.Namespace, shardName(unit, digest))
+		shard, err := cluster.Get[corev1.ConfigMap](ctx, reader, kinds.ConfigMap, unit.Namespace, p.shard(unit, digest))
 		if apierrors.IsNotFound(err) {
-			return nil, damaged(unit, errShardGone)
+			return inv, errShardGone
 		}
 		if err != nil {
-			return nil, err
+			return inv, err
 		}
 		shards = append(shards, shard.BinaryData[entriesField])
 	}
 	if err := inv.decode(shards); err != nil {
-		return nil, damaged(unit, err)
-	}
-	// Without the key, no hash of secret content matches, which costs only dry runs.
-	secret, err := cluster.Get[corev1.Secret](ctx, reader, kinds.Secret, unit.Namespace, headName(unit))
-	if err == nil && len(secret.Data[keyField]) > 0 {
-		inv.key, inv.hasKey = secret.Data[keyField], true
+		return inv, fmt.Errorf("%w: %w", errDamaged, err)
 	}
 	return inv, nil
 }
 
-func damaged(unit plan.Unit, cause error) error {
-	return fmt.Errorf("it is damaged: %w. Restore ConfigMap %s/%s from a backup, or delete it: "+
-		"the next sync then tracks what the source holds, and leaves in the cluster what it no longer holds",
-		cause, unit.Namespace, headName(unit))
+// loadKey goes on without a key that is not to be had, but not past a passing
+// fault: under a new key, an expired Job with secret values would look changed.
+func (inv *Inventory) loadKey(ctx context.Context, reader cluster.Reader) error {
+	data, err := reader.Get(ctx, kinds.Secret, inv.unit.Namespace, primary.head(inv.unit))
+	if cluster.Withheld(err) {
+		return nil
+	}
+	var secret corev1.Secret
+	// A snapshot has a marker in the key's place.
+	if err == nil && json.Unmarshal(data, &secret) == nil && len(secret.Data[keyField]) > 0 {
+		inv.key, inv.hasKey = secret.Data[keyField], true
+	}
+	return err
 }

@@ -119,7 +119,7 @@ func newLease(client *cluster.Client, unit plan.Unit) (*lease, error) {
 	}
 	host, _ := os.Hostname() // only a hint for whoever waits
 	return &lease{client: client, refused: make(chan error, 1), LeaseLock: &resourcelock.LeaseLock{
-		LeaseMeta:  metav1.ObjectMeta{Namespace: unit.Namespace, Name: headName(unit)},
+		LeaseMeta:  metav1.ObjectMeta{Namespace: unit.Namespace, Name: primary.head(unit)},
 		Labels:     map[string]string{label: unit.Name},
 		Client:     typed,
 		LockConfig: resourcelock.ResourceLockConfig{Identity: fmt.Sprintf("%s pid %d %s", host, os.Getpid(), rand.Text()[:6])},

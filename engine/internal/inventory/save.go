@@ -48,28 +48,54 @@ func (inv *Inventory) save(ctx context.Context, client *cluster.Client) error {
 	}
 	next := inv.head
 	next.FormatVersion, next.Shards = formatVersion, nil
-	for i, shard := range shards {
+	for _, shard := range shards {
 		next.Shards = append(next.Shards, digestOf(shard))
-		if i > 0 {
-			piece := inv.configMap(shardName(inv.unit, digestOf(shard)), shard)
-			if _, err := client.Writer(configMaps, piece.Namespace, piece.Name).Create(ctx, piece); err != nil && !apierrors.IsAlreadyExists(err) {
-				return err
-			}
-		}
 	}
-	if err := inv.saveHead(ctx, client, next, shards[0]); err != nil {
+	text, err := json.Marshal(next)
+	if err != nil {
 		return err
 	}
-	wasSharded := len(inv.head.Shards) > 1
+	var current []string
+	for _, p := range []place{primary, spare} {
+		for _, part := range inv.parts(p, text, shards) {
+			if part.Name == primary.head(inv.unit) {
+				err = inv.saveHead(ctx, client, part)
+			} else {
+				err = put(ctx, client.Writer(configMaps, part.Namespace, part.Name), part)
+			}
+			if err != nil {
+				return err
+			}
+			current = append(current, part.Name)
+		}
+	}
+	if len(inv.head.Shards) > 1 {
+		if err := deleteParts(ctx, client, configMaps, inv.unit, current); err != nil {
+			return err
+		}
+	}
 	inv.head = next
-	if !wasSharded {
-		return nil
+	return nil
+}
+
+// parts are the ConfigMaps of one copy. The head comes last, since it makes the others count.
+func (inv *Inventory) parts(p place, head []byte, shards [][]byte) []corev1.ConfigMap {
+	var parts []corev1.ConfigMap
+	for _, shard := range shards[1:] {
+		parts = append(parts, inv.configMap(p.shard(inv.unit, digestOf(shard)), shard))
 	}
-	current := []string{headName(inv.unit)}
-	for _, digest := range next.Shards {
-		current = append(current, shardName(inv.unit, digest))
+	first := inv.configMap(p.head(inv.unit), shards[0])
+	first.Data = map[string]string{headField: string(head), digestField: digestOf(head)}
+	return append(parts, first)
+}
+
+// put writes over whatever has the name.
+func put(ctx context.Context, writer cluster.Writer, object any) error {
+	_, err := writer.Update(ctx, object)
+	if apierrors.IsNotFound(err) {
+		_, err = writer.Create(ctx, object)
 	}
-	return deleteParts(ctx, client, configMaps, inv.unit, current)
+	return err
 }
 
 func (inv *Inventory) saveKey(ctx context.Context, client *cluster.Client) error {
@@ -78,25 +104,17 @@ func (inv *Inventory) saveKey(ctx context.Context, client *cluster.Client) error
 	}
 	secret := corev1.Secret{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"},
-		ObjectMeta: inv.metadata(headName(inv.unit)),
+		ObjectMeta: inv.metadata(primary.head(inv.unit)),
 		Data:       map[string][]byte{keyField: inv.key},
 	}
-	writer := client.Writer(secrets, secret.Namespace, secret.Name)
-	_, err := writer.Create(ctx, secret)
-	if apierrors.IsAlreadyExists(err) {
-		_, err = writer.Update(ctx, secret)
-	}
+	err := put(ctx, client.Writer(secrets, secret.Namespace, secret.Name), secret)
 	inv.hasKey = err == nil
 	return err
 }
 
-func (inv *Inventory) saveHead(ctx context.Context, client *cluster.Client, next head, shard []byte) error {
-	text, err := json.Marshal(next)
-	if err != nil {
-		return err
-	}
-	first := inv.configMap(headName(inv.unit), shard)
-	first.Data, first.ResourceVersion = map[string]string{headField: string(text)}, inv.version
+// saveHead is the one write that another run's save makes fail.
+func (inv *Inventory) saveHead(ctx context.Context, client *cluster.Client, first corev1.ConfigMap) error {
+	first.ResourceVersion = inv.version
 	writer := client.Writer(configMaps, first.Namespace, first.Name)
 	write := writer.Update
 	if inv.version == "" {
@@ -105,7 +123,8 @@ func (inv *Inventory) saveHead(ctx context.Context, client *cluster.Client, next
 	saved, err := write(ctx, first)
 	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
 		// An earlier try may have been stored, and only its reply lost.
-		if saved, _ = client.Object(ctx, configMaps, first.Namespace, first.Name); saved != nil && kinds.Text(saved.Content().Object, "data", headField) == string(text) {
+		saved, _ = client.Object(ctx, configMaps, first.Namespace, first.Name)
+		if saved != nil && kinds.Text(saved.Content().Object, "data", headField) == first.Data[headField] {
 			err = nil
 		}
 	}
@@ -118,7 +137,7 @@ func (inv *Inventory) saveHead(ctx context.Context, client *cluster.Client, next
 
 // Stale reports whether another run has saved since Load.
 func (inv *Inventory) Stale(ctx context.Context, client *cluster.Client) (bool, error) {
-	first, err := client.Object(ctx, configMaps, inv.unit.Namespace, headName(inv.unit))
+	first, err := client.Object(ctx, configMaps, inv.unit.Namespace, primary.head(inv.unit))
 	if apierrors.IsNotFound(err) {
 		return inv.version != "", nil
 	}

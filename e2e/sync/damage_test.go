@@ -1,0 +1,92 @@
+package sync_test
+
+import (
+	"net/http"
+	"slices"
+	"testing"
+
+	"github.com/gitopsctl/gitopsctl/internal/sandbox"
+)
+
+const spoilEntries = `{"binaryData": {"entries.json.gz": "AAAA"}}`
+
+// inventory runs kubectl on a ConfigMap of the unit's inventory: "unit", or "spare-unit".
+func (u *unit) inventory(part string, args ...string) {
+	u.t.Helper()
+	u.cluster.Kubectl(u.t, append(args, "-n", "gitops-system", "cm/gitopsctl-"+part+"-"+u.name)...)
+}
+
+// syncWithExpiredJob returns the manifest of a Job that has run and gone, and that holds a secret value.
+func (u *unit) syncWithExpiredJob(others ...string) string {
+	u.t.Helper()
+	once := annotated(job("once", "ttlSecondsAfterFinished: 0,", "app"), `gitopsctl.io/secret-paths: '["spec.template.spec.containers[0].image"]'`)
+	u.sync(append(others, once)...)
+	u.await("the Job has expired", func() bool { return !u.exists("job/once") })
+	return once
+}
+
+func TestDamagedInventoryIsRestoredFromItsSpare(t *testing.T) {
+	for name, damage := range map[string][]string{
+		"entries": {"patch", "-p", spoilEntries},
+		"head":    {"patch", "-p", `{"data": {"inventory.json": "{\"formatVersion\":9}"}}`},
+		"deleted": {"delete"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			u := newUnit(t)
+			once := u.syncWithExpiredJob(configMap("a", ""), configMap("b", ""))
+			u.inventory("unit", damage...)
+			u.set(once, configMap("a", ""))
+			u.wantChanges(u.plan(0), "1 delete ConfigMap/b")
+			u.wantText(u.run(0, "sync"), "read from its spare copy")
+			u.wantExists("cm/b", false)
+
+			u.inventory("spare-unit", "delete")
+			if p := u.plan(0); len(p.Changes)+len(p.Findings) > 0 {
+				t.Errorf("the sync did not restore it: %+v", p)
+			}
+		})
+	}
+}
+
+func TestInventoryWithBothCopiesDamagedStopsTheSyncAndCanBeDropped(t *testing.T) {
+	u := newUnit(t)
+	u.sync(configMap("a", ""), configMap("b", ""))
+	u.inventory("unit", "patch", "-p", spoilEntries)
+	u.inventory("spare-unit", "patch", "-p", spoilEntries)
+	u.wantText(u.run(1, "sync"), "damaged", "`kubectl delete configmap -n gitops-system -l gitopsctl.io/inventory="+u.name+"`")
+
+	u.cluster.Kubectl(t, "delete", "configmap", "-n", "gitops-system", "-l", "gitopsctl.io/inventory="+u.name)
+	u.run(0, "sync")
+	u.sync(configMap("a", ""))
+	u.wantExists("cm/b", false)
+}
+
+// A read that fails in passing must not be taken to have found nothing.
+func TestFailedReadChangesNothing(t *testing.T) {
+	u := newUnit(t)
+	u.applyAs("someone", `apiVersion: autoscaling/v2
+kind: HorizontalPodAutoscaler
+metadata: {name: web}
+spec: {maxReplicas: 9, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}}`)
+	u.syncWithExpiredJob(deployment("web", "replicas: 1,", "", ""))
+	u.kubectl("scale", "deploy/web", "--replicas=2")
+	proxy := u.proxied()
+	u.run(0, "sync")
+	reads := slices.DeleteFunc(proxy.Requests(), func(r sandbox.Request) bool { return r.Verb != "get" && r.Verb != "list" })
+	if !slices.ContainsFunc(reads, func(r sandbox.Request) bool { return r.Resource == "horizontalpodautoscalers" }) {
+		t.Fatalf("the reads are %v", reads)
+	}
+	for _, read := range reads {
+		proxy.Reset()
+		proxy.Intercept(func(r sandbox.Request) sandbox.Fault {
+			if r.URL.Path == read.URL.Path && r.Resource != "leases" {
+				return sandbox.Refuse(http.StatusInternalServerError)
+			}
+			return nil
+		})
+		u.start("sync", "--wait=false").Wait()
+		if writes := proxy.Writes(); slices.ContainsFunc(writes, func(r sandbox.Request) bool { return r.Namespace == u.ns }) {
+			t.Fatalf("when %v fails, the sync writes: %v", read, writes)
+		}
+	}
+}
