@@ -98,8 +98,6 @@ type Event struct {
 type Result struct {
 	// Plan has the gate's last word: its id, verdict, forecast and findings.
 	Plan *plan.Plan
-	// Objects are all that the unit desires.
-	Objects []plan.Ref
 	// Written are the changes that were made.
 	Written []plan.Change
 	// Failed are the changes that the cluster refused.

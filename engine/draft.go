@@ -16,12 +16,12 @@ import (
 	"github.com/gitopsctl/gitopsctl/engine/internal/apply"
 	"github.com/gitopsctl/gitopsctl/engine/internal/desired"
 	"github.com/gitopsctl/gitopsctl/engine/internal/inventory"
-	"github.com/gitopsctl/gitopsctl/engine/internal/kinds"
 	"github.com/gitopsctl/gitopsctl/engine/internal/order"
 	"github.com/gitopsctl/gitopsctl/engine/internal/pools"
 	"github.com/gitopsctl/gitopsctl/engine/internal/prune"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 	"github.com/gitopsctl/gitopsctl/internal/cluster"
+	"github.com/gitopsctl/gitopsctl/internal/kinds"
 	"github.com/gitopsctl/gitopsctl/internal/redact"
 	"github.com/gitopsctl/gitopsctl/sources"
 )

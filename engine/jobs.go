@@ -8,10 +8,11 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/gitopsctl/gitopsctl/engine/internal/inventory"
-	"github.com/gitopsctl/gitopsctl/engine/internal/kinds"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 	"github.com/gitopsctl/gitopsctl/health"
 	"github.com/gitopsctl/gitopsctl/internal/cluster"
+	"github.com/gitopsctl/gitopsctl/internal/kinds"
+	"github.com/gitopsctl/gitopsctl/internal/nested"
 )
 
 // arm gives new Jobs their time to live, once the inventory knows that they ran.
@@ -81,11 +82,11 @@ func (d *draft) outcomeFromEvents(ctx context.Context, m *member) inventory.Outc
 	// Events that cannot be read leave it unknown.
 	_ = d.user.Objects(ctx, query, func(object *cluster.Object) error {
 		event := object.Content().Object
-		switch reason := kinds.Text(event, "reason"); reason {
+		switch reason := nested.Text(event, "reason"); reason {
 		case "Completed":
 			outcome = inventory.Outcome{Status: string(health.Healthy), Reason: "Complete", Message: "completed"}
 		case "BackoffLimitExceeded", "DeadlineExceeded", "PodFailurePolicy":
-			outcome = inventory.Outcome{Status: string(health.Degraded), Reason: reason, Message: kinds.Text(event, "message")}
+			outcome = inventory.Outcome{Status: string(health.Degraded), Reason: reason, Message: nested.Text(event, "message")}
 		}
 		return nil
 	})

@@ -8,12 +8,13 @@ import (
 	"github.com/gitopsctl/gitopsctl/engine/forecast"
 	"github.com/gitopsctl/gitopsctl/engine/internal/apply"
 	"github.com/gitopsctl/gitopsctl/engine/internal/diff"
-	"github.com/gitopsctl/gitopsctl/engine/internal/kinds"
 	"github.com/gitopsctl/gitopsctl/engine/internal/order"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 	"github.com/gitopsctl/gitopsctl/health"
 	"github.com/gitopsctl/gitopsctl/internal/cluster"
 	"github.com/gitopsctl/gitopsctl/internal/fieldpath"
+	"github.com/gitopsctl/gitopsctl/internal/kinds"
+	"github.com/gitopsctl/gitopsctl/internal/nested"
 	"github.com/gitopsctl/gitopsctl/internal/redact"
 )
 
@@ -116,7 +117,7 @@ func (m *member) content(object *unstructured.Unstructured) map[string]any {
 func manifestFields(manifest map[string]any) []plan.FieldDiff {
 	fields := []plan.FieldDiff{}
 	for _, section := range []string{"labels", "annotations"} {
-		if entries := kinds.Map(manifest, "metadata", section); len(entries) > 0 {
+		if entries := nested.Map(manifest, "metadata", section); len(entries) > 0 {
 			fields = append(fields, plan.FieldDiff{Path: "metadata." + section, After: entries})
 		}
 	}
@@ -134,12 +135,12 @@ func (m *member) restartedPods() int {
 	}
 	inTemplate := func(path string) bool { return fieldpath.Within(path, "spec.template") }
 	rolls := slices.ContainsFunc(slices.Concat(c.ChangedPaths, c.UnknownPaths), inTemplate) &&
-		kinds.Field(c.After, "spec", "paused") != true && kinds.Text(c.After, "spec", "updateStrategy", "type") != "OnDelete"
+		nested.Value(c.After, "spec", "paused") != true && nested.Text(c.After, "spec", "updateStrategy", "type") != "OnDelete"
 	if !rolls && c.Action != plan.Replace {
 		return 0
 	}
 	count := func(object map[string]any, path ...string) int {
-		n, _ := kinds.Field(object, path...).(int64)
+		n, _ := nested.Value(object, path...).(int64)
 		return int(n)
 	}
 	live := m.live.Content().Object

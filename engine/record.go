@@ -11,9 +11,9 @@ import (
 
 	"github.com/gitopsctl/gitopsctl/engine/internal/apply"
 	"github.com/gitopsctl/gitopsctl/engine/internal/inventory"
-	"github.com/gitopsctl/gitopsctl/engine/internal/kinds"
 	"github.com/gitopsctl/gitopsctl/engine/internal/live"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/kinds"
 )
 
 // recordUnchanged seals the objects that a dry run has just found unchanged,

@@ -145,10 +145,8 @@ func (r *run) remove(ctx context.Context, m *member) error {
 	}
 	m.change.Action, m.change.Done, m.deleting = did, done, !done
 	m.health = health.Result{Status: health.Progressing, Reason: "Terminating", Message: "is being deleted, and its finalizers have not let it go yet"}
-	m.retryAt = time.Now().Add(min(max(firstRetry, time.Since(m.writtenAt)/4), slowestRetry))
-	if m.writtenAt.IsZero() {
-		m.retryAt = time.Now().Add(firstRetry)
-	}
+	waited := time.Since(cmp.Or(m.writtenAt, time.Now()))
+	m.retryAt = time.Now().Add(min(max(firstRetry, waited/4), slowestRetry))
 	return nil
 }
 

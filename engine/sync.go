@@ -152,9 +152,6 @@ func (r *run) failures() []error {
 
 func (r *run) result() *Result {
 	result := &Result{Plan: r.plan(), Unhealthy: r.stuckPools()}
-	for _, o := range r.desired.Objects {
-		result.Objects = append(result.Objects, o.Ref)
-	}
 	for _, m := range r.inOrder() {
 		switch {
 		case m.failure != nil:

@@ -7,9 +7,9 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/gitopsctl/gitopsctl/engine/internal/kinds"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 	"github.com/gitopsctl/gitopsctl/internal/cluster"
+	"github.com/gitopsctl/gitopsctl/internal/nested"
 )
 
 // visibleToUser takes out of a forecast all that names what the unit's user may
@@ -55,5 +55,5 @@ func (d *draft) mayListPods(ctx context.Context, namespace string) bool {
 			ResourceAttributes: &authorizationv1.ResourceAttributes{Namespace: namespace, Verb: "list", Resource: "pods"},
 		},
 	})
-	return err == nil && kinds.Field(review.Content().Object, "status", "allowed") == true
+	return err == nil && nested.Value(review.Content().Object, "status", "allowed") == true
 }

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/gitopsctl/gitopsctl/internal/cluster"
+	"github.com/gitopsctl/gitopsctl/internal/nested"
 	"github.com/gitopsctl/gitopsctl/internal/related"
 )
 
@@ -18,14 +19,7 @@ import (
 // another type, reads as zero: a custom resource's status can hold anything.
 type fields map[string]any
 
-func (f fields) get(path string) any {
-	var value any = map[string]any(f)
-	for name := range strings.SplitSeq(path, ".") {
-		parent, _ := value.(map[string]any)
-		value = parent[name]
-	}
-	return value
-}
+func (f fields) get(path string) any { return nested.Value(f, strings.Split(path, ".")...) }
 
 func (f fields) has(path string) bool { return f.get(path) != nil }
 
@@ -78,15 +72,7 @@ func (f fields) items(path string) []any {
 	return items
 }
 
-func (f fields) list(path string) []fields {
-	var objects []fields
-	for _, item := range f.items(path) {
-		if object, ok := item.(map[string]any); ok {
-			objects = append(objects, object)
-		}
-	}
-	return objects
-}
+func (f fields) list(path string) []fields { return nested.Maps(f, strings.Split(path, ".")...) }
 
 // subject is the object being judged, with all that a rule may consult.
 type subject struct {

@@ -88,7 +88,7 @@ func (s *source) classify() error {
 		return nil
 	case !isURL && s.options.Restricted:
 		return errors.New("a local path is not allowed here; give an https or ssh URL")
-	case !isURL && s.ref() == "" && !isBareRepository(s.location):
+	case !isURL && s.ref() == "" && !gitrepo.IsBare(s.location):
 		return nil
 	}
 	options, err := s.gitOptions()
@@ -96,7 +96,7 @@ func (s *source) classify() error {
 	case err != nil:
 	case isURL:
 		s.repo, err = gitrepo.Open(s.location, options)
-	case isBareRepository(s.location):
+	case gitrepo.IsBare(s.location):
 		var absolute string
 		if absolute, err = filepath.Abs(s.location); err == nil {
 			s.repo, err = gitrepo.Open("file://"+filepath.ToSlash(absolute), options)
@@ -108,13 +108,6 @@ func (s *source) classify() error {
 }
 
 func (s *source) ref() string { return cmp.Or(s.options.Commit, s.options.Ref) }
-
-func isBareRepository(dir string) bool {
-	return !slices.ContainsFunc([]string{"HEAD", "objects", "refs"}, func(name string) bool {
-		_, err := os.Stat(filepath.Join(dir, name))
-		return err != nil
-	})
-}
 
 func (s *source) gitOptions() (gitrepo.Options, error) {
 	credentials, warnings, err := gitrepo.CredentialsFromSecret(s.options.Credentials)

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/gitopsctl/gitopsctl/internal/decode"
+	"github.com/gitopsctl/gitopsctl/internal/nested"
 	"github.com/gitopsctl/gitopsctl/sources/internal/helm"
 	"github.com/gitopsctl/gitopsctl/sources/internal/kustomize"
 	"github.com/gitopsctl/gitopsctl/sources/internal/manifest"
@@ -149,7 +150,7 @@ func (p *pass) release(ctx context.Context, chart *helm.Chart, open func(name st
 	})
 	for _, object := range objects {
 		if p.options.TargetNamespace != "" && object.ID().Namespace == "" {
-			manifest.Map(object.Content, "metadata")["namespace"] = p.options.TargetNamespace
+			nested.Map(object.Content, "metadata")["namespace"] = p.options.TargetNamespace
 		}
 	}
 	return objects

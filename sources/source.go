@@ -4,9 +4,10 @@ package sources
 
 import (
 	"context"
-	"strconv"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/gitopsctl/gitopsctl/sources/internal/manifest"
 )
 
 // Source yields the desired state.
@@ -65,12 +66,7 @@ type Origin struct {
 	Line int
 }
 
-func (o Origin) String() string {
-	if o.Line == 0 {
-		return o.File
-	}
-	return o.File + ":" + strconv.Itoa(o.Line)
-}
+func (o Origin) String() string { return manifest.Origin(o).String() }
 
 // Warning is something about the source that its author should know.
 type Warning struct {

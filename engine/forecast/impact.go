@@ -10,6 +10,7 @@ import (
 	"github.com/gitopsctl/gitopsctl/engine/forecast/internal/drain"
 	"github.com/gitopsctl/gitopsctl/engine/forecast/internal/rule"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/kinds"
 	"github.com/gitopsctl/gitopsctl/internal/mco"
 )
 
@@ -131,7 +132,7 @@ func (i *Impact) made(ctx context.Context, earlier []Change) []drain.Change {
 		case change.Action == plan.Release || disruptive[change.Object]:
 		case change.Action == plan.Delete:
 			made = append(made, drain.Change{Object: change.Object})
-		case change.Object.GroupKind() == rule.NodeKind:
+		case change.Object.GroupKind() == kinds.Node:
 			// Between two revisions, a change has only the few fields of a node that git sets.
 			whole := i.world.Whole(ctx, &rule.Change{Object: change.Object, Old: rule.Object(change.Before), New: rule.Object(change.After)})
 			made = append(made, drain.Change{Object: change.Object, After: &unstructured.Unstructured{Object: whole.New}})

@@ -5,17 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/gitopsctl/gitopsctl/engine/forecast/internal/drain"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 	"github.com/gitopsctl/gitopsctl/internal/cluster"
+	"github.com/gitopsctl/gitopsctl/internal/english"
+	"github.com/gitopsctl/gitopsctl/internal/kinds"
 )
 
 // Question is a what-if about nodes. It sets one of Drain, DrainAll and Lose.
@@ -76,7 +76,7 @@ func WhatIf(ctx context.Context, state State, question Question, now time.Time) 
 // nodes returns the nodes in question, in name order. With an error, they are those that the question names.
 func (q Question) nodes(ctx context.Context, state State) ([]string, error) {
 	named := slices.Compact(slices.Sorted(slices.Values(slices.Concat(q.Drain, q.Lose))))
-	all, err := cluster.List[metav1.PartialObjectMetadata](ctx, state, schema.GroupKind{Kind: "Node"}, "")
+	all, err := cluster.List[metav1.PartialObjectMetadata](ctx, state, kinds.Node, "")
 	if err != nil {
 		return named, err
 	}
@@ -96,21 +96,10 @@ func (q Question) nodes(ctx context.Context, state State) ([]string, error) {
 	}
 	for _, name := range named {
 		if _, found := slices.BinarySearch(selected, name); !found {
-			return nil, fmt.Errorf("there is no node %q; the cluster has %s", name, someOf(selected))
+			return nil, fmt.Errorf("there is no node %q; the cluster has %s", name, english.First(5, selected))
 		}
 	}
 	return named, nil
-}
-
-func someOf(names []string) string {
-	const shown = 5
-	switch {
-	case len(names) == 0:
-		return "none"
-	case len(names) > shown:
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
-	}
-	return strings.Join(names, ", ")
 }
 
 func (q Question) schedule(names []string) (drain.Scenario, []plan.NodeForecast) {

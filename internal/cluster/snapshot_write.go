@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/gitopsctl/gitopsctl/internal/kinds"
 	"github.com/gitopsctl/gitopsctl/internal/redact"
 )
 
@@ -89,7 +90,7 @@ func (c *Client) newManifest(ctx context.Context, clusterName string, now time.T
 	m.APIVersion, m.Kind = manifestKind.ToAPIVersionAndKind()
 	m.Metadata.Name = "snapshot"
 	m.Time, m.ClusterName = now.UTC().Truncate(time.Second), clusterName
-	system, err := Get[metav1.PartialObjectMetadata](ctx, c, schema.GroupKind{Kind: "Namespace"}, "", metav1.NamespaceSystem)
+	system, err := Get[metav1.PartialObjectMetadata](ctx, c, kinds.Namespace, "", metav1.NamespaceSystem)
 	if err == nil {
 		m.ClusterID = string(system.UID)
 	} else if !apierrors.IsForbidden(err) && !apierrors.IsNotFound(err) {

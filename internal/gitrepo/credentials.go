@@ -2,6 +2,8 @@ package gitrepo
 
 import (
 	"cmp"
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"maps"
@@ -51,6 +53,27 @@ func (c Credentials) basic() (user, password string) {
 		return c.Username, ""
 	}
 	return cmp.Or(c.Username, "git"), c.Password
+}
+
+// TLSConfig trusts the CA as well as the system's authorities, and presents the client certificate.
+func (c Credentials) TLSConfig() (*tls.Config, error) {
+	config := &tls.Config{}
+	if len(c.CA) > 0 {
+		if config.RootCAs, _ = x509.SystemCertPool(); config.RootCAs == nil {
+			config.RootCAs = x509.NewCertPool()
+		}
+		if !config.RootCAs.AppendCertsFromPEM(plainText(c.CA)) {
+			return nil, errors.New("the CA (ca.crt) holds no PEM certificate")
+		}
+	}
+	if len(c.ClientCert) > 0 || len(c.ClientKey) > 0 {
+		pair, err := tls.X509KeyPair(plainText(c.ClientCert), plainText(c.ClientKey))
+		if err != nil {
+			return nil, errors.New("the client certificate and its key (tls.crt and tls.key) are not a PEM pair")
+		}
+		config.Certificates = []tls.Certificate{pair}
+	}
+	return config, nil
 }
 
 // CredentialsFromSecret reads the data of a Secret in Flux's layout or Argo CD's.

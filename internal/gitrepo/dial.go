@@ -104,7 +104,7 @@ func (r *Repo) tunnel(ctx context.Context, address string) (net.Conn, error) {
 		}
 		return socks.Dial("tcp", address)
 	}
-	config, err := r.options.Credentials.tlsConfig()
+	config, err := r.options.Credentials.TLSConfig()
 	if err != nil {
 		return nil, err
 	}

@@ -2,7 +2,6 @@ package gitrepo
 
 import (
 	"errors"
-	"path/filepath"
 	"slices"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -49,7 +48,7 @@ func openHistory(location string) (*localRepo, error) {
 	switch {
 	case IsURL(location):
 		repo, err = Open(location, Options{})
-	case exists(filepath.Join(location, "HEAD")) && exists(filepath.Join(location, "objects")):
+	case IsBare(location):
 		return openLocal(location)
 	default:
 		repo, _, err = OpenWorkTree(location, Options{})

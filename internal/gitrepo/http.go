@@ -3,7 +3,6 @@ package gitrepo
 import (
 	"bytes"
 	"context"
-	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
@@ -39,7 +38,7 @@ func (r *Repo) connectHTTP(ctx context.Context) (connection, error) {
 			credentials.teach(r.scrubber)
 		}
 	}
-	config, err := credentials.tlsConfig()
+	config, err := credentials.TLSConfig()
 	if err != nil {
 		return nil, err
 	}
@@ -175,27 +174,6 @@ func explainTransportError(err error) error {
 		return fmt.Errorf("%w: if the server has a private CA, give its certificate", err)
 	}
 	return err
-}
-
-func (c Credentials) tlsConfig() (*tls.Config, error) {
-	config := &tls.Config{}
-	if len(c.CA) > 0 {
-		var err error
-		if config.RootCAs, err = x509.SystemCertPool(); err != nil {
-			config.RootCAs = x509.NewCertPool()
-		}
-		if !config.RootCAs.AppendCertsFromPEM(plainText(c.CA)) {
-			return nil, errors.New("the CA holds no PEM certificate")
-		}
-	}
-	if len(c.ClientCert) > 0 || len(c.ClientKey) > 0 {
-		pair, err := tls.X509KeyPair(plainText(c.ClientCert), plainText(c.ClientKey))
-		if err != nil {
-			return nil, fmt.Errorf("the client certificate: %w", err)
-		}
-		config.Certificates = []tls.Certificate{pair}
-	}
-	return config, nil
 }
 
 // netrcLogin returns the user's login for a host. A "default" entry is not used,

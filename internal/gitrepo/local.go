@@ -28,18 +28,31 @@ func OpenWorkTree(path string, options Options) (_ *Repo, within string, _ error
 	if err != nil {
 		return nil, "", err
 	}
-	root := absolute
-	for !exists(filepath.Join(root, ".git")) {
-		if root == filepath.Dir(root) {
-			return nil, "", fmt.Errorf("%s is not inside a git repository", path)
-		}
-		root = filepath.Dir(root)
+	root, found := WorkTree(absolute)
+	if !found {
+		return nil, "", fmt.Errorf("%s is not inside a git repository", path)
 	}
 	if within, err = filepath.Rel(root, absolute); err != nil {
 		return nil, "", err
 	}
 	repo, err := newRepo(&transport.Endpoint{Protocol: "file", Path: root}, options)
 	return repo, filepath.ToSlash(within), err
+}
+
+// WorkTree returns the top of the git work tree that holds an absolute path.
+func WorkTree(path string) (top string, found bool) {
+	for !exists(filepath.Join(path, ".git")) {
+		if path == filepath.Dir(path) {
+			return "", false
+		}
+		path = filepath.Dir(path)
+	}
+	return path, true
+}
+
+// IsBare reports whether a folder is a repository with no work tree.
+func IsBare(dir string) bool {
+	return exists(filepath.Join(dir, "HEAD")) && exists(filepath.Join(dir, "objects")) && exists(filepath.Join(dir, "refs"))
 }
 
 func exists(path string) bool {
@@ -110,7 +123,7 @@ func (l *localRepo) resolve(ref string) (plumbing.Hash, error) {
 	}
 	commit, err := refs.Resolve(ref)
 	// go-git would take a word such as "face" for an abbreviated hash, and ignores a reflog suffix such as @{1}.
-	isRevision := abbreviation.MatchString(ref) || strings.Trim(ref, "0123456789abcdef") != "" && !strings.ContainsAny(ref, "{:")
+	isRevision := MayAbbreviate(ref) || strings.Trim(ref, "0123456789abcdef") != "" && !strings.ContainsAny(ref, "{:")
 	if errors.Is(err, errNoSuchRef) && isRevision {
 		if hash, revisionErr := l.repository().ResolveRevision(plumbing.Revision(ref)); revisionErr == nil {
 			return *hash, nil

@@ -10,6 +10,8 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 	"github.com/go-git/go-git/v5/plumbing"
+
+	"github.com/gitopsctl/gitopsctl/internal/english"
 )
 
 const (
@@ -28,6 +30,9 @@ var (
 	// rangeSyntax is what tells a range from a misspelt tag: v1.2 must not quietly mean v1.2.9.
 	rangeSyntax = regexp.MustCompile(`^[~^]|[*<>=|, ]|\.[xX]$`)
 )
+
+// MayAbbreviate reports whether a ref could be the start of a commit's hash.
+func MayAbbreviate(ref string) bool { return abbreviation.MatchString(ref) }
 
 // Refs are a repository's refs at one moment.
 type Refs struct {
@@ -103,11 +108,5 @@ func (r *Refs) names(prefix string) string {
 			names = append(names, name)
 		}
 	}
-	switch {
-	case len(names) == 0:
-		return "none"
-	case len(names) > shownNames:
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:shownNames], ", "), len(names)-shownNames)
-	}
-	return strings.Join(names, ", ")
+	return english.First(shownNames, names)
 }

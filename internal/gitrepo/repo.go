@@ -157,7 +157,7 @@ func (r *Repo) findRemote(ctx context.Context, ref string) (store, plumbing.Hash
 		if err != nil {
 			return nil, plumbing.ZeroHash, err
 		}
-		if commit, err = refs.Resolve(ref); errors.Is(err, errNoSuchRef) && abbreviation.MatchString(ref) {
+		if commit, err = refs.Resolve(ref); errors.Is(err, errNoSuchRef) && MayAbbreviate(ref) {
 			commit = ref
 		} else if err != nil {
 			return nil, plumbing.ZeroHash, err

@@ -2,11 +2,7 @@ package mco
 
 import (
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 )
-
-// NodeKind is the kind of a Node.
-var NodeKind = schema.GroupKind{Kind: "Node"}
 
 // Progress is what the operator's daemon has written on a node.
 type Progress struct {

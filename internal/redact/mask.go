@@ -9,6 +9,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/gitopsctl/gitopsctl/internal/fieldpath"
 )
 
@@ -26,7 +28,7 @@ const (
 
 // copies are the annotations in which other tools keep a copy of the whole object.
 var copies = []string{
-	fieldpath.Key("metadata.annotations", "kubectl.kubernetes.io/last-applied-configuration"),
+	fieldpath.Key("metadata.annotations", corev1.LastAppliedConfigAnnotation),
 	fieldpath.Key("metadata.annotations", "kapp.k14s.io/original"),
 }
 

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/gitopsctl/gitopsctl/internal/cluster"
+	"github.com/gitopsctl/gitopsctl/internal/kinds"
 )
 
 // Read returns a View that reads each collection at most once, when it is first needed.
@@ -120,8 +121,7 @@ type definition struct {
 func (d *dump) HasStatus(kind schema.GroupVersionKind) (bool, error) {
 	if d.statuses == nil {
 		d.statuses = map[schema.GroupVersionKind]bool{}
-		crdKind := schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
-		crds, _ := cluster.List[definition](d.ctx, d.reader, crdKind, "") // Without them, no kind is known.
+		crds, _ := cluster.List[definition](d.ctx, d.reader, kinds.CRD, "") // Without them, no kind is known.
 		for _, crd := range crds {
 			for _, version := range crd.Spec.Versions {
 				defined := schema.GroupVersionKind{Group: crd.Spec.Group, Version: version.Name, Kind: crd.Spec.Names.Kind}

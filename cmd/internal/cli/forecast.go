@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -54,8 +55,6 @@ func (a *app) forecastCommand() *cobra.Command {
 func (f *forecastFlags) complete(nodes []string) error {
 	q := &f.question
 	switch {
-	case f.output != "text" && f.output != "json":
-		return fmt.Errorf("-o takes text or json, not %q", f.output)
 	case len(q.Drain) > 0:
 		q.Drain = append(q.Drain, nodes...)
 	case len(q.Lose) > 0:
@@ -63,7 +62,7 @@ func (f *forecastFlags) complete(nodes []string) error {
 	case len(nodes) > 0:
 		return fmt.Errorf("node names, such as %q, go after --drain or --lose", nodes[0])
 	}
-	return q.Validate()
+	return cmp.Or(checkTextOrJSON(f.output), q.Validate())
 }
 
 func (a *app) forecast(ctx context.Context, f *forecastFlags) error {

@@ -56,8 +56,6 @@ func (f *healthFlags) check(names []string) error {
 	switch {
 	case len(given) != 1:
 		return errors.New("give one of -f FILE, KIND/NAME or --name UNIT; see 'gitopsctl health --help'")
-	case f.output != "text" && f.output != "json":
-		return fmt.Errorf("unknown output format %q; give text or json", f.output)
 	case f.watch && f.file != "":
 		return errors.New("--watch needs live objects: a saved dump does not change")
 	case f.timeout < 0:
@@ -65,7 +63,7 @@ func (f *healthFlags) check(names []string) error {
 	case f.timeout > 0 && !f.watch:
 		return errors.New("--timeout only limits --watch; give both, or neither")
 	}
-	return nil
+	return checkTextOrJSON(f.output)
 }
 
 func (a *app) health(ctx context.Context, f *healthFlags, names []string) error {

@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"fmt"
-
 	"github.com/spf13/cobra"
 )
 
@@ -22,11 +20,4 @@ func (a *app) policyCommand() *cobra.Command {
 	}
 	cmd.AddCommand(a.policyInitCommand(), a.policyTestCommand(), a.policyInputCommand(), a.policyListCommand())
 	return cmd
-}
-
-func checkTextOrJSON(output string) error {
-	if output != "text" && output != "json" {
-		return fmt.Errorf("unknown output format %q; give text or json", output)
-	}
-	return nil
 }

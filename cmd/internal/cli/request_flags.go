@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/api"
 	"github.com/gitopsctl/gitopsctl/engine"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 )
@@ -21,7 +22,7 @@ type requestFlags struct {
 
 func (f *requestFlags) register(flags *pflag.FlagSet) {
 	f.source.register(flags)
-	flags.StringVar(&f.name, "name", "", "the unit, as `[NAMESPACE/]NAME`; the namespace defaults to "+defaultUnitNamespace)
+	flags.StringVar(&f.name, "name", "", "the unit, as `[NAMESPACE/]NAME`; the namespace defaults to "+api.SystemNamespace)
 	flags.BoolVar(&f.prune, "prune", true, "delete the unit's objects that have left the source")
 	flags.StringArrayVar(&f.only, "only", nil, "take just `KIND/NAME`, and wait for nothing else to be healthy (repeatable)")
 	flags.StringArrayVar(&f.ignore, "ignore", nil, "leave a field that another controller owns, as `KIND[/NAME]:/json/pointer` (repeatable)")

@@ -59,25 +59,10 @@ func (a *app) rootCommand() *cobra.Command {
 	})
 	root.PersistentFlags().BoolVar(&a.noColor, "no-color", false, "print no colour, even on a terminal")
 
-	// Plan and apply.
-	root.AddCommand(a.planCommand(), a.syncCommand())
-
-	// Inspect.
-	root.AddCommand(a.renderCommand())
-	root.AddCommand(a.healthCommand())
-
-	// Forecast.
-	root.AddCommand(a.forecastCommand(), a.snapshotCommand())
-
-	// Policies.
-	root.AddCommand(a.policyCommand())
-
-	// The in-cluster side.
-	root.AddCommand(a.installCommand(), a.controllerCommand(), a.createCommand(), a.statusCommand(),
-		a.approveCommand(), a.suspendCommand(), a.resumeCommand())
-
-	// About.
-	root.AddCommand(a.versionCommand())
+	root.AddCommand(
+		a.renderCommand(), a.planCommand(), a.syncCommand(), a.healthCommand(), a.forecastCommand(), a.snapshotCommand(), a.policyCommand(),
+		a.installCommand(), a.controllerCommand(), a.createCommand(), a.statusCommand(), a.approveCommand(), a.suspendCommand(), a.resumeCommand(),
+		a.versionCommand())
 	root.Version = buildVersion()
 	addCompletion(root)
 
@@ -92,4 +77,11 @@ func oneArgument(what string) cobra.PositionalArgs {
 		}
 		return nil
 	}
+}
+
+func checkTextOrJSON(output string) error {
+	if output != "text" && output != "json" {
+		return fmt.Errorf("unknown output format %q; give text or json", output)
+	}
+	return nil
 }

@@ -34,8 +34,8 @@ func (a *app) statusCommand() *cobra.Command {
 		Example: "  gitopsctl status\n  gitopsctl status infra",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if output != "text" && output != "json" {
-				return fmt.Errorf("unknown output format %q: use text or json", output)
+			if err := checkTextOrJSON(output); err != nil {
+				return err
 			}
 			if len(args) == 0 {
 				return a.listGitSyncs(cmd.Context(), &cluster, output)

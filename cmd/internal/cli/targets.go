@@ -11,6 +11,7 @@ import (
 	"github.com/gitopsctl/gitopsctl/engine"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 	"github.com/gitopsctl/gitopsctl/internal/decode"
+	"github.com/gitopsctl/gitopsctl/internal/gitrepo"
 )
 
 // planTargets plans each cluster of the targets file, one at a time so that only
@@ -105,11 +106,8 @@ func repositoryDir(location string) string {
 	if !info.IsDir() {
 		dir = filepath.Dir(dir)
 	}
-	for top := dir; top != filepath.Dir(top); top = filepath.Dir(top) {
-		if _, err := os.Lstat(filepath.Join(top, ".git")); err == nil {
-			given, _ = filepath.Rel(top, dir) // top is above dir
-			break
-		}
+	if top, found := gitrepo.WorkTree(dir); found {
+		given, _ = filepath.Rel(top, dir) // top is above dir
 	}
 	if !filepath.IsLocal(given) {
 		return ""

@@ -6,17 +6,16 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/api"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 )
-
-const defaultUnitNamespace = "gitops-system"
 
 // parseUnit reads [NAMESPACE/]NAME. The empty string gives the zero Unit.
 func parseUnit(text string) (plan.Unit, error) {
 	if text == "" {
 		return plan.Unit{}, nil
 	}
-	unit := plan.Unit{Namespace: defaultUnitNamespace, Name: text}
+	unit := plan.Unit{Namespace: api.SystemNamespace, Name: text}
 	if namespace, name, ok := strings.Cut(text, "/"); ok {
 		unit = plan.Unit{Namespace: namespace, Name: name}
 	}

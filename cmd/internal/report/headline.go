@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/english"
 )
 
 // longestQuote bounds the text that a headline takes from a blocker or a finding.
@@ -86,7 +87,7 @@ func nodeEffect(f plan.Forecast) string {
 	var parts []string
 	for _, v := range nodeVerbs {
 		if n := counts[v.action]; n > 0 {
-			parts = append(parts, v.verb+" "+plural(n, "node"))
+			parts = append(parts, v.verb+" "+english.Count(n, "node"))
 		}
 	}
 	if len(parts) > 0 {
@@ -148,7 +149,7 @@ func firstRisk(f plan.Forecast) string {
 	case len(f.Blockers) > 0:
 		return stuckAt(f.Verdict, f.Blockers[0]) + ": " + rootCause(f.Blockers[0])
 	case len(f.Stranded) > 0:
-		return plural(len(f.Stranded), "pod") + " would never leave " + f.Stranded[0].Node
+		return english.Count(len(f.Stranded), "pod") + " would never leave " + f.Stranded[0].Node
 	case len(f.Outages) == 1:
 		return f.Outages[0].Object.String() + " goes down for a while"
 	case len(f.Outages) > 1:

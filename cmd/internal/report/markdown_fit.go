@@ -3,6 +3,8 @@ package report
 import (
 	"slices"
 	"strings"
+
+	"github.com/gitopsctl/gitopsctl/internal/english"
 )
 
 // priority orders the parts of a comment by how much a reviewer needs them.
@@ -119,7 +121,7 @@ func (c *comment) leftOut() []string {
 		}
 	}
 	for i, noun := range nouns {
-		nouns[i] = plural(counts[noun], noun)
+		nouns[i] = english.Count(counts[noun], noun)
 	}
 	return nouns
 }

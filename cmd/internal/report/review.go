@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/english"
 )
 
 // Target is one cluster's plan, or the reason why it has none.
@@ -80,9 +81,9 @@ func (r review) headline() string {
 	}
 	affected := r.affected()
 	if len(affected) == 0 {
-		return "No changes in " + plural(len(r), "cluster") + "."
+		return "No changes in " + english.Count(len(r), "cluster") + "."
 	}
-	s := fmt.Sprintf("Affects %d of %s. ", len(affected), plural(len(r), "cluster"))
+	s := fmt.Sprintf("Affects %d of %s. ", len(affected), english.Count(len(r), "cluster"))
 	if worst := affected[0]; worst.Err == nil {
 		return s + "On " + worst.Name + ": " + Headline(worst.Plan)
 	}
@@ -109,7 +110,7 @@ func (r review) summary() string {
 	if n := len(r) - len(affected); n > 0 {
 		parts = append(parts, fmt.Sprintf("%d unchanged", n))
 	}
-	return plural(len(r), "cluster") + ": " + strings.Join(parts, ", ") + "."
+	return english.Count(len(r), "cluster") + ": " + strings.Join(parts, ", ") + "."
 }
 
 // staleSnapshots warns about the unchanged targets, which have no section to do it in.

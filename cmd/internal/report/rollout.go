@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/english"
 )
 
 // pool is one pool's part in a rollout.
@@ -80,7 +81,7 @@ func (p pool) actions() string {
 
 // Summary gives "pool worker: 17 nodes (reboot), 40 pods to move".
 func (p pool) Summary() string {
-	s := plural(p.Nodes, "node")
+	s := english.Count(p.Nodes, "node")
 	if p.Name != "" {
 		s = "pool " + p.Name + ": " + s
 	}
@@ -88,7 +89,7 @@ func (p pool) Summary() string {
 		s += " (" + actions + ")"
 	}
 	if p.Moved > 0 {
-		s += ", " + plural(p.Moved, "pod") + " to move"
+		s += ", " + english.Count(p.Moved, "pod") + " to move"
 	}
 	return s
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/english"
 )
 
 var statusColors = map[string]color{"Healthy": green, "Suspended": dim, "Degraded": red, "Missing": red}
@@ -31,7 +32,7 @@ func Health(w io.Writer, objects []plan.ObjectHealth, style Style) error {
 		case 1:
 		default:
 			t.gap()
-			t.line(span{bold, plural(len(objects), "object") + ": " + strings.Join(statuses, ", ") + "."})
+			t.line(span{bold, english.Count(len(objects), "object") + ": " + strings.Join(statuses, ", ") + "."})
 		}
 	})
 }

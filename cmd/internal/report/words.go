@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/english"
 )
 
 // This file and headline.go hold the sentences that the formats share.
@@ -67,7 +67,7 @@ func summary(p *plan.Plan) string {
 		s += fmt.Sprintf(", %d unchanged", p.Unchanged)
 	}
 	if n := restartedPods(p); n > 0 {
-		s += "; restarts " + plural(n, "pod")
+		s += "; restarts " + english.Count(n, "pod")
 	}
 	if verdict := p.Forecast.Verdict; verdict != "" && verdict != plan.ForecastNone {
 		s += ". Forecast: " + string(verdict)
@@ -137,11 +137,11 @@ func age(d time.Duration) string {
 	case d < time.Minute:
 		return "under a minute"
 	case d < 2*time.Hour:
-		return plural(int(d.Minutes()), "minute")
+		return english.Count(int(d.Minutes()), "minute")
 	case d < 48*time.Hour:
-		return plural(int(d.Hours()), "hour")
+		return english.Count(int(d.Hours()), "hour")
 	}
-	return plural(int(d.Hours()/24), "day")
+	return english.Count(int(d.Hours()/24), "day")
 }
 
 var longHash = regexp.MustCompile(`([0-9a-f]{12})[0-9a-f]{20,}`)
@@ -158,7 +158,7 @@ func changeTags(c plan.Change) []string {
 		tags = append(tags, "no longer managed, left in the cluster")
 	}
 	if c.RestartedPods > 0 {
-		tags = append(tags, "restarts "+plural(c.RestartedPods, "pod"))
+		tags = append(tags, "restarts "+english.Count(c.RestartedPods, "pod"))
 	}
 	if c.Stopped {
 		tags = append(tags, "held back")
@@ -252,13 +252,6 @@ func about(object plan.Ref, message string) string {
 		return message
 	}
 	return name + ": " + message
-}
-
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return strconv.Itoa(n) + " " + noun + "s"
 }
 
 func folded(n int, what string) string { return fmt.Sprintf("… %d %s", n, what) }

@@ -11,17 +11,18 @@ import (
 
 	"github.com/gitopsctl/gitopsctl/engine/internal/desired"
 	"github.com/gitopsctl/gitopsctl/engine/internal/fields"
-	"github.com/gitopsctl/gitopsctl/engine/internal/kinds"
 	"github.com/gitopsctl/gitopsctl/engine/internal/live"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 	"github.com/gitopsctl/gitopsctl/internal/cluster"
+	"github.com/gitopsctl/gitopsctl/internal/kinds"
+	"github.com/gitopsctl/gitopsctl/internal/nested"
 )
 
 // keepAutoscaledReplicas leaves the count to an autoscaler. Until that has
 // written it we go on repeating the live count, since a field that its only
 // owner drops falls back to one pod.
 func (a *Applier) keepAutoscaledReplicas(ctx context.Context, o *desired.Object, body, before *unstructured.Unstructured) (repeated bool, err error) {
-	replicas, spec := kinds.Field(before.Object, "spec", "replicas"), kinds.Map(body.Object, "spec")
+	replicas, spec := nested.Value(before.Object, "spec", "replicas"), nested.Map(body.Object, "spec")
 	// An autoscaler leaves a workload at zero alone, so zero is the source's to set and to end.
 	if count, _ := replicas.(int64); count == 0 || spec == nil || spec["replicas"] == int64(0) {
 		return false, nil
@@ -83,7 +84,7 @@ func (a *Applier) addLiveAutoscaler(autoscaler map[string]any) {
 }
 
 func (s *autoscaled) add(autoscaler map[string]any) {
-	target := kinds.Map(autoscaler, "spec", "scaleTargetRef")
-	kind := schema.FromAPIVersionAndKind(kinds.Text(target, "apiVersion"), kinds.Text(target, "kind"))
-	s.targets[plan.Ref{Group: kind.Group, Kind: kind.Kind, Namespace: kinds.Text(autoscaler, "metadata", "namespace"), Name: kinds.Text(target, "name")}] = true
+	target := nested.Map(autoscaler, "spec", "scaleTargetRef")
+	kind := schema.FromAPIVersionAndKind(nested.Text(target, "apiVersion"), nested.Text(target, "kind"))
+	s.targets[plan.Ref{Group: kind.Group, Kind: kind.Kind, Namespace: nested.Text(autoscaler, "metadata", "namespace"), Name: nested.Text(target, "name")}] = true
 }

@@ -14,8 +14,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/gitopsctl/gitopsctl/engine/internal/fields"
-	"github.com/gitopsctl/gitopsctl/engine/internal/kinds"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/kinds"
+	"github.com/gitopsctl/gitopsctl/internal/nested"
 )
 
 // canDryRun reports whether the server can be asked, and otherwise notes why not.
@@ -157,11 +158,11 @@ func repairPatch(body *unstructured.Unstructured) map[string]any {
 	patch := body.DeepCopy().Object
 	for _, field := range []string{"strategy", "updateStrategy"} {
 		// The server defaults rollingUpdate, nobody owns it, and other strategies forbid it.
-		if strategy := kinds.Map(patch, "spec", field); strategy != nil && strategy["rollingUpdate"] == nil {
+		if strategy := nested.Map(patch, "spec", field); strategy != nil && strategy["rollingUpdate"] == nil {
 			strategy["rollingUpdate"] = nil
 		}
 	}
-	delete(kinds.Map(patch, "metadata"), "finalizers")
+	delete(nested.Map(patch, "metadata"), "finalizers")
 	return patch
 }
 

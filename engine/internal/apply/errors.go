@@ -12,8 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/gitopsctl/gitopsctl/engine/internal/kinds"
 	"github.com/gitopsctl/gitopsctl/internal/cluster"
+	"github.com/gitopsctl/gitopsctl/internal/nested"
 )
 
 // Retry says how long a failed write is worth trying again.
@@ -119,8 +119,8 @@ var allocated = regexp.MustCompile(`^Invalid value: (?:\[\]string\{|\[)?"?([^":]
 
 // clashesWithOld recognises a replacement that is refused only because the old object still holds its address or port.
 func clashesWithOld(err error, old *unstructured.Unstructured) bool {
-	held := []string{kinds.Text(old.Object, "spec", "clusterIP")}
-	for _, port := range kinds.Maps(old.Object, "spec", "ports") {
+	held := []string{nested.Text(old.Object, "spec", "clusterIP")}
+	for _, port := range nested.Maps(old.Object, "spec", "ports") {
 		held = append(held, fmt.Sprint(port["nodePort"]))
 	}
 	causes := detailsOf(err).Causes

@@ -7,11 +7,14 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/json"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/gitopsctl/gitopsctl/engine/internal/diff"
 	"github.com/gitopsctl/gitopsctl/engine/internal/fields"
-	"github.com/gitopsctl/gitopsctl/engine/internal/kinds"
 	"github.com/gitopsctl/gitopsctl/internal/fieldpath"
+	"github.com/gitopsctl/gitopsctl/internal/kinds"
 	"github.com/gitopsctl/gitopsctl/internal/mco"
+	"github.com/gitopsctl/gitopsctl/internal/nested"
 	"github.com/gitopsctl/gitopsctl/internal/redact"
 )
 
@@ -51,8 +54,8 @@ func guessApplied(object *unstructured.Unstructured) map[string]any {
 	if kind := kinds.Of(object); kind == kinds.ConfigMap || kind == kinds.Secret {
 		return map[string]any{"data": object.Object["data"], "binaryData": object.Object["binaryData"]}
 	}
-	if json.Unmarshal([]byte(kinds.Text(object.Object, "metadata", "annotations", diff.LastApplied)), &applied) == nil {
-		delete(kinds.Map(applied, "metadata"), "namespace")
+	if json.Unmarshal([]byte(nested.Text(object.Object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)), &applied) == nil {
+		delete(nested.Map(applied, "metadata"), "namespace")
 		return applied
 	}
 	// A custom resource with no status, such as a MachineConfig, has no controller that writes to it.
@@ -60,7 +63,7 @@ func guessApplied(object *unstructured.Unstructured) map[string]any {
 	if kinds.BuiltIn(kind) || object.Object["status"] != nil && !slices.Contains(authoredSpecs, kind.String()) {
 		return nil
 	}
-	spec := maps.Clone(kinds.Map(object.Object, "spec"))
+	spec := maps.Clone(nested.Map(object.Object, "spec"))
 	if kind == mco.PoolKind {
 		// A manifest often sets only the pace of a pool that the platform made.
 		delete(spec, "machineConfigSelector")

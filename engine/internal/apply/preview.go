@@ -9,12 +9,13 @@ import (
 
 	"github.com/gitopsctl/gitopsctl/engine/internal/desired"
 	"github.com/gitopsctl/gitopsctl/engine/internal/fields"
-	"github.com/gitopsctl/gitopsctl/engine/internal/kinds"
 	"github.com/gitopsctl/gitopsctl/engine/internal/live"
 	"github.com/gitopsctl/gitopsctl/engine/internal/marks"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 	"github.com/gitopsctl/gitopsctl/health"
 	"github.com/gitopsctl/gitopsctl/internal/cluster"
+	"github.com/gitopsctl/gitopsctl/internal/kinds"
+	"github.com/gitopsctl/gitopsctl/internal/nested"
 )
 
 // Preview works out what applying o would do. It costs no request for an object
@@ -194,7 +195,7 @@ func (a *Applier) mustRerun(p *Preview) bool {
 	}
 	failed := p.Entry.UID == p.Before().GetUID() && p.Entry.Outcome.Status == string(health.Degraded)
 	run := []string{"metadata", "annotations", marks.HookRun}
-	return failed || kinds.Text(p.Before().Object, run...) != kinds.Text(o.Manifest.Object, run...)
+	return failed || nested.Text(p.Before().Object, run...) != nested.Text(o.Manifest.Object, run...)
 }
 
 func (a *Applier) writer(p *Preview) cluster.Writer {

@@ -7,9 +7,9 @@ import (
 
 	"github.com/gitopsctl/gitopsctl/engine/internal/fields"
 	"github.com/gitopsctl/gitopsctl/engine/internal/inventory"
-	"github.com/gitopsctl/gitopsctl/engine/internal/kinds"
 	"github.com/gitopsctl/gitopsctl/engine/internal/marks"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/kinds"
 )
 
 // standing is how the unit stands to an object that exists.

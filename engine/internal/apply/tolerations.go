@@ -11,7 +11,8 @@ import (
 
 	"github.com/gitopsctl/gitopsctl/engine/internal/desired"
 	"github.com/gitopsctl/gitopsctl/engine/internal/fields"
-	"github.com/gitopsctl/gitopsctl/engine/internal/kinds"
+	"github.com/gitopsctl/gitopsctl/internal/kinds"
+	"github.com/gitopsctl/gitopsctl/internal/nested"
 )
 
 // Tolerations are replaced, never merged. A forced apply does that by itself
@@ -24,7 +25,7 @@ func clearTolerations(o *desired.Object, body, before *unstructured.Unstructured
 	if path == nil || o.Keys.KeepTolerations || tolerationsAreFixed(before) || len(tolerationsAt(before.Object, path)) == 0 {
 		return
 	}
-	podSpec := kinds.Map(body.Object, path...)
+	podSpec := nested.Map(body.Object, path...)
 	switch {
 	case podSpec != nil && podSpec["tolerations"] == nil:
 		podSpec["tolerations"] = []any{}
@@ -37,11 +38,11 @@ func clearTolerations(o *desired.Object, body, before *unstructured.Unstructured
 // tolerationsAreFixed reports whether the server refuses to remove the object's tolerations.
 func tolerationsAreFixed(object *unstructured.Unstructured) bool {
 	return kinds.Of(object) == kinds.Pod ||
-		kinds.Of(object) == kinds.Job && (kinds.Field(object.Object, "spec", "suspend") != true || kinds.Field(object.Object, "status", "startTime") != nil)
+		kinds.Of(object) == kinds.Job && (nested.Value(object.Object, "spec", "suspend") != true || nested.Value(object.Object, "status", "startTime") != nil)
 }
 
 func tolerationsAt(object map[string]any, parent []string) []map[string]any {
-	return kinds.Maps(kinds.Map(object, parent...), "tolerations")
+	return nested.Maps(nested.Map(object, parent...), "tolerations")
 }
 
 // explainTolerations names each entry that goes, and warns of those that should and cannot.
@@ -72,7 +73,7 @@ func hasToleration(object map[string]any, parent []string, entry map[string]any)
 
 // isPodDefault recognises the two entries that admission gives every pod.
 func isPodDefault(object *unstructured.Unstructured, entry map[string]any) bool {
-	key := kinds.Text(entry, "key")
+	key := nested.Text(entry, "key")
 	return kinds.Of(object) == kinds.Pod && entry["tolerationSeconds"] != nil &&
 		(key == "node.kubernetes.io/not-ready" || key == "node.kubernetes.io/unreachable")
 }

@@ -13,10 +13,11 @@ import (
 
 	"github.com/gitopsctl/gitopsctl/engine/internal/fields"
 	"github.com/gitopsctl/gitopsctl/engine/internal/inventory"
-	"github.com/gitopsctl/gitopsctl/engine/internal/kinds"
 	"github.com/gitopsctl/gitopsctl/engine/internal/live"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 	"github.com/gitopsctl/gitopsctl/internal/cluster"
+	"github.com/gitopsctl/gitopsctl/internal/kinds"
+	"github.com/gitopsctl/gitopsctl/internal/nested"
 )
 
 // conflictTries rides out a controller that is updating the object's status.
@@ -157,7 +158,7 @@ func (a *Applier) update(ctx context.Context, p *Preview) (Written, error) {
 	writer, before, claim := a.writer(p), p.Before(), p.claim
 	if p.repair {
 		patch := repairPatch(p.body)
-		kinds.Map(patch, "metadata")["resourceVersion"] = before.GetResourceVersion()
+		nested.Map(patch, "metadata")["resourceVersion"] = before.GetResourceVersion()
 		repaired, err := writer.Patch(ctx, types.MergePatchType, patch)
 		if err != nil {
 			return Written{}, err

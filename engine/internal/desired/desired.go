@@ -15,10 +15,11 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/gitopsctl/gitopsctl/engine/internal/kinds"
 	"github.com/gitopsctl/gitopsctl/engine/internal/marks"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 	"github.com/gitopsctl/gitopsctl/internal/fieldpath"
+	"github.com/gitopsctl/gitopsctl/internal/kinds"
+	"github.com/gitopsctl/gitopsctl/internal/nested"
 	"github.com/gitopsctl/gitopsctl/internal/redact"
 	"github.com/gitopsctl/gitopsctl/sources"
 )
@@ -66,7 +67,7 @@ func Prepare(revision *sources.Revision, defaultNamespace string, scope Scope) (
 	rendered := map[schema.GroupKind]bool{}
 	for _, source := range revision.Objects {
 		if kinds.Of(source.Manifest) == kinds.CRD {
-			rendered[kinds.Defined(source.Manifest)] = kinds.Text(source.Manifest.Object, "spec", "scope") != "Cluster"
+			rendered[kinds.Defined(source.Manifest)] = nested.Text(source.Manifest.Object, "spec", "scope") != "Cluster"
 		}
 	}
 	var errs *multierror.Error

@@ -7,8 +7,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/gitopsctl/gitopsctl/engine/internal/kinds"
 	"github.com/gitopsctl/gitopsctl/engine/internal/marks"
+	"github.com/gitopsctl/gitopsctl/internal/kinds"
+	"github.com/gitopsctl/gitopsctl/internal/nested"
 )
 
 // normalize never goes through typed structs, which would drop a misspelt
@@ -16,7 +17,7 @@ import (
 func normalize(manifest *unstructured.Unstructured) error {
 	// An export carries the marks of the unit it was exported from.
 	for _, key := range marks.OwnerLabels {
-		delete(kinds.Map(manifest.Object, "metadata", "labels"), key)
+		delete(nested.Map(manifest.Object, "metadata", "labels"), key)
 	}
 	switch kinds.Of(manifest) {
 	case kinds.Secret:
@@ -27,12 +28,12 @@ func normalize(manifest *unstructured.Unstructured) error {
 			delete(manifest.Object, "rules")
 		}
 	case kinds.CRD:
-		dropPlaceholderCA(kinds.Map(manifest.Object, "spec", "conversion", "webhook", "clientConfig"))
+		dropPlaceholderCA(nested.Map(manifest.Object, "spec", "conversion", "webhook", "clientConfig"))
 	case kinds.APIService:
-		dropPlaceholderCA(kinds.Map(manifest.Object, "spec"))
+		dropPlaceholderCA(nested.Map(manifest.Object, "spec"))
 	case kinds.MutatingWebhook, kinds.ValidatingWebhook:
-		for _, webhook := range kinds.Maps(manifest.Object, "webhooks") {
-			dropPlaceholderCA(kinds.Map(webhook, "clientConfig"))
+		for _, webhook := range nested.Maps(manifest.Object, "webhooks") {
+			dropPlaceholderCA(nested.Map(webhook, "clientConfig"))
 		}
 	}
 	return nil
@@ -70,7 +71,7 @@ func foldStringData(secret map[string]any) error {
 
 // dropPlaceholderCA leaves a caBundle that holds no certificate to whoever injects the real one.
 func dropPlaceholderCA(config map[string]any) {
-	bundle, _ := base64.StdEncoding.DecodeString(kinds.Text(config, "caBundle"))
+	bundle, _ := base64.StdEncoding.DecodeString(nested.Text(config, "caBundle"))
 	if !bytes.Contains(bundle, []byte("-----BEGIN")) {
 		delete(config, "caBundle")
 	}

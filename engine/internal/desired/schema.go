@@ -5,19 +5,19 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gitopsctl/gitopsctl/engine/internal/kinds"
 	"github.com/gitopsctl/gitopsctl/internal/fieldpath"
+	"github.com/gitopsctl/gitopsctl/internal/nested"
 )
 
 // CheckAgainst looks for misspelt fields in a custom resource, by a CRD that
 // the server does not have yet and so cannot check it by.
 func (o *Object) CheckAgainst(crd *Object) error {
 	version := o.Manifest.GroupVersionKind().Version
-	for _, defined := range kinds.Maps(crd.Manifest.Object, "spec", "versions") {
-		if kinds.Text(defined, "name") != version {
+	for _, defined := range nested.Maps(crd.Manifest.Object, "spec", "versions") {
+		if nested.Text(defined, "name") != version {
 			continue
 		}
-		unknown := unknownFields("", o.Manifest.Object, kinds.Map(defined, "schema", "openAPIV3Schema"))
+		unknown := unknownFields("", o.Manifest.Object, nested.Map(defined, "schema", "openAPIV3Schema"))
 		if len(unknown) == 0 {
 			return nil
 		}
@@ -35,19 +35,19 @@ func unknownFields(path string, value any, schema map[string]any) []string {
 	switch value := value.(type) {
 	case []any:
 		for i, item := range value {
-			unknown = append(unknown, unknownFields(fieldpath.Index(path, i), item, kinds.Map(schema, "items"))...)
+			unknown = append(unknown, unknownFields(fieldpath.Index(path, i), item, nested.Map(schema, "items"))...)
 		}
 	case map[string]any:
 		isResource := path == "" || schema["x-kubernetes-embedded-resource"] == true
 		isOpen := schema["x-kubernetes-preserve-unknown-fields"] == true || schema["additionalProperties"] != nil
 		for key, child := range value {
-			childSchema := kinds.Map(schema, "properties", key)
+			childSchema := nested.Map(schema, "properties", key)
 			switch {
 			case isResource && (key == "apiVersion" || key == "kind" || key == "metadata"):
 			case childSchema != nil:
 				unknown = append(unknown, unknownFields(fieldpath.Key(path, key), child, childSchema)...)
 			case isOpen:
-				unknown = append(unknown, unknownFields(fieldpath.Key(path, key), child, kinds.Map(schema, "additionalProperties"))...)
+				unknown = append(unknown, unknownFields(fieldpath.Key(path, key), child, nested.Map(schema, "additionalProperties"))...)
 			default:
 				unknown = append(unknown, fieldpath.Key(path, key))
 			}

@@ -6,16 +6,15 @@ import (
 	"reflect"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 	"github.com/gitopsctl/gitopsctl/internal/fieldpath"
 )
 
-// LastApplied is the annotation in which kubectl keeps what it applied.
-const LastApplied = "kubectl.kubernetes.io/last-applied-configuration"
-
 var (
 	bookkeeping            = []string{"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink"}
-	bookkeepingAnnotations = []string{LastApplied, "deployment.kubernetes.io/revision", "deprecated.daemonset.template.generation"}
+	bookkeepingAnnotations = []string{corev1.LastAppliedConfigAnnotation, "deployment.kubernetes.io/revision", "deprecated.daemonset.template.generation"}
 )
 
 // Content returns an object without its status and the server's bookkeeping.

@@ -8,12 +8,10 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 	"github.com/gitopsctl/gitopsctl/internal/cluster"
+	"github.com/gitopsctl/gitopsctl/internal/kinds"
 	"github.com/gitopsctl/gitopsctl/internal/mco"
 )
 
@@ -30,12 +28,12 @@ var poolLabels = []string{
 func Read(ctx context.Context, state cluster.Reader, withNodes bool) plan.Cluster {
 	facts := plan.Cluster{Labels: map[string]string{}, Nodes: []plan.Node{}, Pools: []plan.Pool{}, Unknown: []string{}}
 	note := func(what string, err error) {
-		if err != nil && !meta.IsNoMatchError(err) && !apierrors.IsNotFound(err) {
+		if err != nil && !cluster.Absent(err) {
 			facts.Unknown = append(facts.Unknown, what)
 		}
 	}
 
-	system, err := cluster.Get[corev1.Namespace](ctx, state, schema.GroupKind{Kind: "Namespace"}, "", "kube-system")
+	system, err := cluster.Get[corev1.Namespace](ctx, state, kinds.Namespace, "", "kube-system")
 	if note("labels", err); err == nil {
 		maps.Copy(facts.Labels, system.Labels)
 	}
@@ -47,7 +45,7 @@ func Read(ctx context.Context, state cluster.Reader, withNodes bool) plan.Cluste
 		facts.Unknown = append(facts.Unknown, "nodes", "pools")
 		return facts
 	}
-	nodes, err := cluster.List[corev1.Node](ctx, state, mco.NodeKind, "")
+	nodes, err := cluster.List[corev1.Node](ctx, state, kinds.Node, "")
 	note("nodes", err)
 	pools, err := cluster.List[mco.Pool](ctx, state, mco.PoolKind, "")
 	note("pools", err)

@@ -8,9 +8,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/gitopsctl/gitopsctl/engine/internal/diff"
-	"github.com/gitopsctl/gitopsctl/engine/internal/kinds"
 	"github.com/gitopsctl/gitopsctl/internal/cluster"
+	"github.com/gitopsctl/gitopsctl/internal/nested"
 )
 
 // Wanted says which fields of other managers to make ours.
@@ -130,9 +132,9 @@ func (c Claim) drop(object map[string]any, owned *fieldpath.Set) (dropped bool) 
 	// A client-side apply also owns the defaults that the server filled in, and
 	// will fill in again. Its annotation tells them from what was written.
 	var written map[string]any
-	_ = json.Unmarshal([]byte(kinds.Text(c.record.object.Object, "metadata", "annotations", diff.LastApplied)), &written) // nil if absent
-	if plain := kinds.Map(written, "stringData"); plain != nil {
-		written["data"] = diff.Overlay(kinds.Map(written, "data"), plain, nil)
+	_ = json.Unmarshal([]byte(nested.Text(c.record.object.Object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)), &written) // nil if absent
+	if plain := nested.Map(written, "stringData"); plain != nil {
+		written["data"] = diff.Overlay(nested.Map(written, "data"), plain, nil)
 	}
 
 	var paths []fieldpath.Path

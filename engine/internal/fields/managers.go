@@ -11,9 +11,10 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
-	"github.com/gitopsctl/gitopsctl/engine/internal/diff"
-	"github.com/gitopsctl/gitopsctl/engine/internal/kinds"
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/gitopsctl/gitopsctl/internal/cluster"
+	"github.com/gitopsctl/gitopsctl/internal/nested"
 )
 
 // tools are the managers whose fields we take over. The names are exact: a
@@ -89,7 +90,7 @@ func (r Record) Tool() string {
 			return tools[e.Manager]
 		}
 	}
-	if kinds.Text(r.object.Object, "metadata", "annotations", diff.LastApplied) != "" && !r.Applied() {
+	if nested.Text(r.object.Object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation) != "" && !r.Applied() {
 		return "kubectl"
 	}
 	return ""

@@ -11,9 +11,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/gitopsctl/gitopsctl/engine/internal/kinds"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 	"github.com/gitopsctl/gitopsctl/internal/cluster"
+	"github.com/gitopsctl/gitopsctl/internal/kinds"
+	"github.com/gitopsctl/gitopsctl/internal/nested"
 )
 
 // label is on each part of an inventory, and has the unit's name.
@@ -124,7 +125,7 @@ func (inv *Inventory) saveHead(ctx context.Context, client *cluster.Client, firs
 	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
 		// An earlier try may have been stored, and only its reply lost.
 		saved, _ = client.Object(ctx, configMaps, first.Namespace, first.Name)
-		if saved != nil && kinds.Text(saved.Content().Object, "data", headField) == first.Data[headField] {
+		if saved != nil && nested.Text(saved.Content().Object, "data", headField) == first.Data[headField] {
 			err = nil
 		}
 	}

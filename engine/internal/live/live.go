@@ -138,7 +138,7 @@ func list(ctx context.Context, client *cluster.Client, kind schema.GroupVersionK
 		r.complete = err == nil
 	}
 	// Whoever may not list may still get, and an expired page only costs the shortcut.
-	if !errors.Is(err, errEnough) && !apierrors.IsForbidden(err) && !apierrors.IsResourceExpired(err) {
+	if !errors.Is(err, errEnough) && !apierrors.IsForbidden(err) && !apierrors.IsMethodNotSupported(err) && !apierrors.IsResourceExpired(err) {
 		r.err = explain(r.resource, err)
 	}
 	return r

@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/cli-utils/pkg/object/dependson"
 
-	"github.com/gitopsctl/gitopsctl/engine/internal/kinds"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/nested"
 	"github.com/gitopsctl/gitopsctl/internal/redact"
 )
 
@@ -107,7 +107,7 @@ func Read(object *unstructured.Unstructured) (Keys, error) {
 	var keys Keys
 	var errs []error
 	for _, section := range []string{"labels", "annotations"} {
-		entries := kinds.Map(object.Object, "metadata", section)
+		entries := nested.Map(object.Object, "metadata", section)
 		for _, key := range slices.Sorted(maps.Keys(entries)) {
 			errs = append(errs, keys.readSwitch(key, entries[key]))
 		}

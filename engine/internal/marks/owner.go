@@ -7,8 +7,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/gitopsctl/gitopsctl/engine/internal/kinds"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/nested"
 )
 
 const (
@@ -49,7 +49,7 @@ func Stamp(object *unstructured.Unstructured, unit plan.Unit, shared bool) {
 // Set adds one label or annotation. Unlike SetLabels, it keeps an entry that
 // is not a string, for the server to reject.
 func Set(object *unstructured.Unstructured, section, key, value string) {
-	metadata := kinds.Map(object.Object, "metadata")
+	metadata := nested.Map(object.Object, "metadata")
 	if metadata[section] == nil {
 		metadata[section] = map[string]any{}
 	}
@@ -74,9 +74,9 @@ func TakenFrom(object *unstructured.Unstructured, taker, giver plan.Unit) bool {
 }
 
 func label(object *unstructured.Unstructured, key string) string {
-	return kinds.Text(object.Object, "metadata", "labels", key)
+	return nested.Text(object.Object, "metadata", "labels", key)
 }
 
 func annotation(object *unstructured.Unstructured, key string) string {
-	return kinds.Text(object.Object, "metadata", "annotations", key)
+	return nested.Text(object.Object, "metadata", "annotations", key)
 }

@@ -5,9 +5,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/gitopsctl/gitopsctl/engine/internal/kinds"
 	"github.com/gitopsctl/gitopsctl/engine/internal/marks"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/kinds"
 )
 
 func (g *Graph) addPairs(pairs []plan.Edge, need Need, firmness firmness) {

@@ -3,8 +3,9 @@ package order
 import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/gitopsctl/gitopsctl/engine/internal/kinds"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/kinds"
+	"github.com/gitopsctl/gitopsctl/internal/nested"
 )
 
 // addImplied follows the references between objects: forwards among those that
@@ -52,11 +53,11 @@ func (r *references) learn(node int) {
 	case kind == kinds.CRD:
 		r.crds[kinds.Defined(item.Object)] = node
 	case kind == kinds.APIService:
-		r.apiServices[schema.GroupVersion{Group: kinds.Text(object, "spec", "group"), Version: kinds.Text(object, "spec", "version")}] = node
+		r.apiServices[schema.GroupVersion{Group: nested.Text(object, "spec", "group"), Version: nested.Text(object, "spec", "version")}] = node
 	case kind == kinds.RoleBinding || kind == kinds.ClusterRoleBinding:
-		for _, subject := range kinds.Maps(object, "subjects") {
-			if kinds.Text(subject, "kind") == kinds.ServiceAccount.Kind {
-				account := refTo(kinds.ServiceAccount, kinds.Text(subject, "namespace"), kinds.Text(subject, "name"))
+		for _, subject := range nested.Maps(object, "subjects") {
+			if nested.Text(subject, "kind") == kinds.ServiceAccount.Kind {
+				account := refTo(kinds.ServiceAccount, nested.Text(subject, "namespace"), nested.Text(subject, "name"))
 				if account.Namespace == "" {
 					account.Namespace = item.Ref.Namespace
 				}
@@ -84,23 +85,23 @@ func (r *references) of(item Item, visit func(on int, need Need)) {
 	}
 	switch kind {
 	case kinds.RoleBinding, kinds.ClusterRoleBinding:
-		if role := kinds.Map(object, "roleRef"); kinds.Text(role, "kind") == kinds.Role.Kind {
-			exists(kinds.Role, item.Ref.Namespace, kinds.Text(role, "name"))
+		if role := nested.Map(object, "roleRef"); nested.Text(role, "kind") == kinds.Role.Kind {
+			exists(kinds.Role, item.Ref.Namespace, nested.Text(role, "name"))
 		} else {
-			exists(kinds.ClusterRole, "", kinds.Text(role, "name"))
+			exists(kinds.ClusterRole, "", nested.Text(role, "name"))
 		}
 	case kinds.Secret:
 		// The token controller deletes a token whose account does not exist.
-		exists(kinds.ServiceAccount, item.Ref.Namespace, kinds.Text(object, "metadata", "annotations", "kubernetes.io/service-account.name"))
+		exists(kinds.ServiceAccount, item.Ref.Namespace, nested.Text(object, "metadata", "annotations", "kubernetes.io/service-account.name"))
 	case kinds.APIService:
-		r.backend(kinds.Map(object, "spec", "service"), visit)
+		r.backend(nested.Map(object, "spec", "service"), visit)
 	case kinds.MutatingWebhook, kinds.ValidatingWebhook:
-		for _, webhook := range kinds.Maps(object, "webhooks") {
-			r.backend(kinds.Map(webhook, "clientConfig", "service"), visit)
+		for _, webhook := range nested.Maps(object, "webhooks") {
+			r.backend(nested.Map(webhook, "clientConfig", "service"), visit)
 		}
 	}
 	if path := kinds.PodSpecPath(kind); path != nil {
-		for _, ref := range podReferences(item.Ref.Namespace, kinds.Map(object, path...)) {
+		for _, ref := range podReferences(item.Ref.Namespace, nested.Map(object, path...)) {
 			exists(ref.GroupKind(), ref.Namespace, ref.Name)
 			for _, binding := range r.bindings[ref] {
 				visit(binding, Made)
@@ -111,20 +112,20 @@ func (r *references) of(item Item, visit func(on int, need Need)) {
 
 // backend visits a Service, and the workloads whose pods it selects.
 func (r *references) backend(service map[string]any, visit func(on int, need Need)) {
-	ref := refTo(kinds.Service, kinds.Text(service, "namespace"), kinds.Text(service, "name"))
+	ref := refTo(kinds.Service, nested.Text(service, "namespace"), nested.Text(service, "name"))
 	node, ok := r.nodes[ref]
 	if !ok {
 		return
 	}
 	visit(node, Made)
-	selector := kinds.Map(r.items[node].Object.Object, "spec", "selector")
+	selector := nested.Map(r.items[node].Object.Object, "spec", "selector")
 	for _, workload := range r.workloads[ref.Namespace] {
 		item := r.items[workload]
 		path := kinds.PodSpecPath(item.Ref.GroupKind())
-		labels := kinds.Map(kinds.Map(item.Object.Object, path[:len(path)-1]...), "metadata", "labels")
+		labels := nested.Map(nested.Map(item.Object.Object, path[:len(path)-1]...), "metadata", "labels")
 		selected := len(selector) > 0 && item.Ref.Group != kinds.Job.Group
 		for key := range selector {
-			selected = selected && labels[key] != nil && kinds.Text(labels, key) == kinds.Text(selector, key)
+			selected = selected && labels[key] != nil && nested.Text(labels, key) == nested.Text(selector, key)
 		}
 		if selected {
 			visit(workload, Healthy)
@@ -139,33 +140,33 @@ func podReferences(namespace string, pod map[string]any) []plan.Ref {
 			refs = append(refs, refTo(kind, namespace, name))
 		}
 	}
-	account := kinds.Text(pod, "serviceAccountName")
+	account := nested.Text(pod, "serviceAccountName")
 	if account == "" {
-		account = kinds.Text(pod, "serviceAccount")
+		account = nested.Text(pod, "serviceAccount")
 	}
 	if account == "" {
 		account = "default"
 	}
 	add(kinds.ServiceAccount, account)
-	refs = append(refs, refTo(kinds.PriorityClass, "", kinds.Text(pod, "priorityClassName")))
-	for _, secret := range kinds.Maps(pod, "imagePullSecrets") {
-		add(kinds.Secret, kinds.Text(secret, "name"))
+	refs = append(refs, refTo(kinds.PriorityClass, "", nested.Text(pod, "priorityClassName")))
+	for _, secret := range nested.Maps(pod, "imagePullSecrets") {
+		add(kinds.Secret, nested.Text(secret, "name"))
 	}
-	for _, volume := range kinds.Maps(pod, "volumes") {
-		add(kinds.Secret, kinds.Text(volume, "secret", "secretName"))
-		for _, source := range append(kinds.Maps(volume, "projected", "sources"), volume) {
-			add(kinds.ConfigMap, kinds.Text(source, "configMap", "name"))
-			add(kinds.Secret, kinds.Text(source, "secret", "name"))
+	for _, volume := range nested.Maps(pod, "volumes") {
+		add(kinds.Secret, nested.Text(volume, "secret", "secretName"))
+		for _, source := range append(nested.Maps(volume, "projected", "sources"), volume) {
+			add(kinds.ConfigMap, nested.Text(source, "configMap", "name"))
+			add(kinds.Secret, nested.Text(source, "secret", "name"))
 		}
 	}
-	for _, container := range append(kinds.Maps(pod, "initContainers"), kinds.Maps(pod, "containers")...) {
-		for _, from := range kinds.Maps(container, "envFrom") {
-			add(kinds.ConfigMap, kinds.Text(from, "configMapRef", "name"))
-			add(kinds.Secret, kinds.Text(from, "secretRef", "name"))
+	for _, container := range append(nested.Maps(pod, "initContainers"), nested.Maps(pod, "containers")...) {
+		for _, from := range nested.Maps(container, "envFrom") {
+			add(kinds.ConfigMap, nested.Text(from, "configMapRef", "name"))
+			add(kinds.Secret, nested.Text(from, "secretRef", "name"))
 		}
-		for _, env := range kinds.Maps(container, "env") {
-			add(kinds.ConfigMap, kinds.Text(env, "valueFrom", "configMapKeyRef", "name"))
-			add(kinds.Secret, kinds.Text(env, "valueFrom", "secretKeyRef", "name"))
+		for _, env := range nested.Maps(container, "env") {
+			add(kinds.ConfigMap, nested.Text(env, "valueFrom", "configMapKeyRef", "name"))
+			add(kinds.Secret, nested.Text(env, "valueFrom", "secretKeyRef", "name"))
 		}
 	}
 	return refs

@@ -11,27 +11,20 @@ import (
 
 	"github.com/gitopsctl/gitopsctl/engine/internal/inventory"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/health"
+	"github.com/gitopsctl/gitopsctl/internal/kinds"
 	"github.com/gitopsctl/gitopsctl/internal/mco"
-)
-
-// The health statuses that a rollout can have.
-const (
-	healthy     = "Healthy"
-	progressing = "Progressing"
-	degraded    = "Degraded"
-	suspended   = "Suspended"
-	missing     = "Missing"
-	unknown     = "Unknown"
 )
 
 // standing is how far one pool has got.
 type standing struct {
-	status, reason, message string
+	status          health.Status
+	reason, message string
 	// final is set when waiting would change nothing.
 	final bool
 }
 
-var notRead = standing{status: progressing, reason: "NotRendered", message: "has not been read since the change"}
+var notRead = standing{status: health.Progressing, reason: "NotRendered", message: "has not been read since the change"}
 
 // follower judges one pool against where it stood before the write.
 type follower struct {
@@ -73,7 +66,7 @@ func newFollower(name string, before view, causes []plan.Disruption) *follower {
 // is: one that unpauses a pool or moves a node, or whose content is not known.
 func surelyRenders(disruption plan.Disruption) bool {
 	switch disruption.Object.Kind {
-	case mco.PoolKind.Kind, mco.NodeKind.Kind, "ExternalSecret", "ClusterExternalSecret", "SealedSecret":
+	case mco.PoolKind.Kind, kinds.Node.Kind, "ExternalSecret", "ClusterExternalSecret", "SealedSecret":
 		return false
 	}
 	return disruption.Action != plan.NodeUnknown
@@ -89,9 +82,9 @@ func (f *follower) judge(now view, graceOver bool) standing {
 	pool := now.pool
 	switch {
 	case pool == nil && f.resumed:
-		return standing{status: healthy, message: "has been deleted", final: true}
+		return standing{status: health.Healthy, message: "has been deleted", final: true}
 	case pool == nil:
-		return standing{status: missing, reason: "NotFound", message: "does not exist", final: f.record.From != ""}
+		return standing{status: health.Missing, reason: "NotFound", message: "does not exist", final: f.record.From != ""}
 	}
 	found, message := faults(now)
 	if f.adoptsFaults {
@@ -108,18 +101,18 @@ func (f *follower) judge(now view, graceOver bool) standing {
 		}
 		// A pool's conditions trail its nodes, so an old fault can look like a new one for a moment.
 		isNew := len(f.oldFaults) == 0
-		return standing{status: degraded, reason: reason, message: message + " (" + count(now) + ")", final: isNew}
+		return standing{status: health.Degraded, reason: reason, message: message + " (" + count(now) + ")", final: isNew}
 	// A forecast that was wrong about a render may fail its own run, but not every later one.
 	case !f.record.Started && graceOver && !busy && (f.resumed || !f.mustRender):
-		return standing{status: healthy, message: "the change made no difference to its config", final: true}
+		return standing{status: health.Healthy, message: "the change made no difference to its config", final: true}
 	case !f.record.Started:
-		return standing{status: progressing, reason: "NotRendered", message: "waiting for the machine-config operator to take up the change"}
+		return standing{status: health.Progressing, reason: "NotRendered", message: "waiting for the machine-config operator to take up the change"}
 	case finished(now):
-		return standing{status: healthy, message: "finished: " + count(now), final: true}
+		return standing{status: health.Healthy, message: "finished: " + count(now), final: true}
 	case pool.Spec.Paused:
-		return standing{status: suspended, reason: "Paused", message: "paused with " + count(now), final: true}
+		return standing{status: health.Suspended, reason: "Paused", message: "paused with " + count(now), final: true}
 	}
-	return standing{status: progressing, reason: "Updating", message: count(now) + busyNodes(now)}
+	return standing{status: health.Progressing, reason: "Updating", message: count(now) + busyNodes(now)}
 }
 
 func finished(v view) bool {

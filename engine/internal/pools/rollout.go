@@ -17,7 +17,9 @@ import (
 
 	"github.com/gitopsctl/gitopsctl/engine/internal/inventory"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/health"
 	"github.com/gitopsctl/gitopsctl/internal/cluster"
+	"github.com/gitopsctl/gitopsctl/internal/kinds"
 	"github.com/gitopsctl/gitopsctl/internal/mco"
 )
 
@@ -93,7 +95,7 @@ func (r *Rollout) add(pool *follower) {
 		r.pools = slices.Insert(r.pools, at, pool)
 		return
 	}
-	if earlier := r.pools[at]; earlier.last.status != healthy {
+	if earlier := r.pools[at]; earlier.last.status != health.Healthy {
 		causes := slices.Concat(earlier.record.Causes, pool.record.Causes)
 		slices.SortFunc(causes, plan.Ref.Compare)
 		pool.record.Causes = slices.Compact(causes)
@@ -122,7 +124,7 @@ func (r *Rollout) Follow(ctx context.Context, say func(string)) {
 }
 
 func (r *Rollout) rolling() []*follower {
-	return slices.DeleteFunc(slices.Clone(r.pools), func(pool *follower) bool { return pool.last.status == healthy })
+	return slices.DeleteFunc(slices.Clone(r.pools), func(pool *follower) bool { return pool.last.status == health.Healthy })
 }
 
 // poll reports whether there is nothing left to wait for.
@@ -141,7 +143,7 @@ func (r *Rollout) poll(ctx context.Context, now time.Time, say func(string)) boo
 		was := pool.last.message
 		if err != nil {
 			// The API server comes and goes while the control plane reboots.
-			pool.last = standing{status: unknown, reason: "Unreadable", message: "cannot be read: " + err.Error()}
+			pool.last = standing{status: health.Unknown, reason: "Unreadable", message: "cannot be read: " + err.Error()}
 		} else {
 			pool.last = pool.judge(views[pool.record.Pool], now.Sub(pool.record.Since) > renderGrace)
 		}
@@ -169,7 +171,7 @@ func (r *Rollout) Unfinished() []Unfinished {
 		left = append(left, Unfinished{
 			ObjectHealth: plan.ObjectHealth{
 				Object: plan.Ref{Group: mco.Group, Kind: mco.PoolKind.Kind, Name: pool.record.Pool},
-				Status: pool.last.status, Reason: pool.last.reason, Message: pool.last.message,
+				Status: string(pool.last.status), Reason: pool.last.reason, Message: pool.last.message,
 			},
 			Final: pool.last.final, Followed: pool.followed, Record: pool.record,
 		})
@@ -189,7 +191,7 @@ func read(ctx context.Context, state cluster.Reader) (map[string]view, error) {
 		return nil, err
 	}
 	// Nodes only sharpen the picture, so a user who may not list them can still follow.
-	nodes, _ := cluster.List[corev1.Node](ctx, state, mco.NodeKind, "")
+	nodes, _ := cluster.List[corev1.Node](ctx, state, kinds.Node, "")
 	members := map[*mco.Pool][]*corev1.Node{}
 	for _, node := range nodes {
 		pool, _ := mco.PoolOf(node, pools, mco.Version{})

@@ -4,17 +4,17 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/gitopsctl/gitopsctl/engine/internal/desired"
-	"github.com/gitopsctl/gitopsctl/engine/internal/kinds"
 	"github.com/gitopsctl/gitopsctl/engine/internal/parallel"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 	"github.com/gitopsctl/gitopsctl/internal/cluster"
+	"github.com/gitopsctl/gitopsctl/internal/english"
+	"github.com/gitopsctl/gitopsctl/internal/kinds"
 )
 
 // Contents guards what deleting a Namespace or a CRD would take along.
@@ -128,14 +128,10 @@ func isAutomatic(ref plan.Ref, object *unstructured.Unstructured) bool {
 }
 
 func summarize(refs []plan.Ref) string {
-	const shown = 3
 	slices.SortFunc(refs, plan.Ref.Compare)
-	var names []string
-	for _, ref := range refs[:min(shown, len(refs))] {
-		names = append(names, ref.String())
+	names := make([]string, len(refs))
+	for i, ref := range refs {
+		names[i] = ref.String()
 	}
-	if len(refs) > shown {
-		names = append(names, fmt.Sprintf("and %d more", len(refs)-shown))
-	}
-	return strings.Join(names, ", ")
+	return english.First(3, names)
 }

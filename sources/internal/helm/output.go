@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/gitopsctl/gitopsctl/internal/decode"
+	"github.com/gitopsctl/gitopsctl/internal/nested"
 	"github.com/gitopsctl/gitopsctl/sources/internal/manifest"
 )
 
@@ -51,7 +52,7 @@ func (f file) objects(reader *manifest.Reader, dialect decode.Dialect, rendered 
 	documents = decode.Flatten(documents)
 	for i := range documents {
 		content, _ := documents[i].Value.(map[string]any)
-		documents[i].Line = f.lineOf(manifest.Text(content, "kind"))
+		documents[i].Line = f.lineOf(nested.Text(content, "kind"))
 	}
 	return reader.Objects(f.shownAs, documents)
 }

@@ -21,6 +21,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/openapi"
 
 	"github.com/gitopsctl/gitopsctl/internal/decode"
+	"github.com/gitopsctl/gitopsctl/internal/nested"
 	"github.com/gitopsctl/gitopsctl/sources/internal/helm"
 	"github.com/gitopsctl/gitopsctl/sources/internal/manifest"
 	"github.com/gitopsctl/gitopsctl/sources/internal/tree"
@@ -101,7 +102,7 @@ func (b *build) run(staged string, dir tree.Path) []manifest.Object {
 	if !b.transforms {
 		// Kustomize would change nothing, in a time that grows with the square of the objects.
 		for _, object := range b.staged {
-			dropOrigin(manifest.Map(object.Content, "metadata"), "annotations")
+			dropOrigin(nested.Map(object.Content, "metadata"), "annotations")
 		}
 		return b.staged
 	}
@@ -173,7 +174,7 @@ func dropOrigins(value any) {
 }
 
 func dropOrigin(parent map[string]any, key string) {
-	if entries := manifest.Map(parent, key); entries[originAnnotation] != nil {
+	if entries := nested.Map(parent, key); entries[originAnnotation] != nil {
 		if delete(entries, originAnnotation); len(entries) == 0 {
 			delete(parent, key)
 		}

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/types"
 
+	"github.com/gitopsctl/gitopsctl/internal/nested"
 	"github.com/gitopsctl/gitopsctl/sources/internal/helm"
 	"github.com/gitopsctl/gitopsctl/sources/internal/manifest"
 )
@@ -136,6 +137,6 @@ func dropNulls(values, inline map[string]any) {
 		if value == nil {
 			delete(values, key)
 		}
-		dropNulls(manifest.Map(values, key), manifest.Map(inline, key))
+		dropNulls(nested.Map(values, key), nested.Map(inline, key))
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 
 	"github.com/gitopsctl/gitopsctl/internal/decode"
+	"github.com/gitopsctl/gitopsctl/internal/nested"
 	"github.com/gitopsctl/gitopsctl/sources/internal/manifest"
 	"github.com/gitopsctl/gitopsctl/sources/internal/sops"
 )
@@ -112,7 +113,7 @@ func (l *layer) absorb(objects []manifest.Object) {
 	component := l.newLayer(l.file)
 	for _, object := range objects {
 		behavior, needsHash := l.behavior(object)
-		annotations := manifest.Map(object.Content, "metadata", "annotations")
+		annotations := nested.Map(object.Content, "metadata", "annotations")
 		delete(annotations, behaviorAnnotation)
 		delete(annotations, needsHashAnnotation)
 		object.Annotate(hashSuffixMark, map[bool]string{true: "enabled", false: "disabled"}[needsHash])
@@ -160,7 +161,7 @@ func (l *layer) clearingPatch(object manifest.Object, merge bool) map[string]any
 			return field == "data" || field == "binaryData" || field == "stringData"
 		})
 	}
-	if data := maps.Clone(manifest.Map(object.Content, "data")); merge && hasStringData && len(data) > 0 {
+	if data := maps.Clone(nested.Map(object.Content, "data")); merge && hasStringData && len(data) > 0 {
 		// The server lets stringData win, so an old entry there would hide the new one.
 		for key := range data {
 			data[key] = nil

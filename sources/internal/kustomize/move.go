@@ -6,6 +6,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/openapi"
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
+	"github.com/gitopsctl/gitopsctl/internal/nested"
 	"github.com/gitopsctl/gitopsctl/sources/internal/manifest"
 )
 
@@ -23,9 +24,9 @@ func Move(objects []manifest.Object, namespace string) {
 	library.Lock()
 	defer library.Unlock()
 	for _, object := range objects {
-		kind := yaml.TypeMeta{APIVersion: manifest.Text(object.Content, "apiVersion"), Kind: object.ID().Kind}
+		kind := yaml.TypeMeta{APIVersion: nested.Text(object.Content, "apiVersion"), Kind: object.ID().Kind}
 		if !openapi.IsCertainlyClusterScoped(kind) {
-			manifest.Map(object.Content, "metadata")["namespace"] = namespace
+			nested.Map(object.Content, "metadata")["namespace"] = namespace
 		}
 		m.mend(object)
 	}
@@ -41,23 +42,23 @@ type move struct {
 func (m move) mend(object manifest.Object) {
 	switch id, content := object.ID(), object.Content; id.Group + "/" + id.Kind {
 	case "/Namespace":
-		manifest.Map(content, "metadata")["name"] = m.to
+		nested.Map(content, "metadata")["name"] = m.to
 	case "apiregistration.k8s.io/APIService":
-		if service := manifest.Map(content, "spec", "service"); service != nil {
+		if service := nested.Map(content, "spec", "service"); service != nil {
 			service["namespace"] = m.to
 		}
 	case "apiextensions.k8s.io/CustomResourceDefinition":
-		if service := manifest.Map(content, "spec", "conversion", "webhook", "clientConfig", "service"); service["namespace"] != nil {
+		if service := nested.Map(content, "spec", "conversion", "webhook", "clientConfig", "service"); service["namespace"] != nil {
 			service["namespace"] = m.to
 		}
 	case "admissionregistration.k8s.io/MutatingWebhookConfiguration", "admissionregistration.k8s.io/ValidatingWebhookConfiguration":
-		for _, webhook := range manifest.Maps(content, "webhooks") {
-			if service := manifest.Map(webhook, "clientConfig", "service"); m.hasMoved("Service", service) {
+		for _, webhook := range nested.Maps(content, "webhooks") {
+			if service := nested.Map(webhook, "clientConfig", "service"); m.hasMoved("Service", service) {
 				service["namespace"] = m.to
 			}
 		}
 	case "rbac.authorization.k8s.io/RoleBinding", "rbac.authorization.k8s.io/ClusterRoleBinding":
-		for _, subject := range manifest.Maps(content, "subjects") {
+		for _, subject := range nested.Maps(content, "subjects") {
 			if subject["kind"] == "ServiceAccount" && (subject["name"] == "default" || m.hasMoved("ServiceAccount", subject)) {
 				subject["namespace"] = m.to
 			}
@@ -66,5 +67,5 @@ func (m move) mend(object manifest.Object) {
 }
 
 func (m move) hasMoved(kind string, reference map[string]any) bool {
-	return reference != nil && m.moved[manifest.ID{Kind: kind, Namespace: manifest.Text(reference, "namespace"), Name: manifest.Text(reference, "name")}]
+	return reference != nil && m.moved[manifest.ID{Kind: kind, Namespace: nested.Text(reference, "namespace"), Name: nested.Text(reference, "name")}]
 }

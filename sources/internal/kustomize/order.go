@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gitopsctl/gitopsctl/internal/nested"
 	"github.com/gitopsctl/gitopsctl/sources/internal/manifest"
 )
 
@@ -26,7 +27,7 @@ func sortAsKustomize(objects []manifest.Object) {
 	}
 	sorted := make([]keyed, len(objects))
 	for i, object := range objects {
-		id, apiVersion := object.ID(), manifest.Text(object.Content, "apiVersion")
+		id, apiVersion := object.ID(), nested.Text(object.Content, "apiVersion")
 		rank := slices.Index(kindOrder, id.Kind)
 		if rank < 0 {
 			rank = slices.Index(kindOrder, "")

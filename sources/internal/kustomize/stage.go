@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 
 	"github.com/gitopsctl/gitopsctl/internal/decode"
+	"github.com/gitopsctl/gitopsctl/internal/nested"
 	"github.com/gitopsctl/gitopsctl/sources/internal/manifest"
 	"github.com/gitopsctl/gitopsctl/sources/internal/tree"
 )
@@ -156,12 +157,12 @@ func (l *layer) putObjects(shownAs string, objects []manifest.Object) string {
 
 // prepare marks an object with its origin, on its way into the build.
 func (l *layer) prepare(object manifest.Object) map[string]any {
-	if annotations := manifest.Map(object.Content, "metadata")["annotations"]; annotations != nil && manifest.Map(object.Content, "metadata", "annotations") == nil {
+	if annotations := nested.Map(object.Content, "metadata")["annotations"]; annotations != nil && nested.Map(object.Content, "metadata", "annotations") == nil {
 		l.Reader.Fail(object.Origin.Errorf("%s: metadata.annotations must be a map", object.ID()))
 	}
 	object.Annotate(originAnnotation, l.remember(object.Origin))
 	if l.keepLocal {
-		delete(manifest.Map(object.Content, "metadata", "annotations"), "config.kubernetes.io/local-config")
+		delete(nested.Map(object.Content, "metadata", "annotations"), "config.kubernetes.io/local-config")
 	}
 	l.staged = append(l.staged, object)
 	if !manifest.IsSecret(object.Content) {
@@ -170,7 +171,7 @@ func (l *layer) prepare(object manifest.Object) map[string]any {
 	l.hasSecret = true
 	content := maps.Clone(object.Content)
 	for _, field := range []string{"data", "stringData"} {
-		if values := manifest.Map(content, field); values != nil && l.Reader.Disguise {
+		if values := nested.Map(content, field); values != nil && l.Reader.Disguise {
 			content[field] = l.Reader.Conceal(maps.Clone(values))
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gitopsctl/gitopsctl/internal/nested"
 	"github.com/gitopsctl/gitopsctl/sources/internal/sops"
 )
 
@@ -28,7 +29,7 @@ func resemblesManifest(value any) bool {
 			return true
 		}
 	}
-	return Text(content, "metadata", "name") != ""
+	return nested.Text(content, "metadata", "name") != ""
 }
 
 // IsLocal reports whether the object is marked as input to a tool, not meant for a cluster.
@@ -45,14 +46,14 @@ func checkIdentity(content map[string]any) error {
 	var missing []string
 	for _, path := range [][]string{{"apiVersion"}, {"kind"}, {"metadata", "name"}, {"metadata", "namespace"}} {
 		field := path[len(path)-1]
-		switch value := Map(content, path[:len(path)-1]...)[field]; {
-		case value != nil && value != "" && Text(content, path...) == "":
+		switch value := nested.Map(content, path[:len(path)-1]...)[field]; {
+		case value != nil && value != "" && nested.Text(content, path...) == "":
 			return fmt.Errorf("%s must be text; put it in quotes", strings.Join(path, "."))
-		case field != "namespace" && Text(content, path...) == "":
+		case field != "namespace" && nested.Text(content, path...) == "":
 			missing = append(missing, strings.Join(path, "."))
 		}
 	}
-	if slices.Equal(missing, []string{"metadata.name"}) && Text(content, "metadata", "generateName") != "" {
+	if slices.Equal(missing, []string{"metadata.name"}) && nested.Text(content, "metadata", "generateName") != "" {
 		if object := (Object{Content: content}); object.Annotation("argocd.argoproj.io/hook")+object.Annotation("helm.sh/hook") != "" {
 			return nil
 		}
@@ -61,7 +62,7 @@ func checkIdentity(content map[string]any) error {
 	if len(missing) > 0 {
 		return fmt.Errorf(`the object has no %s; check the spelling and the indentation, and for a stray "---"`, strings.Join(missing, " or "))
 	}
-	if apiVersion := Text(content, "apiVersion"); strings.Count(apiVersion, "/") > 1 || strings.HasSuffix(apiVersion, "/") {
+	if apiVersion := nested.Text(content, "apiVersion"); strings.Count(apiVersion, "/") > 1 || strings.HasSuffix(apiVersion, "/") {
 		return errors.New("apiVersion must be VERSION or GROUP/VERSION")
 	}
 	return nil
@@ -81,7 +82,7 @@ func (o Object) Check() error {
 		textMaps = append(textMaps, []string{"data"}, []string{"stringData"})
 	}
 	for _, path := range textMaps {
-		if err := checkTextMap(Map(o.Content, path[:len(path)-1]...)[path[len(path)-1]]); err != nil {
+		if err := checkTextMap(nested.Map(o.Content, path[:len(path)-1]...)[path[len(path)-1]]); err != nil {
 			return o.Origin.Errorf("%s: %s %w", o.ID(), strings.Join(path, "."), err)
 		}
 	}

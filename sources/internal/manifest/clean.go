@@ -3,6 +3,10 @@ package manifest
 import (
 	"slices"
 	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/gitopsctl/gitopsctl/internal/nested"
 )
 
 var (
@@ -23,30 +27,30 @@ var (
 // Clean removes what a server writes. From an object that was exported from a
 // cluster, it also removes what ties it to that cluster.
 func (r *Report) Clean(o Object) {
-	metadata := Map(o.Content, "metadata")
+	metadata := nested.Map(o.Content, "metadata")
 	if metadata["uid"] != nil || metadata["resourceVersion"] != nil {
 		r.detach(o)
 	}
 	delete(o.Content, "status")
 	remove(metadata, serverMetadata...)
-	removeFrom(metadata, "annotations", "kubectl.kubernetes.io/last-applied-configuration")
+	removeFrom(metadata, "annotations", corev1.LastAppliedConfigAnnotation)
 
-	spec := Map(o.Content, "spec")
-	templates := []map[string]any{Map(spec, "template"), Map(spec, "jobTemplate"), Map(spec, "jobTemplate", "spec", "template")}
+	spec := nested.Map(o.Content, "spec")
+	templates := []map[string]any{nested.Map(spec, "template"), nested.Map(spec, "jobTemplate"), nested.Map(spec, "jobTemplate", "spec", "template")}
 	if o.Content["kind"] == "StatefulSet" {
-		for _, claim := range Maps(spec, "volumeClaimTemplates") {
+		for _, claim := range nested.Maps(spec, "volumeClaimTemplates") {
 			delete(claim, "status")
 			templates = append(templates, claim)
 		}
 	}
 	for _, template := range templates {
-		delete(Map(template, "metadata"), "creationTimestamp")
+		delete(nested.Map(template, "metadata"), "creationTimestamp")
 	}
 }
 
 func (r *Report) detach(o Object) {
-	id, metadata, spec := o.ID(), Map(o.Content, "metadata"), Map(o.Content, "spec")
-	if len(Maps(metadata, "ownerReferences")) > 0 {
+	id, metadata, spec := o.ID(), nested.Map(o.Content, "metadata"), nested.Map(o.Content, "spec")
+	if len(nested.Maps(metadata, "ownerReferences")) > 0 {
 		// With no owner of that UID, the garbage collector would delete the object at once.
 		r.Warn(o.Origin, "%s was exported from a cluster; its ownerReferences are left out, since their UIDs hold only there", id)
 		delete(metadata, "ownerReferences")
@@ -62,7 +66,7 @@ func (r *Report) detach(o Object) {
 			delete(spec, "volumeName")
 		}
 	case "/PersistentVolume":
-		remove(Map(spec, "claimRef"), "uid", "resourceVersion")
+		remove(nested.Map(spec, "claimRef"), "uid", "resourceVersion")
 	case "/Pod":
 		delete(spec, "nodeName")
 	case "/ServiceAccount":
@@ -75,7 +79,7 @@ func (r *Report) detach(o Object) {
 		if spec["manualSelector"] != true {
 			delete(spec, "selector")
 			removeFrom(metadata, "labels", jobLabels...)
-			removeFrom(Map(spec, "template", "metadata"), "labels", jobLabels...)
+			removeFrom(nested.Map(spec, "template", "metadata"), "labels", jobLabels...)
 		}
 	}
 	removeFrom(metadata, "annotations", controllerAnnotations...)
@@ -87,10 +91,10 @@ func detachTokens(account map[string]any, name string) {
 		references, _ := account[field].([]any)
 		account[field] = slices.DeleteFunc(references, func(item any) bool {
 			reference, _ := item.(map[string]any)
-			secret := Text(reference, "name")
+			secret := nested.Text(reference, "name")
 			return strings.HasPrefix(secret, name+"-token-") || strings.HasPrefix(secret, name+"-dockercfg-")
 		})
-		if len(Maps(account, field)) == 0 {
+		if len(nested.Maps(account, field)) == 0 {
 			delete(account, field)
 		}
 	}
@@ -104,7 +108,7 @@ func remove(from map[string]any, keys ...string) {
 
 // removeFrom removes keys from a field's map, and the field if that empties it.
 func removeFrom(parent map[string]any, field string, keys ...string) {
-	entries := Map(parent, field)
+	entries := nested.Map(parent, field)
 	had := len(entries)
 	if remove(entries, keys...); had > 0 && len(entries) == 0 {
 		delete(parent, field)

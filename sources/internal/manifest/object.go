@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/gitopsctl/gitopsctl/internal/nested"
 )
 
 // Origin is a place in the source. Line is 0 when it is not known.
@@ -46,61 +48,33 @@ func (id ID) String() string {
 
 // ID returns the object's identity.
 func (o Object) ID() ID {
-	group, _, hasGroup := strings.Cut(Text(o.Content, "apiVersion"), "/")
+	group, _, hasGroup := strings.Cut(nested.Text(o.Content, "apiVersion"), "/")
 	if !hasGroup {
 		group = ""
 	}
 	return ID{
 		Group:     group,
-		Kind:      Text(o.Content, "kind"),
-		Namespace: Text(o.Content, "metadata", "namespace"),
-		Name:      Text(o.Content, "metadata", "name"),
+		Kind:      nested.Text(o.Content, "kind"),
+		Namespace: nested.Text(o.Content, "metadata", "namespace"),
+		Name:      nested.Text(o.Content, "metadata", "name"),
 	}
 }
 
 // Annotation returns one of the object's annotations, or "".
 func (o Object) Annotation(key string) string {
-	return Text(o.Content, "metadata", "annotations", key)
+	return nested.Text(o.Content, "metadata", "annotations", key)
 }
 
 // Annotate sets one of the object's annotations.
 func (o Object) Annotate(key, value string) {
-	metadata := Map(o.Content, "metadata")
-	if Map(metadata, "annotations") == nil {
+	metadata := nested.Map(o.Content, "metadata")
+	if nested.Map(metadata, "annotations") == nil {
 		metadata["annotations"] = map[string]any{}
 	}
-	Map(metadata, "annotations")[key] = value
+	nested.Map(metadata, "annotations")[key] = value
 }
 
 // IsSecret reports whether content is a Secret.
 func IsSecret(content map[string]any) bool {
 	return content["kind"] == "Secret" && content["apiVersion"] == "v1"
-}
-
-// Map returns the map at a path, or nil.
-func Map(content map[string]any, path ...string) map[string]any {
-	for _, key := range path {
-		content, _ = content[key].(map[string]any)
-	}
-	return content
-}
-
-// Text returns the string at a path, or "".
-func Text(content map[string]any, path ...string) string {
-	last := len(path) - 1
-	text, _ := Map(content, path[:last]...)[path[last]].(string)
-	return text
-}
-
-// Maps returns the maps in the list at a path.
-func Maps(content map[string]any, path ...string) []map[string]any {
-	last := len(path) - 1
-	list, _ := Map(content, path[:last]...)[path[last]].([]any)
-	var maps []map[string]any
-	for _, item := range list {
-		if item, ok := item.(map[string]any); ok {
-			maps = append(maps, item)
-		}
-	}
-	return maps
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/gitopsctl/gitopsctl/internal/decode"
+	"github.com/gitopsctl/gitopsctl/internal/nested"
 	"github.com/gitopsctl/gitopsctl/sources/internal/sops"
 	"github.com/gitopsctl/gitopsctl/sources/internal/tree"
 )
@@ -133,7 +134,7 @@ func (r *Reader) Objects(name string, documents []decode.Document) []Object {
 		switch err := checkIdentity(content); {
 		case err != nil:
 			r.Fail(object.Origin.Errorf("%w", err))
-		case sops.IsPlaceholder(Text(content, "kind")) || sops.IsPlaceholder(Text(content, "apiVersion")):
+		case sops.IsPlaceholder(nested.Text(content, "kind")) || sops.IsPlaceholder(nested.Text(content, "apiVersion")):
 			r.Unidentified = append(r.Unidentified, object.Origin)
 		default:
 			r.openSecret(object)

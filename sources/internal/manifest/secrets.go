@@ -6,12 +6,13 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/gitopsctl/gitopsctl/internal/nested"
 	"github.com/gitopsctl/gitopsctl/internal/redact"
 	"github.com/gitopsctl/gitopsctl/sources/internal/sops"
 )
 
 func (o Object) staysEncrypted() bool {
-	return sops.IsForCluster(Text(o.Content, "kind"), o.Annotation(sops.DecryptAnnotation))
+	return sops.IsForCluster(nested.Text(o.Content, "kind"), o.Annotation(sops.DecryptAnnotation))
 }
 
 // openSecret decrypts the values of a Secret that are whole encrypted files, as Flux does.
@@ -20,9 +21,9 @@ func (r *Reader) openSecret(o Object) {
 		return
 	}
 	r.Learn(o.Content)
-	data := Map(o.Content, "data")
+	data := nested.Map(o.Content, "data")
 	for _, key := range slices.Sorted(maps.Keys(data)) {
-		content, _ := base64.StdEncoding.DecodeString(Text(data, key))
+		content, _ := base64.StdEncoding.DecodeString(nested.Text(data, key))
 		if !sops.MayBeEncrypted(content) || o.staysEncrypted() {
 			continue
 		}

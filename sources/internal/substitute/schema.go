@@ -8,6 +8,7 @@ import (
 	runtimeschema "k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
 
+	"github.com/gitopsctl/gitopsctl/internal/nested"
 	"github.com/gitopsctl/gitopsctl/sources/internal/manifest"
 )
 
@@ -23,7 +24,7 @@ type schema struct {
 }
 
 func schemaOf(object manifest.Object) schema {
-	kind := runtimeschema.FromAPIVersionAndKind(manifest.Text(object.Content, "apiVersion"), object.ID().Kind)
+	kind := runtimeschema.FromAPIVersionAndKind(nested.Text(object.Content, "apiVersion"), object.ID().Kind)
 	return schema{goType: scheme.Scheme.AllKnownTypes()[kind]}
 }
 

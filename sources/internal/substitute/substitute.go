@@ -15,6 +15,7 @@ import (
 	"github.com/fluxcd/pkg/envsubst"
 
 	"github.com/gitopsctl/gitopsctl/internal/fieldpath"
+	"github.com/gitopsctl/gitopsctl/internal/nested"
 	"github.com/gitopsctl/gitopsctl/sources/internal/manifest"
 )
 
@@ -37,7 +38,7 @@ func CheckName(name string) error {
 
 // Apply returns the object's content with the variables replaced. Errors quote no value.
 func Apply(object manifest.Object, variables map[string]string) (map[string]any, error) {
-	if object.Annotation(optOut) == "disabled" || manifest.Text(object.Content, "metadata", "labels", optOut) == "disabled" {
+	if object.Annotation(optOut) == "disabled" || nested.Text(object.Content, "metadata", "labels", optOut) == "disabled" {
 		return object.Content, nil
 	}
 	s := substitution{variables: variables}

@@ -15,6 +15,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/gitopsctl/gitopsctl/internal/gitrepo"
 )
 
 const (
@@ -60,7 +62,7 @@ func Local(location string) (Path, error) {
 		dir = filepath.Dir(resolved)
 	}
 	root := dir
-	if top, ok := WorkTree(dir); ok {
+	if top, ok := gitrepo.WorkTree(dir); ok {
 		root = top
 	}
 	disk := os.DirFS(filepath.VolumeName(resolved) + string(filepath.Separator))
@@ -82,20 +84,6 @@ func resolveOnDisk(location string) (string, fs.FileInfo, error) {
 	}
 	resolved, err := filepath.EvalSymlinks(absolute)
 	return resolved, info, err
-}
-
-// WorkTree returns the top of the git work tree that holds an absolute directory.
-func WorkTree(dir string) (string, bool) {
-	for {
-		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
-			return dir, true
-		}
-		parent := filepath.Dir(dir)
-		if parent == dir {
-			return "", false
-		}
-		dir = parent
-	}
 }
 
 func onDisk(absolute string) string {

@@ -4,8 +4,6 @@ package web
 import (
 	"context"
 	"crypto/sha256"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +12,8 @@ import (
 	"regexp"
 	"strings"
 	"time"
+
+	"github.com/gitopsctl/gitopsctl/internal/gitrepo"
 )
 
 const timeout = 2 * time.Minute
@@ -41,7 +41,11 @@ func NewClient(secret map[string][]byte, location string) (*Client, error) {
 		}
 		return ""
 	}
-	config, err := tlsConfig(value("ca.crt", "caFile"), value("tls.crt", "certFile", "tlsClientCertData"), value("tls.key", "keyFile", "tlsClientCertKey"))
+	config, err := gitrepo.Credentials{
+		CA:         []byte(value("ca.crt", "caFile")),
+		ClientCert: []byte(value("tls.crt", "certFile", "tlsClientCertData")),
+		ClientKey:  []byte(value("tls.key", "keyFile", "tlsClientCertKey")),
+	}.TLSConfig()
 	if err != nil {
 		return nil, err
 	}
@@ -62,26 +66,6 @@ func NewClient(secret map[string][]byte, location string) (*Client, error) {
 	}
 	c.Identity = fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q", secret, c.Username, c.Password)))
 	return c, nil
-}
-
-func tlsConfig(authority, certificate, key string) (*tls.Config, error) {
-	config := &tls.Config{MinVersion: tls.VersionTLS12}
-	if authority != "" {
-		if config.RootCAs, _ = x509.SystemCertPool(); config.RootCAs == nil {
-			config.RootCAs = x509.NewCertPool()
-		}
-		if !config.RootCAs.AppendCertsFromPEM([]byte(authority)) {
-			return nil, errors.New("ca.crt holds no PEM certificate")
-		}
-	}
-	if certificate != "" || key != "" {
-		pair, err := tls.X509KeyPair([]byte(certificate), []byte(key))
-		if err != nil {
-			return nil, errors.New("tls.crt and tls.key are not a PEM certificate and its key")
-		}
-		config.Certificates = []tls.Certificate{pair}
-	}
-	return config, nil
 }
 
 func checkRedirect(request *http.Request, via []*http.Request) error {

@@ -35,8 +35,6 @@ const (
 	UnitNamespaceLabel = "gitopsctl.io/namespace"
 	// RequestAnnotation makes the controller look at git now, whenever its value changes.
 	RequestAnnotation = "gitopsctl.io/requestedAt"
-	// FieldManager is the name under which the engine applies.
-	FieldManager = "gitopsctl"
 	// Finalizer keeps a GitSync until its objects are deleted.
 	Finalizer = "gitopsctl.io/delete-objects"
 )

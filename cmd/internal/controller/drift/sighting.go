@@ -8,6 +8,7 @@ import (
 
 	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/api"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/cluster"
 )
 
 // sighting is the little that is kept of each watched object.
@@ -42,7 +43,7 @@ func digest(object any) any {
 		},
 		unit:     plan.Unit{Namespace: full.Labels[api.UnitNamespaceLabel], Name: full.Labels[api.UnitNameLabel]},
 		metadata: metadata.Sum64(), statusWriters: status.Sum64(), otherWriters: other.Sum64(),
-		untouched: len(full.ManagedFields) == 1 && full.ManagedFields[0].Manager == api.FieldManager,
+		untouched: len(full.ManagedFields) == 1 && full.ManagedFields[0].Manager == cluster.FieldManager,
 	}
 }
 

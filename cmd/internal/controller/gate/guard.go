@@ -6,11 +6,12 @@ import (
 	"context"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/api"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/kinds"
+	"github.com/gitopsctl/gitopsctl/internal/nested"
 )
 
 // The policy names of the controller's own findings.
@@ -90,10 +91,8 @@ func (g Guard) ownFindings(changes []plan.InputChange) []plan.Finding {
 
 // systemKinds can, in the controller's namespace, hold its policies or be the controller.
 var systemKinds = []schema.GroupKind{
-	{Kind: "ConfigMap"}, {Kind: "Pod"}, {Kind: "ReplicationController"},
-	{Group: "apps", Kind: "Deployment"}, {Group: "apps", Kind: "ReplicaSet"},
-	{Group: "apps", Kind: "StatefulSet"}, {Group: "apps", Kind: "DaemonSet"},
-	{Group: "batch", Kind: "Job"}, {Group: "batch", Kind: "CronJob"},
+	kinds.ConfigMap, kinds.Pod, kinds.ReplicationController,
+	kinds.Deployment, kinds.ReplicaSet, kinds.StatefulSet, kinds.DaemonSet, kinds.Job, kinds.CronJob,
 }
 
 func (g Guard) configuresGate(change plan.InputChange) bool {
@@ -113,21 +112,16 @@ func (g Guard) configuresGate(change plan.InputChange) bool {
 // loosens reports whether a GitSync leaves manual mode, stops checking signatures
 // against the same keys, or moves to another shard, which has policies of its own.
 func loosens(before, after plan.Manifest) bool {
-	if text(before, "spec", "approval") == string(api.Always) && text(after, "spec", "approval") != string(api.Always) {
+	if nested.Text(before, "spec", "approval") == string(api.Always) && nested.Text(after, "spec", "approval") != string(api.Always) {
 		return true
 	}
 	if before == nil || after == nil {
 		return false
 	}
 	keys, shard := []string{"spec", "verify", "secretRef", "name"}, []string{"metadata", "labels", api.ShardLabel}
-	return text(before, keys...) != "" && text(before, keys...) != text(after, keys...) || text(before, shard...) != text(after, shard...)
+	return nested.Text(before, keys...) != "" && nested.Text(before, keys...) != nested.Text(after, keys...) || nested.Text(before, shard...) != nested.Text(after, shard...)
 }
 
 func isInstalled(object plan.Manifest) bool {
-	return text(object, "metadata", "labels", api.ProductLabel) == api.Product
-}
-
-func text(object plan.Manifest, path ...string) string {
-	value, _, _ := unstructured.NestedString(object, path...)
-	return value
+	return nested.Text(object, "metadata", "labels", api.ProductLabel) == api.Product
 }

@@ -9,11 +9,11 @@ import (
 	"strings"
 
 	"helm.sh/helm/v4/pkg/strvals"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/api"
 	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/repos"
 	"github.com/gitopsctl/gitopsctl/internal/decode"
+	"github.com/gitopsctl/gitopsctl/internal/nested"
 )
 
 // usualOptions ask for what a sync always does.
@@ -110,10 +110,8 @@ func (c *converter) argoSecret(url string) *object {
 }
 
 func secretURL(secret *object) string {
-	plain, _, _ := unstructured.NestedString(secret.Object, "stringData", "url")
-	encoded, _, _ := unstructured.NestedString(secret.Object, "data", "url")
-	decoded, _ := base64.StdEncoding.DecodeString(encoded)
-	return strings.TrimSpace(cmp.Or(plain, string(decoded)))
+	decoded, _ := base64.StdEncoding.DecodeString(nested.Text(secret.Object, "data", "url"))
+	return strings.TrimSpace(cmp.Or(nested.Text(secret.Object, "stringData", "url"), string(decoded)))
 }
 
 func (d *draft) argoHelm(helm *fields) {

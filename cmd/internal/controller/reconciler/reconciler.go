@@ -163,7 +163,7 @@ func (r *reconciler) unitFor(sync *api.GitSync) *unit {
 		return u
 	}
 	r.forget(name)
-	u := &unit{name: name, uid: sync.UID, ledger: status.NewLedger(r.client, r.events, sync), pending: map[plan.Ref]bool{}, pools: poolsAmong(sync.Status.Unhealthy)}
+	u := &unit{name: name, uid: sync.UID, ledger: status.NewLedger(r.client, r.events, sync), pending: map[plan.Ref]bool{}}
 	u.seen.request = sync.Annotations[api.RequestAnnotation]
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -14,6 +14,7 @@ import (
 	"github.com/gitopsctl/gitopsctl/engine"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 	"github.com/gitopsctl/gitopsctl/health"
+	"github.com/gitopsctl/gitopsctl/internal/mco"
 )
 
 // observer is the run's gate, and shows each input to a function on the way.
@@ -72,14 +73,27 @@ func (run *run) review() (status.State, bool) {
 		return status.State{}, false
 	}
 	result := &engine.Result{Plan: p}
-	for _, object := range input.Health {
-		if !health.Status(object.Status).OK() && slices.ContainsFunc(last.Unhealthy, func(was plan.ObjectHealth) bool { return was.Object == object.Object }) {
-			result.Unhealthy = append(result.Unhealthy, object)
+	for _, was := range last.Unhealthy {
+		if is, known := run.healthOf(was.Object, input); known && !health.Status(is.Status).OK() {
+			result.Unhealthy = append(result.Unhealthy, is)
 		}
 	}
-	result.Unhealthy = run.withUnfinishedPools(result.Unhealthy)
 	state := status.Ended(run.goal.Version, result, nil)
 	return state, state.Reason == last.Reason && len(result.Unhealthy) >= len(last.Unhealthy)
+}
+
+// healthOf knows the unit's own objects, and the pools that it has set rolling.
+func (run *run) healthOf(object plan.Ref, input *plan.Input) (_ plan.ObjectHealth, known bool) {
+	found := input.Health
+	if object.GroupKind() == mco.PoolKind {
+		found, _ = run.engine(nil).Health(run.ctx, engine.HealthRequest{Names: []string{mco.PoolKind.String() + "/" + object.Name}})
+		found = slices.DeleteFunc(found, func(pool plan.ObjectHealth) bool { return pool.Status == string(health.Missing) })
+	}
+	at := slices.IndexFunc(found, func(h plan.ObjectHealth) bool { return h.Object == object })
+	if at < 0 {
+		return plan.ObjectHealth{}, false
+	}
+	return found[at], true
 }
 
 // probe looks for drift while the run waits, and cancels the run if there is any:

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
 	"runtime/debug"
 	"strings"
 	"sync/atomic"
@@ -156,7 +155,7 @@ func (run *run) resume() {
 func (run *run) noticed(message string) {
 	run.pause()
 	if run.plan == nil {
-		run.report(run.ctx, status.State{Version: run.goal.Version, Reason: api.Busy, Message: message, Unhealthy: run.unit.rollingPools()})
+		run.report(run.ctx, status.State{Version: run.goal.Version, Reason: api.Busy, Message: message})
 		return
 	}
 	slog.Info(message, "gitsync", run.unit.name.String(), "revision", run.goal.Commit)
@@ -187,7 +186,7 @@ func (run *run) narrate(p *plan.Plan) {
 		return // the sync is about to end
 	}
 	run.narrator.start(func(activity string) {
-		state := status.State{Version: run.goal.Version, Reason: api.Progressing, Message: activity, Unhealthy: run.unit.rollingPools()}
+		state := status.State{Version: run.goal.Version, Reason: api.Progressing, Message: activity}
 		if run.unit.isStopped(p) {
 			state = state.StoppedBy(p)
 		}
@@ -197,10 +196,9 @@ func (run *run) narrate(p *plan.Plan) {
 
 func (run *run) written(object plan.Ref) {
 	run.spendApproval(run.plan, object)
-	u, pools := run.unit, run.poolsRolledBy(object)
+	u := run.unit
 	u.mu.Lock()
 	delete(u.pending, object)
-	maps.Copy(u.pools, pools)
 	contested := run.drifted[object] && u.pacer.Repaired(object, time.Now())
 	u.mu.Unlock()
 	if run.drifted[object] {
@@ -216,9 +214,6 @@ func (run *run) written(object plan.Ref) {
 func (run *run) conclude(result *engine.Result, err error) api.Reason {
 	if errors.Is(err, engine.ErrBusy) {
 		return api.Busy
-	}
-	if result != nil {
-		result.Unhealthy = run.withUnfinishedPools(result.Unhealthy)
 	}
 	if err == nil && run.removing() && status.Ended(run.goal.Version, result, nil).Reason == api.Synced {
 		err = run.r.Engine.Forget(run.ctx, run.unit.name)

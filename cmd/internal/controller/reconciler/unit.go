@@ -73,9 +73,7 @@ type unit struct {
 	// pending are the changes of the last plan, made for planned, that are not yet written.
 	planned goal
 	pending map[plan.Ref]bool
-	// pools are the MachineConfigPools that the unit set rolling, and has not seen finish.
-	pools map[plan.Ref]bool
-	gone  bool
+	gone    bool
 }
 
 // lookBy brings the next look forward. The caller holds mu.

@@ -13,6 +13,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/go-git/go-git/v5/plumbing"
+
 	"github.com/gitopsctl/gitopsctl/internal/gitrepo"
 )
 
@@ -28,11 +30,7 @@ const (
 	longestHeadStart = time.Second
 )
 
-var (
-	fullCommit  = regexp.MustCompile(`^[0-9a-fA-F]{40}$`)
-	shortCommit = regexp.MustCompile(`^[0-9a-fA-F]{7,39}$`)
-	numbers     = regexp.MustCompile(`\d{4,}`)
-)
+var numbers = regexp.MustCompile(`\d{4,}`)
 
 // Remote is a repository and the data of its Secret.
 type Remote struct {
@@ -124,7 +122,7 @@ func NewPoller(ctx context.Context) *Poller {
 // Head never waits for git.
 func (p *Poller) Head(q Query) Head {
 	now := time.Now()
-	if fullCommit.MatchString(q.Ref) {
+	if plumbing.IsHash(q.Ref) {
 		p.Leave(q.Subscriber)
 		return Head{Commit: strings.ToLower(q.Ref), Expires: now.Add(q.MaxAge)}
 	}
@@ -240,7 +238,7 @@ func (l *listing) answer(q Query) Head {
 			head.Commit, head.Err = l.refs.Resolve(q.Ref)
 		}
 		// Only a fetch can tell what an abbreviation stands for.
-		if head.Err != nil && l.err == nil && shortCommit.MatchString(q.Ref) {
+		if head.Err != nil && l.err == nil && gitrepo.MayAbbreviate(q.Ref) {
 			head = Head{Commit: strings.ToLower(q.Ref)}
 		}
 		l.resolved[q.Ref] = head

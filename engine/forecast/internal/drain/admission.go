@@ -8,20 +8,22 @@ import (
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/gitopsctl/gitopsctl/internal/kinds"
 )
 
 // flagAdmission finds the admission checks that can stall a drain and are not
 // simulated. Few dumps hold these kinds, so one that cannot be read is passed over.
 func (l *loader) flagAdmission() {
 	l.admission = map[string][]string{}
-	_ = each(l.source.unchanged(), quotaKind, func(quota *corev1.ResourceQuota) {
+	_ = each(l.source.unchanged(), kinds.Quota, func(quota *corev1.ResourceQuota) {
 		for _, name := range slices.Sorted(maps.Keys(quota.Status.Hard)) {
 			if used := quota.Status.Used[name]; limitsPods(name) && used.Cmp(quota.Status.Hard[name]) > 0 {
 				l.flag(quota.Namespace, fmt.Sprintf("ResourceQuota %s is over its limit of %s, and may refuse a replacement", quota.Name, name))
 			}
 		}
 	})
-	_ = each(l.source, webhooksKind, func(config *admissionv1.ValidatingWebhookConfiguration) {
+	_ = each(l.source, kinds.ValidatingWebhook, func(config *admissionv1.ValidatingWebhookConfiguration) {
 		for _, hook := range config.Webhooks {
 			if slices.ContainsFunc(hook.Rules, guardsEvictions) {
 				for _, namespace := range l.namespacesUnder(hook) {

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/kinds"
 )
 
 type budgetInfo struct {
@@ -48,7 +49,7 @@ func (b *budgetInfo) sumScales(pods []*podInfo, object *policyv1.PodDisruptionBu
 		}
 		summed[w] = true
 		replicas, known := w.replicas()
-		if kind := w.ref.GroupKind(); kind == jobKind || kind == daemonSetKind || kind == nodeKind {
+		if kind := w.ref.GroupKind(); kind == kinds.Job || kind == kinds.DaemonSet || kind == kinds.Node {
 			b.unusable = fmt.Sprintf("it needs the scale of %s, which has none", w.ref)
 		} else if !known {
 			replicas, b.guessed = max(len(w.pods), w.asked), w

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/kinds"
 )
 
 const (
@@ -21,7 +22,7 @@ const (
 // that their controllers will have made of them.
 func (l *loader) changeWorkloads() error {
 	gone := map[*podInfo]bool{}
-	for _, kind := range append(slices.Clone(scalableKinds), daemonSetKind) {
+	for _, kind := range append(slices.Clone(scalableKinds), kinds.DaemonSet) {
 		for _, ref := range l.source.changedOf(kind) {
 			after, err := get[workloadObject](l.source, ref)
 			if err != nil {
@@ -53,7 +54,7 @@ func (l *loader) changeWorkload(w *workload, after *workloadObject) error {
 	switch {
 	case after == nil:
 		w.pods = nil
-	case w.ref.GroupKind() == daemonSetKind:
+	case w.ref.GroupKind() == kinds.DaemonSet:
 		l.spreadDaemonSet(w)
 	default:
 		if after.Spec.Replicas == nil && len(w.pods) > 0 {
@@ -72,13 +73,13 @@ func (l *loader) changeWorkload(w *workload, after *workloadObject) error {
 func (l *loader) reshape(w *workload) {
 	template := &w.object.Spec.Template
 	kind := w.ref.GroupKind()
-	rolls := kind == deploymentKind || kind == statefulSetKind && w.object.Spec.UpdateStrategy.Type != onDelete
+	rolls := kind == kinds.Deployment || kind == kinds.StatefulSet && w.object.Spec.UpdateStrategy.Type != onDelete
 	for _, p := range w.pods {
 		if rolls {
 			p.labels = labels.Merge(p.labels, template.Metadata.Labels)
 		}
 		var claims []podVolume
-		if kind == statefulSetKind {
+		if kind == kinds.StatefulSet {
 			claims = p.shape.claims
 		}
 		if p.next = l.shapes.ofTemplate(p, template, claims); !rolls {
@@ -122,7 +123,7 @@ func usefulness(p *podInfo) int {
 func (l *loader) newPod(w *workload, number int) *podInfo {
 	template := &w.object.Spec.Template
 	p := &podInfo{ref: newPodRef(w, number), labels: template.Metadata.Labels, workload: w}
-	if w.ref.GroupKind() == statefulSetKind {
+	if w.ref.GroupKind() == kinds.StatefulSet {
 		p.ordinal = number
 	}
 	p.shape = l.shapes.ofTemplate(p, template, nil)
@@ -132,10 +133,10 @@ func (l *loader) newPod(w *workload, number int) *podInfo {
 
 // newPodRef names a pod that does not exist yet.
 func newPodRef(w *workload, number int) plan.Ref {
-	if w.ref.GroupKind() == statefulSetKind {
-		return refTo(podKind, w.ref.Namespace, fmt.Sprintf("%s-%d", w.ref.Name, number))
+	if w.ref.GroupKind() == kinds.StatefulSet {
+		return refTo(kinds.Pod, w.ref.Namespace, fmt.Sprintf("%s-%d", w.ref.Name, number))
 	}
-	return refTo(podKind, w.ref.Namespace, fmt.Sprintf("%s-new-%d", w.ref.Name, number))
+	return refTo(kinds.Pod, w.ref.Namespace, fmt.Sprintf("%s-new-%d", w.ref.Name, number))
 }
 
 func (l *loader) spreadDaemonSet(w *workload) {

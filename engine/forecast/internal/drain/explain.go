@@ -6,12 +6,13 @@ import (
 	"strings"
 
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/english"
 )
 
 // explainExhausted follows a budget that allows nothing to the pod that it waits for.
 func (w *world) explainExhausted(b *block, exhausted *budget, evicted *pod) {
 	standing := fmt.Sprintf("%s (%s) needs %s and has %d", exhausted.ref, exhausted.rule(),
-		plural(exhausted.terms.desired, "ready pod"), exhausted.healthy)
+		english.Count(exhausted.terms.desired, "ready pod"), exhausted.healthy)
 	// Were all its pods ready and that still too few, repairing one would not help.
 	var missing *pod
 	living := 0
@@ -78,21 +79,7 @@ func (p *pod) title() string {
 
 func shortName(ref plan.Ref) string { return ref.Namespace + "/" + ref.Name }
 
-func plural(count int, noun string) string {
-	if count == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", count, noun)
-}
-
-// listOf joins items, and counts those past the tenth.
-func listOf(items []string) string {
-	const shown = 10
-	if len(items) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(items[:shown], ", "), len(items)-shown)
-	}
-	return strings.Join(items, ", ")
-}
+func listOf(items []string) string { return english.First(10, items) }
 
 var plainWord = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._=-]*$`)
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/kinds"
 )
 
 // outageOdds is one in how many likely trials an outage must come about in, to be listed.
@@ -113,7 +114,7 @@ func (f *findings) addOutages(w *world) {
 func (w *world) describeOutage(lost outage, withCause bool) string {
 	g := lost.group
 	what, event := "pod", "is drained"
-	if g.ref.GroupKind() == apiServiceKind {
+	if g.ref.GroupKind() == kinds.APIService {
 		what = "backend"
 	}
 	switch lost.node.fate {

@@ -3,6 +3,8 @@ package drain
 import (
 	"fmt"
 	"slices"
+
+	"github.com/gitopsctl/gitopsctl/internal/english"
 )
 
 // obstacle is why the scheduler would not put a pod on a node.
@@ -159,7 +161,7 @@ func (a attempt) whyUnschedulable() string {
 		return "no node is left"
 	}
 	for i, reason := range order {
-		order[i] = plural(counts[reason], "node") + " " + reason
+		order[i] = english.Count(counts[reason], "node") + " " + reason
 	}
 	return listOf(order)
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/kinds"
 )
 
 // blockers words the blocks, each with the fixes that clear it in simulation, gentlest first.
@@ -87,7 +88,7 @@ func (s *simulation) scaleUp(b *block) []string {
 	if w == nil || !slices.Contains(scalableKinds, w.ref.GroupKind()) || b.pod.ailment != "" {
 		return nil
 	}
-	if len(b.pod.shape.claims) > 0 && w.ref.GroupKind() != statefulSetKind {
+	if len(b.pod.shape.claims) > 0 && w.ref.GroupKind() != kinds.StatefulSet {
 		return nil // its replicas would have to share a volume
 	}
 	var more []*podInfo
@@ -95,7 +96,7 @@ func (s *simulation) scaleUp(b *block) []string {
 		number := len(w.pods) + len(more)
 		p := *b.pod
 		p.ref, p.nodeName, p.ready, p.reshaped, p.shape = newPodRef(w, number), "", false, false, p.next
-		if w.ref.GroupKind() == statefulSetKind {
+		if w.ref.GroupKind() == kinds.StatefulSet {
 			p.ordinal = number
 		}
 		if more = append(more, &p); s.cures(b.budget, remedy{morePods: more}) {

@@ -9,14 +9,15 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/kinds"
 )
 
 // The functions here match every selector with its pods, once for all trials.
 
 func (l *loader) linkBudgets(index *podIndex) error {
 	var missing error
-	err := each(l.source, budgetKind, func(object *policyv1.PodDisruptionBudget) {
-		ref, selector := refTo(budgetKind, object.Namespace, object.Name), parseSelector(object.Spec.Selector)
+	err := each(l.source, kinds.Budget, func(object *policyv1.PodDisruptionBudget) {
+		ref, selector := refTo(kinds.Budget, object.Namespace, object.Name), parseSelector(object.Spec.Selector)
 		if object.Status.CurrentHealthy > 0 && !l.podsIn[object.Namespace] {
 			missing = fmt.Errorf("%s counts ready pods, and none of that namespace is among those read; dump them with -A", ref)
 		}
@@ -28,7 +29,7 @@ func (l *loader) linkBudgets(index *podIndex) error {
 		if len(pods) == 0 {
 			return
 		}
-		if _, isChanged := l.source.changes[budgetKind][ref]; isChanged {
+		if _, isChanged := l.source.changes[kinds.Budget][ref]; isChanged {
 			object.Status = policyv1.PodDisruptionBudgetStatus{}
 		}
 		info := newBudgetInfo(len(l.budgets), ref, object, pods)
@@ -46,23 +47,23 @@ func (l *loader) linkBudgets(index *podIndex) error {
 func (l *loader) linkGroups(index *podIndex) {
 	linked := map[*workload]bool{}
 	for _, p := range l.pods {
-		if w := p.workload; p.role == replacedPod && !linked[w] && w.ref.GroupKind() != jobKind {
+		if w := p.workload; p.role == replacedPod && !linked[w] && w.ref.GroupKind() != kinds.Job {
 			linked[w] = true
 			l.addGroup(w.ref, w.pods)
 		}
 	}
 	var unread error
-	err := each(l.source, apiServiceKind, func(api *apiServiceObject) {
+	err := each(l.source, kinds.APIService, func(api *apiServiceObject) {
 		backend := api.Spec.Service
 		if backend == nil {
 			return
 		}
-		service, err := get[corev1.Service](l.source, refTo(serviceKind, backend.Namespace, backend.Name))
+		service, err := get[corev1.Service](l.source, refTo(kinds.Service, backend.Namespace, backend.Name))
 		if err != nil {
 			unread = err
 		} else if service != nil && len(service.Spec.Selector) > 0 {
 			selector := podSelector{namespaces: []string{backend.Namespace}, labels: labels.SelectorFromSet(service.Spec.Selector)}
-			l.addGroup(refTo(apiServiceKind, "", api.Metadata.Name), index.matching(selector))
+			l.addGroup(refTo(kinds.APIService, "", api.Metadata.Name), index.matching(selector))
 		}
 	})
 	if err == nil {

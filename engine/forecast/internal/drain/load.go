@@ -15,10 +15,11 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/kinds"
 )
 
 // scalableKinds are the built-in controllers that keep a number of pods.
-var scalableKinds = []schema.GroupKind{deploymentKind, replicaSetKind, statefulSetKind, replicationKind}
+var scalableKinds = []schema.GroupKind{kinds.Deployment, kinds.ReplicaSet, kinds.StatefulSet, kinds.ReplicationController}
 
 // loader builds a model.
 type loader struct {
@@ -33,14 +34,14 @@ type loader struct {
 // load fails if it cannot read what every verdict rests on.
 func load(source *source, scenario Scenario) (*model, error) {
 	m := &model{now: scenario.Now, resources: newResourceNames(), pulls: newPulls(scenario.Credential)}
-	m.nodesChange = len(source.changes[nodeKind]) > 0
+	m.nodesChange = len(source.changes[kinds.Node]) > 0
 	l := &loader{model: m, source: source, shapes: newShaper(source, m), workloads: map[plan.Ref]*workload{}, podsIn: map[string]bool{}}
-	if err := each(source, nodeKind, l.addNode); err != nil {
+	if err := each(source, kinds.Node, l.addNode); err != nil {
 		return nil, fmt.Errorf("cannot read the nodes: %w", err)
 	}
 	slices.SortFunc(m.nodes, func(a, b *nodeInfo) int { return cmp.Compare(a.name(), b.name()) })
 	l.readWorkloads()
-	if err := each(source, podKind, l.addPod); err != nil {
+	if err := each(source, kinds.Pod, l.addPod); err != nil {
 		return nil, fmt.Errorf("cannot read the pods: %w", err)
 	}
 	l.shareAilments()
@@ -93,7 +94,7 @@ func (l *loader) readWorkloads() {
 	for _, kind := range scalableKinds {
 		_ = each(l.source.unchanged(), kind, func(object *workloadObject) {
 			ref := object.Metadata.ref(kind)
-			if owner := object.Metadata.controller(); kind == replicaSetKind && owner.GroupKind() == deploymentKind {
+			if owner := object.Metadata.controller(); kind == kinds.ReplicaSet && owner.GroupKind() == kinds.Deployment {
 				l.workloads[ref] = l.workload(owner)
 				if replicas := object.Spec.Replicas; replicas != nil {
 					l.workloads[ref].asked += *replicas
@@ -118,10 +119,10 @@ func (l *loader) workloadOf(meta *objectMeta) *workload {
 	if owner == (plan.Ref{}) {
 		return nil
 	}
-	if l.workloads[owner] == nil && owner.GroupKind() == replicaSetKind {
+	if l.workloads[owner] == nil && owner.GroupKind() == kinds.ReplicaSet {
 		// A Deployment names its ReplicaSets after itself and the template's hash.
 		if name, ok := strings.CutSuffix(owner.Name, "-"+meta.Labels[appsv1.DefaultDeploymentUniqueLabelKey]); ok {
-			owner = refTo(deploymentKind, owner.Namespace, name)
+			owner = refTo(kinds.Deployment, owner.Namespace, name)
 		}
 	}
 	return l.workload(owner)
@@ -130,11 +131,11 @@ func (l *loader) workloadOf(meta *objectMeta) *workload {
 func (l *loader) addPod(object *podObject) {
 	meta, status := &object.Metadata, &object.Status
 	l.podsIn[meta.Namespace] = true
-	if status.Phase == corev1.PodSucceeded || status.Phase == corev1.PodFailed || l.source.deletes(refTo(namespaceKind, "", meta.Namespace)) {
+	if status.Phase == corev1.PodSucceeded || status.Phase == corev1.PodFailed || l.source.deletes(refTo(kinds.Namespace, "", meta.Namespace)) {
 		return
 	}
 	p := &podInfo{
-		ref:           meta.ref(podKind),
+		ref:           meta.ref(kinds.Pod),
 		labels:        meta.Labels,
 		workload:      l.workloadOf(meta),
 		nodeName:      object.Spec.NodeName,
@@ -156,7 +157,7 @@ func (l *loader) addPod(object *podObject) {
 	}
 	if w := p.workload; w != nil && p.role != terminatingPod {
 		w.pods = append(w.pods, p)
-		if w.ref.GroupKind() == statefulSetKind {
+		if w.ref.GroupKind() == kinds.StatefulSet {
 			l.adoptOrdinal(p, &object.Spec)
 		}
 	}
@@ -165,7 +166,7 @@ func (l *loader) addPod(object *podObject) {
 
 func roleOf(meta *objectMeta, owner *workload) podRole {
 	switch {
-	case meta.Annotations.Mirror != nil, owner != nil && owner.ref.GroupKind() == daemonSetKind:
+	case meta.Annotations.Mirror != nil, owner != nil && owner.ref.GroupKind() == kinds.DaemonSet:
 		return residentPod
 	case meta.DeletionTimestamp != nil:
 		return terminatingPod

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/kinds"
 )
 
 // model is the cluster as the rollout will find it. It is read once and then
@@ -117,7 +118,7 @@ func (w *workload) replicas() (count int, known bool) {
 
 // ordered reports whether it makes a pod only while those before it are ready.
 func (w *workload) ordered() bool {
-	return w.ref.GroupKind() == statefulSetKind && (w.object == nil || w.object.Spec.PodManagementPolicy != "Parallel")
+	return w.ref.GroupKind() == kinds.StatefulSet && (w.object == nil || w.object.Spec.PodManagementPolicy != "Parallel")
 }
 
 // groupInfo is a workload or an APIService: pods of which one must be ready.

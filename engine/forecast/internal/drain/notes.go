@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/english"
+	"github.com/gitopsctl/gitopsctl/internal/kinds"
 )
 
 // describe fills in what is taken from the likeliest trial alone.
@@ -41,7 +43,7 @@ func (w *world) lossNotes(moved []move) []string {
 	}
 	list("Bare pods are deleted, and nothing recreates them: %s.", func(p *podInfo) bool { return p.role == barePod })
 	list("The emptyDir data of these pods is lost: %s.", func(p *podInfo) bool { return p.shape.emptyDir })
-	list("These pods of Jobs are interrupted: %s.", func(p *podInfo) bool { return p.workload != nil && p.workload.ref.GroupKind() == jobKind })
+	list("These pods of Jobs are interrupted: %s.", func(p *podInfo) bool { return p.workload != nil && p.workload.ref.GroupKind() == kinds.Job })
 	if w.pulls.credential != nil {
 		list("These pods have pull secrets of their own, which are taken to keep working: %s.", func(p *podInfo) bool { return p.shape.ownCredential })
 	}
@@ -87,8 +89,8 @@ func (w *world) leftoverNotes() []string {
 	var notes []string
 	for _, g := range w.groups {
 		at := slices.IndexFunc(g.pods, func(p *pod) bool { return p.left != nil && !p.ready && p.podInfo.ready })
-		if at >= 0 && !g.outage && g.ref.GroupKind() != apiServiceKind && len(notes) < shown {
-			notes = append(notes, fmt.Sprintf("%s ends with %d of %s ready: %s.", g.ref, g.ready, plural(len(g.pods), "pod"), w.rootCause(g.pods[at])))
+		if at >= 0 && !g.outage && g.ref.GroupKind() != kinds.APIService && len(notes) < shown {
+			notes = append(notes, fmt.Sprintf("%s ends with %d of %s ready: %s.", g.ref, g.ready, english.Count(len(g.pods), "pod"), w.rootCause(g.pods[at])))
 		}
 	}
 	return notes

@@ -10,26 +10,6 @@ import (
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 )
 
-var (
-	nodeKind          = schema.GroupKind{Kind: "Node"}
-	podKind           = schema.GroupKind{Kind: "Pod"}
-	namespaceKind     = schema.GroupKind{Kind: "Namespace"}
-	serviceKind       = schema.GroupKind{Kind: "Service"}
-	claimKind         = schema.GroupKind{Kind: "PersistentVolumeClaim"}
-	volumeKind        = schema.GroupKind{Kind: "PersistentVolume"}
-	quotaKind         = schema.GroupKind{Kind: "ResourceQuota"}
-	replicationKind   = schema.GroupKind{Kind: "ReplicationController"}
-	deploymentKind    = schema.GroupKind{Group: "apps", Kind: "Deployment"}
-	replicaSetKind    = schema.GroupKind{Group: "apps", Kind: "ReplicaSet"}
-	statefulSetKind   = schema.GroupKind{Group: "apps", Kind: "StatefulSet"}
-	daemonSetKind     = schema.GroupKind{Group: "apps", Kind: "DaemonSet"}
-	jobKind           = schema.GroupKind{Group: "batch", Kind: "Job"}
-	budgetKind        = schema.GroupKind{Group: "policy", Kind: "PodDisruptionBudget"}
-	priorityClassKind = schema.GroupKind{Group: "scheduling.k8s.io", Kind: "PriorityClass"}
-	apiServiceKind    = schema.GroupKind{Group: "apiregistration.k8s.io", Kind: "APIService"}
-	webhooksKind      = schema.GroupKind{Group: "admissionregistration.k8s.io", Kind: "ValidatingWebhookConfiguration"}
-)
-
 // The types below are the few fields of each kind that the simulation reads.
 // Decoding whole pods would take several times the time and memory.
 

@@ -10,6 +10,7 @@ import (
 	schedulingv1 "k8s.io/api/scheduling/v1"
 
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/kinds"
 )
 
 // shape is what a pod asks of a node.
@@ -104,7 +105,7 @@ func (s *shaper) ofTemplate(p *podInfo, template *podTemplate, claims []podVolum
 // readPriorities has the default class under "".
 func (s *shaper) readPriorities() (map[string]*schedulingv1.PriorityClass, error) {
 	classes := map[string]*schedulingv1.PriorityClass{}
-	return classes, each(s.source, priorityClassKind, func(class *schedulingv1.PriorityClass) {
+	return classes, each(s.source, kinds.PriorityClass, func(class *schedulingv1.PriorityClass) {
 		classes[class.Name] = class
 		if class.GlobalDefault {
 			classes[""] = class
@@ -165,7 +166,7 @@ func (s *shaper) volumeSelectors(made *shape, namespace string) []*corev1.NodeSe
 	for _, volume := range made.claims {
 		name := volume.Claim.ClaimName
 		bound, err := s.volumes.get(s.readVolumes)
-		selector, isBound := bound[refTo(claimKind, namespace, name)]
+		selector, isBound := bound[refTo(kinds.VolumeClaim, namespace, name)]
 		switch {
 		case err != nil:
 			made.unmodelled = append(made.unmodelled, fmt.Sprintf("its volumes may tie it to some nodes, and cannot be read: %v", err))
@@ -181,14 +182,14 @@ func (s *shaper) volumeSelectors(made *shape, namespace string) []*corev1.NodeSe
 // readVolumes returns, for each bound claim, the nodes that can mount it; nil for all.
 func (s *shaper) readVolumes() (map[plan.Ref]*corev1.NodeSelector, error) {
 	volumes := map[string]*corev1.NodeSelector{}
-	err := each(s.source, volumeKind, func(volume *corev1.PersistentVolume) { volumes[volume.Name] = reachOf(volume) })
+	err := each(s.source, kinds.Volume, func(volume *corev1.PersistentVolume) { volumes[volume.Name] = reachOf(volume) })
 	if err != nil {
 		return nil, err
 	}
 	claims := map[plan.Ref]*corev1.NodeSelector{}
-	return claims, each(s.source.unchanged(), claimKind, func(claim *corev1.PersistentVolumeClaim) {
+	return claims, each(s.source.unchanged(), kinds.VolumeClaim, func(claim *corev1.PersistentVolumeClaim) {
 		if selector, known := volumes[claim.Spec.VolumeName]; known {
-			claims[refTo(claimKind, claim.Namespace, claim.Name)] = selector
+			claims[refTo(kinds.VolumeClaim, claim.Namespace, claim.Name)] = selector
 		}
 	})
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 	"github.com/gitopsctl/gitopsctl/internal/cluster"
+	"github.com/gitopsctl/gitopsctl/internal/kinds"
 )
 
 // Effort is counted in pods and nodes per trial, not in time, so that the same
@@ -57,7 +58,7 @@ func newSimulation(ctx context.Context, state cluster.Reader, scenario Scenario)
 	}
 	s := &simulation{ctx: ctx, model: m, effort: fixEffort}
 	for _, batch := range scenario.Batches {
-		batch = slices.DeleteFunc(slices.Clone(batch), func(t Turn) bool { return source.deletes(refTo(nodeKind, "", t.Node)) })
+		batch = slices.DeleteFunc(slices.Clone(batch), func(t Turn) bool { return source.deletes(refTo(kinds.Node, "", t.Node)) })
 		if at := slices.IndexFunc(batch, func(t Turn) bool { return m.node(t.Node) == nil }); at >= 0 {
 			return nil, fmt.Errorf("there is no node %s", batch[at].Node)
 		}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -97,7 +96,7 @@ func each[T any](s *source, kind schema.GroupKind, visit func(*T)) error {
 func get[T any](s *source, ref plan.Ref) (*T, error) {
 	data, err := s.reader.Get(s.ctx, ref.GroupKind(), ref.Namespace, ref.Name)
 	_, isChanged := s.changes[ref.GroupKind()][ref]
-	if err != nil && !isChanged && !apierrors.IsNotFound(err) && !meta.IsNoMatchError(err) {
+	if err != nil && !isChanged && !cluster.Absent(err) {
 		return nil, err
 	}
 	if data, err = s.changed(ref, data); len(data) == 0 || err != nil {

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/kinds"
 )
 
 // unreachable is what the node controller puts on a node that stops answering.
@@ -34,7 +35,7 @@ func (w *world) taint(n *node, turn Turn) {
 			w.strand(p, fmt.Sprintf("its toleration %s has no tolerationSeconds, so it is never evicted; put tolerations of %s and %s "+
 				"(operator: Exists, effect: NoExecute, tolerationSeconds: 120) in its place", describeToleration(forever),
 				corev1.TaintNodeUnreachable, corev1.TaintNodeNotReady))
-		case !n.ready && p.workload != nil && p.workload.ref.GroupKind() == statefulSetKind:
+		case !n.ready && p.workload != nil && p.workload.ref.GroupKind() == kinds.StatefulSet:
 			w.strand(p, fmt.Sprintf("it is evicted after %d s but stays Terminating, and a StatefulSet does not replace such a pod; "+
 				"once the machine is surely off, delete the Node or taint it %s:NoExecute", seconds, corev1.TaintNodeOutOfService))
 		default:

@@ -9,6 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"
+
+	"github.com/gitopsctl/gitopsctl/internal/kinds"
 )
 
 // term is a set of pods that are counted by the value of a node label, for pod
@@ -134,7 +136,7 @@ func (s *shaper) affinitySelector(made *shape, meta *objectMeta, required corev1
 func (s *shaper) namespacesOf(selector *metav1.LabelSelector) ([]string, error) {
 	all, err := s.namespaces.get(func() (map[string]map[string]string, error) {
 		all := map[string]map[string]string{}
-		return all, each(s.source, namespaceKind, func(namespace *namedObject) {
+		return all, each(s.source, kinds.Namespace, func(namespace *namedObject) {
 			all[namespace.Metadata.Name] = labels.Merge(namespace.Metadata.Labels, labels.Set{corev1.LabelMetadataName: namespace.Metadata.Name})
 		})
 	})

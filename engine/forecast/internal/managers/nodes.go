@@ -9,12 +9,13 @@ import (
 	"github.com/gitopsctl/gitopsctl/engine/forecast/internal/drain"
 	"github.com/gitopsctl/gitopsctl/engine/forecast/internal/rule"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/kinds"
 )
 
 // Nodes is the rule.Rule for NoExecute taints added to Nodes, and for Nodes that are deleted.
 func Nodes(ctx context.Context, w *rule.World) []rule.Effect {
 	var effects []rule.Effect
-	for _, c := range w.Of(rule.NodeKind) {
+	for _, c := range w.Of(kinds.Node) {
 		turn := drain.Turn{Node: c.Object.Name, Fate: drain.Tainted}
 		var e rule.Effect
 		switch {

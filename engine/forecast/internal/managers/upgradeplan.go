@@ -16,6 +16,7 @@ import (
 	"github.com/gitopsctl/gitopsctl/engine/forecast/internal/rule"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 	"github.com/gitopsctl/gitopsctl/internal/cluster"
+	"github.com/gitopsctl/gitopsctl/internal/kinds"
 )
 
 var upgradePlanKind = schema.GroupKind{Group: "upgrade.cattle.io", Kind: "Plan"}
@@ -34,14 +35,14 @@ func UpgradePlans(ctx context.Context, w *rule.World) []rule.Effect {
 		effects = append(effects, planChange(ctx, w, c))
 	}
 	secrets := w.Secrets()
-	relabelled := rule.Filter(w.Of(rule.NodeKind), func(c *rule.Change) bool { return !c.Gone() && len(c.ChangedLabels()) > 0 })
+	relabelled := rule.Filter(w.Of(kinds.Node), func(c *rule.Change) bool { return !c.Gone() && len(c.ChangedLabels()) > 0 })
 	if len(secrets)+len(relabelled) == 0 {
 		return effects
 	}
 	// Where the kind is not served, this costs no request.
 	plans, err := cluster.List[rule.Object](ctx, w.After, upgradePlanKind, "")
 	for _, s := range secrets {
-		if err != nil && !rule.Absent(err) && s.Object.Namespace == upgradeNamespace {
+		if err != nil && !cluster.Absent(err) && s.Object.Namespace == upgradeNamespace {
 			effects = append(effects, unknown(s.Change, "an upgrade Plan, which could not be read, may mount it and run again on its nodes"))
 		}
 	}
@@ -151,7 +152,7 @@ func (p upgradePlan) run(ctx context.Context, w *rule.World, object plan.Ref, ho
 	}
 	concurrency, _ := rule.Decode[int](p.Field("spec.concurrency"))
 	e.Rollouts = []rule.Rollout{{Pool: rule.Pool{Kind: upgradePlanKind.Kind, Name: name}, Action: e.Action, Turns: rule.Turns(nodes, drain.Drained), Pace: concurrency}}
-	if object.GroupKind() != rule.NodeKind {
+	if object.GroupKind() != kinds.Node {
 		e.NoteRevert()
 	}
 	return e

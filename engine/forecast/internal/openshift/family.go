@@ -25,7 +25,7 @@ func readFamily[T any](ctx context.Context, w *rule.World, parse func(rule.Objec
 	f := &family[T]{before: map[plan.Ref]T{}}
 	for _, kind := range kinds {
 		objects, err := cluster.List[rule.Object](ctx, w.Before, kind, "")
-		if err != nil && !rule.Absent(err) {
+		if err != nil && !cluster.Absent(err) {
 			f.err = err
 		}
 		for _, object := range objects {

@@ -13,6 +13,7 @@ import (
 	"github.com/gitopsctl/gitopsctl/engine/forecast/internal/drain"
 	"github.com/gitopsctl/gitopsctl/engine/forecast/internal/rule"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/kinds"
 	"github.com/gitopsctl/gitopsctl/internal/mco"
 )
 
@@ -56,7 +57,7 @@ var wholeSpec = []string{"spec"}
 var inputs = map[schema.GroupKind]input{
 	machineConfigKind:      {paths: wholeSpec, labels: true, trigger: (*platform).machineConfig},
 	mco.PoolKind:           {paths: poolFields, labels: true, trigger: (*platform).poolChange},
-	rule.NodeKind:          {labels: true, trigger: (*platform).nodeLabels},
+	kinds.Node:             {labels: true, trigger: (*platform).nodeLabels},
 	kubeletConfigKind:      {paths: wholeSpec, trigger: (*platform).poolSettings},
 	runtimeConfigKind:      {paths: wholeSpec, trigger: (*platform).poolSettings},
 	contentPolicyKind:      {paths: wholeSpec, trigger: (*platform).registrySettings},
@@ -64,7 +65,7 @@ var inputs = map[schema.GroupKind]input{
 	tagMirrorsKind:         {paths: wholeSpec, trigger: (*platform).registrySettings},
 	imageKind:              {name: "cluster", paths: []string{"spec.registrySources"}, trigger: (*platform).registrySettings},
 	proxyKind:              {name: "cluster", paths: wholeSpec, trigger: (*platform).proxy},
-	rule.ConfigMapKind:     {namespace: configNamespace, paths: []string{"data"}, trigger: (*platform).configMap},
+	kinds.ConfigMap:        {namespace: configNamespace, paths: []string{"data"}, trigger: (*platform).configMap},
 	apiServerKind:          {name: "cluster", paths: []string{"spec.tlsSecurityProfile"}, trigger: (*platform).apiServer},
 	featureGateKind:        {name: "cluster", paths: wholeSpec, trigger: (*platform).featureGate},
 	nodeConfigKind:         {name: "cluster", paths: wholeSpec, trigger: (*platform).nodeConfig},

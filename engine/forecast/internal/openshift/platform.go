@@ -50,7 +50,7 @@ func readPlatform(ctx context.Context, w *rule.World) (*platform, bool) {
 	p.version, p.versionErr = mco.ReadVersion(ctx, w.Before)
 	p.before = readLayout(ctx, w.Before, p.version)
 	noPools := meta.IsNoMatchError(p.before.poolsErr) || errors.Is(p.before.poolsErr, errNoPools)
-	if noPools && rule.Absent(p.versionErr) {
+	if noPools && cluster.Absent(p.versionErr) {
 		return nil, false
 	}
 	p.after = readLayout(ctx, w.After, p.version)

@@ -8,6 +8,7 @@ import (
 	"github.com/gitopsctl/gitopsctl/engine/forecast/internal/rule"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 	"github.com/gitopsctl/gitopsctl/internal/cluster"
+	"github.com/gitopsctl/gitopsctl/internal/kinds"
 	"github.com/gitopsctl/gitopsctl/internal/mco"
 )
 
@@ -53,8 +54,8 @@ type policy struct {
 func readPolicy(ctx context.Context, w *rule.World, version mco.Version) policy {
 	p := policy{files: map[string][]string{}, units: map[string][]string{}}
 	if version.AtLeast(14) && !version.AtLeast(20) {
-		override := plan.Ref{Kind: rule.ConfigMapKind.Kind, Namespace: operatorNamespace, Name: "image-registry-override-drain"}
-		_, err := w.After.Get(ctx, rule.ConfigMapKind, override.Namespace, override.Name)
+		override := plan.Ref{Kind: kinds.ConfigMap.Kind, Namespace: operatorNamespace, Name: "image-registry-override-drain"}
+		_, err := w.After.Get(ctx, kinds.ConfigMap, override.Namespace, override.Name)
 		if p.skipsRegistryDrain = err == nil; p.skipsRegistryDrain && w.Find(override) != nil {
 			p.needs = append(p.needs, override)
 		}
@@ -69,7 +70,7 @@ func (p *policy) readUserEntries(ctx context.Context, w *rule.World, version mco
 	ref := plan.Ref{Group: disruptionPolicyKind.Group, Kind: disruptionPolicyKind.Kind, Name: "cluster"}
 	object, err := cluster.Get[rule.Object](ctx, w.After, disruptionPolicyKind, "", ref.Name)
 	if err != nil {
-		if !rule.Absent(err) {
+		if !cluster.Absent(err) {
 			p.unchecked = append(p.unchecked, fmt.Sprintf("the default NodeDisruptionPolicy is assumed, since %s could not be read: %v", ref, err))
 		}
 		return

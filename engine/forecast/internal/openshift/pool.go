@@ -114,7 +114,7 @@ func (p *platform) nodeLabels(ctx context.Context, c *rule.Change) trigger {
 func (p *platform) relabelled(ctx context.Context, was, is *mco.Pool) []target {
 	for _, kind := range []schema.GroupKind{kubeletConfigKind, runtimeConfigKind} {
 		all, err := cluster.List[rule.Object](ctx, p.world.Before, kind, "")
-		if err != nil && !rule.Absent(err) {
+		if err != nil && !cluster.Absent(err) {
 			return []target{{pool: is, differences: []difference{{part: unsure, name: "labels by which a " + kind.Kind + ", which could not be read, may select the pool"}}}}
 		}
 		for _, settings := range all {

@@ -8,13 +8,13 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/gitopsctl/gitopsctl/engine/forecast/internal/drain"
 	"github.com/gitopsctl/gitopsctl/engine/forecast/internal/rule"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 	"github.com/gitopsctl/gitopsctl/internal/cluster"
+	"github.com/gitopsctl/gitopsctl/internal/kinds"
 	"github.com/gitopsctl/gitopsctl/internal/mco"
 )
 
@@ -65,7 +65,7 @@ func (p *platform) inOrder(ctx context.Context, pool *mco.Pool, nodes []*corev1.
 
 // operatorHost returns the node on which the operator runs, or "" if that cannot be read.
 func (p *platform) operatorHost(ctx context.Context) string {
-	pods, _ := cluster.List[rule.Object](ctx, p.world.Before, schema.GroupKind{Kind: "Pod"}, operatorNamespace)
+	pods, _ := cluster.List[rule.Object](ctx, p.world.Before, kinds.Pod, operatorNamespace)
 	for _, pod := range pods {
 		if pod.Text("metadata.labels.k8s-app") == "machine-config-operator" {
 			return pod.Text("spec.nodeName")

@@ -72,7 +72,7 @@ func (p *platform) configMap(ctx context.Context, c *rule.Change) trigger {
 		switch {
 		case err == nil && proxy.Text("spec.trustedCA.name") == c.Object.Name:
 			return trigger{targets: p.everywhere(trustBundle)}
-		case err != nil && !rule.Absent(err) && (holdsBundle(c.Old) || holdsBundle(c.New)):
+		case err != nil && !cluster.Absent(err) && (holdsBundle(c.Old) || holdsBundle(c.New)):
 			return trigger{targets: p.everywhere(difference{part: unsure, name: "a CA bundle that the Proxy, which could not be read, may name"})}
 		}
 	}

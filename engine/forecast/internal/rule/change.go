@@ -11,20 +11,14 @@ import (
 
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 	"github.com/gitopsctl/gitopsctl/internal/fieldpath"
+	"github.com/gitopsctl/gitopsctl/internal/nested"
 )
 
 // Object is decoded JSON. Its methods take paths of plain keys, such as spec.template.
 type Object map[string]any
 
 // Field returns the value at a path, or nil.
-func (o Object) Field(path string) any {
-	var value any = map[string]any(o)
-	for key := range strings.SplitSeq(path, ".") {
-		parent, _ := value.(map[string]any)
-		value = parent[key]
-	}
-	return value
-}
+func (o Object) Field(path string) any { return nested.Value(o, strings.Split(path, ".")...) }
 
 // Text returns the string at a path, or "".
 func (o Object) Text(path string) string {
@@ -39,16 +33,7 @@ func (o Object) Map(path string) Object {
 }
 
 // Items returns the objects in the list at a path.
-func (o Object) Items(path string) []Object {
-	list, _ := o.Field(path).([]any)
-	var items []Object
-	for _, item := range list {
-		if object, ok := item.(map[string]any); ok {
-			items = append(items, object)
-		}
-	}
-	return items
-}
+func (o Object) Items(path string) []Object { return nested.Maps(o, strings.Split(path, ".")...) }
 
 // Strings returns the strings in the list at a path.
 func (o Object) Strings(path string) []string {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/gitopsctl/gitopsctl/engine/forecast/internal/drain"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/english"
 )
 
 // Rule returns the effects of the changes that it knows, and reads the cluster
@@ -101,10 +102,4 @@ func Strongest(actions ...plan.NodeAction) plan.NodeAction {
 }
 
 // Few lists the first few of some names.
-func Few(names []string) string {
-	const shown = 3
-	if len(names) <= shown {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
-}
+func Few(names []string) string { return english.First(3, names) }

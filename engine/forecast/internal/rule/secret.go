@@ -3,6 +3,8 @@ package rule
 import (
 	"cmp"
 	"slices"
+
+	"github.com/gitopsctl/gitopsctl/internal/kinds"
 )
 
 // Secret is a change that may give a Secret other data: one to the Secret
@@ -20,7 +22,7 @@ func (s Secret) Is(namespace, name string) bool {
 }
 
 // Indirect reports whether the change is to an object that makes the Secret.
-func (s Secret) Indirect() bool { return s.Object.GroupKind() != SecretKind }
+func (s Secret) Indirect() bool { return s.Object.GroupKind() != kinds.Secret }
 
 // Caveat warns of what an Indirect Secret hides.
 func (s Secret) Caveat() string {

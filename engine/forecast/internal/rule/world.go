@@ -7,20 +7,12 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 	"github.com/gitopsctl/gitopsctl/internal/cluster"
-)
-
-// The core kinds that several rules read.
-var (
-	NodeKind      = schema.GroupKind{Kind: "Node"}
-	SecretKind    = schema.GroupKind{Kind: "Secret"}
-	ConfigMapKind = schema.GroupKind{Kind: "ConfigMap"}
+	"github.com/gitopsctl/gitopsctl/internal/kinds"
 )
 
 // World is the cluster on both sides of a set of changes. It reads each thing
@@ -69,7 +61,7 @@ func (w *World) Whole(ctx context.Context, change *Change) *Change {
 // Nodes returns the nodes in name order.
 func (s *Side) Nodes(ctx context.Context) ([]*corev1.Node, error) {
 	if s.nodes == nil && s.nodesErr == nil {
-		s.nodes, s.nodesErr = cluster.List[corev1.Node](ctx, s, NodeKind, "")
+		s.nodes, s.nodesErr = cluster.List[corev1.Node](ctx, s, kinds.Node, "")
 		slices.SortFunc(s.nodes, func(a, b *corev1.Node) int { return cmp.Compare(a.Name, b.Name) })
 	}
 	return s.nodes, s.nodesErr
@@ -90,6 +82,3 @@ func Filter[T any](items []T, keep func(T) bool) []T {
 func OldestFirst(a, b *corev1.Node) int {
 	return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
 }
-
-// Absent reports whether a read's error proves that there is nothing to read.
-func Absent(err error) bool { return meta.IsNoMatchError(err) || apierrors.IsNotFound(err) }

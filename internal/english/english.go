@@ -1,0 +1,26 @@
+// Package english words the counts and lists in messages.
+package english
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Count gives "1 pod" or "2 pods".
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// First lists so many of some names, and counts the rest: "a, b and 3 more". No names give "none".
+func First(shown int, names []string) string {
+	switch {
+	case len(names) == 0:
+		return "none"
+	case len(names) > shown:
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+	}
+	return strings.Join(names, ", ")
+}
