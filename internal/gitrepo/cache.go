@@ -20,7 +20,7 @@ import (
 )
 
 const (
-	// cacheVersion names the layout: KEY-COMMIT.pack and KEY-COMMIT.idx in git's formats, and KEY.lock.
+	// cacheVersion names the layout: KEY.lock, and for each commit the files below.
 	cacheVersion = "v1"
 	// cacheBytes and cacheAge bound the cache. The least recently used entries go first.
 	cacheBytes = 2 << 30
@@ -31,13 +31,20 @@ const (
 	temporaryPrefix = "tmp-"
 )
 
+// The files of an entry are named KEY-COMMIT, and these. It has either a whole pack or an increment.
+const (
+	wholeFile = ".pack"
+	indexFile = ".idx"
+	// incrementFile is a pack of what the commit adds to the one named in its baseFile.
+	incrementFile = ".part"
+	baseFile      = ".base"
+)
+
 // openPacks spares units that share a commit from each checking its pack.
 var openPacks = lru.New(8)
 
 // A cache holds the fetched commits of one repository, in a folder shared with others.
 type cache struct{ dir, key string }
-
-type downloader func(ctx context.Context, commit string, to io.Writer) error
 
 func (r *Repo) cache() (cache, error) {
 	dir := r.options.CacheDir
@@ -68,7 +75,7 @@ func (c cache) temporary() (*os.File, error) {
 }
 
 // get returns the pack with a commit, which may be abbreviated. A missing or damaged entry is fetched.
-func (c cache) get(ctx context.Context, commit string, download downloader) (store, plumbing.Hash, error) {
+func (c cache) get(ctx context.Context, commit string, from *session) (store, plumbing.Hash, error) {
 	commit = strings.ToLower(commit)
 	if p, hash := c.lookUp(commit); p != nil {
 		return p, hash, nil
@@ -86,44 +93,69 @@ func (c cache) get(ctx context.Context, commit string, download downloader) (sto
 		return p, hash, nil
 	}
 	c.evict(cacheBytes) // first, so that a full disk can recover
-	return c.fetch(ctx, commit, download)
+	if err := from.open(ctx); err != nil {
+		return nil, plumbing.ZeroHash, err
+	}
+	if objects := c.fetchIncrement(ctx, commit, from); objects != nil {
+		return objects, plumbing.NewHash(commit), nil
+	}
+	p, hash, err := c.save(commit, wholeFile, func(to io.Writer) error { return from.download(ctx, commit, to) })
+	if err != nil {
+		return nil, hash, err
+	}
+	c.offerBase(p, hash)
+	return p, hash, nil
 }
 
-func (c cache) lookUp(commit string) (*pack, plumbing.Hash) {
+// lookUp returns a nil store for an entry that is missing or damaged.
+func (c cache) lookUp(commit string) (store, plumbing.Hash) {
 	hash := plumbing.NewHash(commit)
 	if !plumbing.IsHash(commit) {
 		hash = c.expand(commit)
 	}
-	path := c.path(hash, ".pack")
+	if whole := c.open(hash, wholeFile); whole != nil {
+		return whole, hash
+	}
+	if added := c.open(hash, incrementFile); added != nil {
+		if base := c.open(readHash(c.path(hash, baseFile)), wholeFile); base != nil {
+			return layered{added, base}, hash
+		}
+	}
+	return nil, hash
+}
+
+func (c cache) open(commit plumbing.Hash, extension string) *pack {
+	path := c.path(commit, extension)
 	info, err := os.Stat(path)
 	if err != nil {
-		return nil, hash
+		return nil
 	}
 	remembered, _ := openPacks.Get(path)
 	p, _ := remembered.(*pack)
 	if p == nil || !os.SameFile(info, p.opened) || !info.ModTime().Equal(p.opened.ModTime()) || info.Size() != p.opened.Size() {
-		if p, err = openPack(path, c.path(hash, ".idx")); err != nil {
-			return nil, hash
+		if p, err = openPack(path, c.path(commit, indexFile)); err != nil {
+			return nil
 		}
 		openPacks.Add(path, p)
 	}
-	_ = os.Chtimes(c.path(hash, ".idx"), time.Time{}, time.Now()) // the last use; a read-only cache still serves
-	return p, hash
+	_ = os.Chtimes(c.path(commit, indexFile), time.Time{}, time.Now()) // the last use; a read-only cache still serves
+	return p
 }
 
 // expand returns the one cached commit that starts with prefix, or zero.
 func (c cache) expand(prefix string) plumbing.Hash {
 	files, _ := os.ReadDir(c.dir)
 	files = slices.DeleteFunc(files, func(file os.DirEntry) bool {
-		return !strings.HasPrefix(file.Name(), c.key+"-"+prefix) || filepath.Ext(file.Name()) != ".pack"
+		return !strings.HasPrefix(file.Name(), c.key+"-"+prefix) || filepath.Ext(file.Name()) != indexFile
 	})
 	if len(files) != 1 {
 		return plumbing.ZeroHash
 	}
-	return plumbing.NewHash(strings.TrimSuffix(strings.TrimPrefix(files[0].Name(), c.key+"-"), ".pack"))
+	return plumbing.NewHash(strings.TrimSuffix(strings.TrimPrefix(files[0].Name(), c.key+"-"), indexFile))
 }
 
-func (c cache) fetch(ctx context.Context, commit string, download downloader) (_ store, hash plumbing.Hash, err error) {
+// save makes an entry of the pack that write gives.
+func (c cache) save(commit, extension string, write func(io.Writer) error) (_ *pack, hash plumbing.Hash, err error) {
 	file, err := c.temporary()
 	if err != nil {
 		return nil, hash, err
@@ -135,7 +167,7 @@ func (c cache) fetch(ctx context.Context, commit string, download downloader) (_
 		}
 	}()
 	buffered := bufio.NewWriterSize(file, 256<<10)
-	err = download(ctx, commit, buffered)
+	err = write(buffered)
 	if diskErr := buffered.Flush(); diskErr != nil {
 		err = fmt.Errorf("the git cache: %w", diskErr)
 	}
@@ -153,10 +185,10 @@ func (c cache) fetch(ctx context.Context, commit string, download downloader) (_
 	if hash, err = p.findCommit(commit); err != nil {
 		return nil, hash, err
 	}
-	if err = errors.Join(c.saveIndex(index, hash), os.Rename(file.Name(), c.path(hash, ".pack"))); err != nil {
+	if err = errors.Join(c.saveIndex(index, hash), os.Rename(file.Name(), c.path(hash, extension))); err != nil {
 		return nil, hash, fmt.Errorf("the git cache: %w", err)
 	}
-	openPacks.Add(c.path(hash, ".pack"), p)
+	openPacks.Add(c.path(hash, extension), p)
 	return p, hash, nil
 }
 
@@ -171,7 +203,7 @@ func (c cache) saveIndex(index *idxfile.MemoryIndex, commit plumbing.Hash) error
 	if err := errors.Join(err, buffered.Flush(), file.Close()); err != nil {
 		return err
 	}
-	return os.Rename(file.Name(), c.path(commit, ".idx"))
+	return os.Rename(file.Name(), c.path(commit, indexFile))
 }
 
 // evict trims the whole folder to about limit bytes. What it fails to remove waits for the next time.

@@ -184,6 +184,18 @@ func (p *pack) size(hash plumbing.Hash) (int64, error) {
 	return p.reader.GetSizeByOffset(offset)
 }
 
+func (p *pack) has(hash plumbing.Hash) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	_, err := p.reader.FindOffset(hash)
+	return err == nil
+}
+
+func (p *pack) count() int {
+	count, _ := p.reader.Count() // an index in memory cannot fail
+	return int(count)
+}
+
 // findCommit returns the one commit whose hash starts with prefix.
 func (p *pack) findCommit(prefix string) (plumbing.Hash, error) {
 	entries, err := p.reader.Entries()

@@ -2,7 +2,8 @@
 //
 // It never keeps a clone up to date. A ref is resolved by listing the remote,
 // and each commit is fetched alone, without history, into a cache entry that
-// never changes. Force-pushes therefore need no handling.
+// never changes. Force-pushes therefore need no handling. In a large tree, an
+// entry holds only what its commit adds to an earlier entry.
 package gitrepo
 
 import (
@@ -167,7 +168,7 @@ func (r *Repo) findRemote(ctx context.Context, ref string) (store, plumbing.Hash
 	if err != nil {
 		return nil, plumbing.ZeroHash, err
 	}
-	return cache.get(ctx, commit, s.download)
+	return cache.get(ctx, commit, s)
 }
 
 // explain names the repository in an error, and keeps its credentials out.

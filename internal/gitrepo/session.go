@@ -86,7 +86,7 @@ func (s *session) download(ctx context.Context, commit string, to io.Writer) err
 		return err
 	}
 	if want, ok := s.directWant(commit); ok {
-		pack, err := s.request(ctx, []plumbing.Hash{want}, true)
+		pack, err := s.request(ctx, []plumbing.Hash{want}, true, nil)
 		if err == nil {
 			return copyPack(to, pack, s.repo.options.MaxBytes)
 		}
@@ -105,11 +105,25 @@ func (s *session) download(ctx context.Context, commit string, to io.Writer) err
 	if len(tips) == 0 {
 		return errNoSuchCommit(commit)
 	}
-	pack, err := s.request(ctx, tips, false)
+	pack, err := s.request(ctx, tips, false, nil)
 	if err != nil {
 		return err
 	}
 	return copyPack(to, pack, s.repo.options.MaxBytes)
+}
+
+// downloadSince writes a thin pack of what the commit adds to base. A server that no longer has base sends it all.
+func (s *session) downloadSince(ctx context.Context, commit string, base plumbing.Hash, to io.Writer) error {
+	want, ok := s.directWant(commit)
+	if !ok || !s.advertised.Capabilities.Supports(capability.Shallow) {
+		return errors.ErrUnsupported
+	}
+	defer s.close()
+	pack, err := s.request(ctx, []plumbing.Hash{want}, true, []plumbing.Hash{base})
+	if err != nil {
+		return err
+	}
+	return copyPack(to, pack, min(maxIncrementBytes, s.repo.options.MaxBytes))
 }
 
 // directWant returns what to ask for to get just this commit, if the server allows that.
@@ -129,10 +143,14 @@ func (s *session) directWant(commit string) (plumbing.Hash, bool) {
 	return hash, a.Capabilities.Supports(capability.AllowReachableSHA1InWant) || a.Capabilities.Supports(capability.AllowTipSHA1InWant)
 }
 
-// request asks for a pack. It claims to have nothing, so there is nothing to negotiate.
-func (s *session) request(ctx context.Context, wants []plumbing.Hash, shallow bool) (io.Reader, error) {
+// request asks for a pack. It names at once the commits that it has, without their history, so there is nothing to negotiate.
+func (s *session) request(ctx context.Context, wants []plumbing.Hash, shallow bool, haves []plumbing.Hash) (io.Reader, error) {
 	request := packp.NewUploadPackRequestFromCapabilities(s.advertised.Capabilities)
-	request.Capabilities.Delete(capability.ThinPack)
+	// From a shallow fetch, git leaves out the files that we have only if the pack may be thin.
+	if len(haves) == 0 {
+		request.Capabilities.Delete(capability.ThinPack)
+	}
+	request.Haves, request.Shallows = haves, haves
 	request.Wants = wants
 	if shallow && s.advertised.Capabilities.Supports(capability.Shallow) {
 		request.Depth = packp.DepthCommits(1)
@@ -141,7 +159,8 @@ func (s *session) request(ctx context.Context, wants []plumbing.Hash, shallow bo
 		}
 	}
 	var message bytes.Buffer
-	if err := errors.Join(request.UploadRequest.Encode(&message), pktline.NewEncoder(&message).EncodeString("done\n")); err != nil {
+	err := errors.Join(request.UploadRequest.Encode(&message), request.UploadHaves.Encode(&message, false), pktline.NewEncoder(&message).EncodeString("done\n"))
+	if err != nil {
 		return nil, err
 	}
 	if err := s.connection.send(ctx, message.Bytes()); err != nil {
