@@ -80,7 +80,7 @@ func (b *bench) measureController(ctx context.Context, c *cluster, name string, 
 	defer func() {
 		controller.Signal(os.Interrupt)
 		whole, exitErr := controller.finish()
-		startUp.peakMiB = whole.peakMiB
+		startUp.cpuSeconds, startUp.peakMiB = whole.cpuSeconds, whole.peakMiB
 		b.results.add(name+"start to all Ready", startUp)
 		err = errors.Join(err, exitErr)
 	}()

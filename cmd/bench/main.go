@@ -30,7 +30,7 @@ type bench struct {
 }
 
 var rows = map[string]func(*bench, context.Context) error{
-	"sync": (*bench).syncRow, "scale": (*bench).scaleRow, "forecast": (*bench).forecastRow, "controller": (*bench).controllerRow,
+	"sync": (*bench).syncRow, "existing": (*bench).existingRow, "scale": (*bench).scaleRow, "forecast": (*bench).forecastRow, "controller": (*bench).controllerRow,
 }
 
 func main() {
@@ -50,7 +50,7 @@ func main() {
 
 func run(ctx context.Context) (err error) {
 	var b bench
-	chosen := flag.String("rows", "sync,scale,forecast,controller", "what to measure")
+	chosen := flag.String("rows", "sync,existing,scale,forecast,controller", "what to measure")
 	flag.StringVar(&b.binary, "binary", "bin/gitopsctl", "the gitopsctl to measure")
 	flag.IntVar(&b.rounds, "rounds", 3, "runs behind each median")
 	flag.IntVar(&b.objects, "objects", 2000, "objects in the sync row; the scale row also takes ten times as many")

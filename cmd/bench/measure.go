@@ -33,7 +33,7 @@ func start(ctx context.Context, home, kubeconfig string, command ...string) (_ *
 // finish waits for the program, which must exit with 0.
 func (p *program) finish() (sample, error) {
 	state := p.Wait()
-	s := sample{seconds: time.Since(p.started).Seconds(), peakMiB: peakMiB(state)}
+	s := sample{seconds: time.Since(p.started).Seconds(), cpuSeconds: (state.UserTime() + state.SystemTime()).Seconds(), peakMiB: peakMiB(state)}
 	if !state.Success() {
 		log := p.stderr.Bytes()
 		return s, fmt.Errorf("%v: %s\n%s", p.command, state, log[max(0, len(log)-4000):])

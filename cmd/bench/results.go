@@ -11,6 +11,8 @@ import (
 // A sample is what one run cost.
 type sample struct {
 	seconds, peakMiB float64
+	// cpuSeconds is the program's own. What it leaves of the machine goes to the control plane.
+	cpuSeconds float64
 	// writes counts those to the unit's objects, so not dry runs, Leases or the inventory.
 	requests, writes float64
 }
@@ -48,10 +50,11 @@ func (r *results) median(name string) sample {
 		return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
 	}
 	return sample{
-		seconds:  of(func(s sample) float64 { return s.seconds }),
-		peakMiB:  of(func(s sample) float64 { return s.peakMiB }),
-		requests: of(func(s sample) float64 { return s.requests }),
-		writes:   of(func(s sample) float64 { return s.writes }),
+		seconds:    of(func(s sample) float64 { return s.seconds }),
+		cpuSeconds: of(func(s sample) float64 { return s.cpuSeconds }),
+		peakMiB:    of(func(s sample) float64 { return s.peakMiB }),
+		requests:   of(func(s sample) float64 { return s.requests }),
+		writes:     of(func(s sample) float64 { return s.writes }),
 	}
 }
 
@@ -76,14 +79,14 @@ func (r *results) target(what string, got float64, bound string, want float64, m
 
 func (r *results) print(out io.Writer) error {
 	w := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
-	fmt.Fprintln(w, "WORK\tSECONDS\tRANGE\tREQUESTS\tWRITES\tPEAK MiB")
+	fmt.Fprintln(w, "WORK\tSECONDS\tRANGE\tREQUESTS\tWRITES\tCPU SECONDS\tPEAK MiB")
 	for _, name := range r.names {
 		m, times := r.median(name), r.sorted(name, func(s sample) float64 { return s.seconds })
-		peak := "-" // for a stretch in the life of a process
+		process := "-\t-" // for a stretch in the life of a process
 		if m.peakMiB > 0 {
-			peak = fmt.Sprintf("%.0f", m.peakMiB)
+			process = fmt.Sprintf("%.2f\t%.0f", m.cpuSeconds, m.peakMiB)
 		}
-		fmt.Fprintf(w, "%s\t%.3f\t%.3f-%.3f\t%.0f\t%.0f\t%s\n", name, m.seconds, times[0], times[len(times)-1], m.requests, m.writes, peak)
+		fmt.Fprintf(w, "%s\t%.3f\t%.3f-%.3f\t%.0f\t%.0f\t%s\n", name, m.seconds, times[0], times[len(times)-1], m.requests, m.writes, process)
 	}
 	fmt.Fprintln(w, "\nTARGET\tMEASURED\tWANTED")
 	for _, line := range r.targets {

@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"os"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/gitopsctl/gitopsctl/internal/sandbox/programs"
 )
 
@@ -14,41 +17,73 @@ func (b *bench) sync(u unit) []string {
 	return []string{b.binary, "sync", u.dir, "--name", u.name, "--wait=false", "--timeout=1h"}
 }
 
-// syncRow measures a first sync, one with nothing changed and one with one change, beside the peers.
-func (b *bench) syncRow(ctx context.Context) error {
-	u, unitErr := b.writeUnit("apps", b.objects, 1)
+const ours = "gitopsctl sync"
+
+// contend gives gitopsctl and each of its peers a turn at one unit, each on a cluster of its own.
+func (b *bench) contend(ctx context.Context, u unit, turn func(c *cluster, name string, command []string) error) error {
 	kubectl, kubectlErr := programs.Path(ctx, "kubectl")
 	self, selfErr := os.Executable()
-	if err := errors.Join(unitErr, kubectlErr, selfErr); err != nil {
+	if err := errors.Join(kubectlErr, selfErr); err != nil {
 		return err
 	}
-	ours := func() error {
-		return b.withCluster(ctx, func(c *cluster) error {
-			return errors.Join(
-				b.firstAndUnchanged(ctx, c, "gitopsctl sync", b.sync(u)),
-				b.measure(ctx, c, "unchanged: gitopsctl plan", b.binary, "plan", u.dir, "--name", u.name, "--detailed-exitcode"),
-				u.writeApp(0, 0, "second"),
-				b.measure(ctx, c, "one changed: gitopsctl sync", b.sync(u)...),
-				u.writeApp(0, 0, "first"))
-		})
+	contender := func(name string, command ...string) func() error {
+		return func() error { return b.withCluster(ctx, func(c *cluster) error { return turn(c, name, command) }) }
 	}
-	peer := func(name string, command ...string) func() error {
-		return func() error {
-			return b.withCluster(ctx, func(c *cluster) error { return b.firstAndUnchanged(ctx, c, name, command) })
+	return b.alternate(
+		contender(ours, b.sync(u)...),
+		contender("Flux", self, peerCommand, "flux", u.dir),
+		contender("kubectl", kubectl, "apply", "--server-side", "-f", u.dir),
+		contender("bare", self, peerCommand, "bare", u.dir))
+}
+
+func (r *results) firstSyncTargets(work string) {
+	r.atLeast(work+"times as fast as Flux", r.timeRatio(work+"Flux", work+ours), 2)
+	r.atLeast(work+"times as fast as kubectl", r.timeRatio(work+"kubectl", work+ours), 1.5)
+	r.atMost(work+"times as long as a bare dry run and write", r.timeRatio(work+ours, work+"bare"), 1.3)
+}
+
+// existingRow measures a first sync into a Namespace that exists, where the server validates each object.
+func (b *bench) existingRow(ctx context.Context) error {
+	const work = "first, Namespace exists: "
+	u, err := b.writeUnit("apps", b.objects, 1)
+	if err != nil {
+		return err
+	}
+	err = b.contend(ctx, u, func(c *cluster, name string, command []string) error {
+		namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: u.name + "-0"}}
+		if _, err := c.Client.CoreV1().Namespaces().Create(ctx, namespace, metav1.CreateOptions{}); err != nil {
+			return err
 		}
+		return b.measure(ctx, c, work+name, command...)
+	})
+	if err == nil {
+		b.results.firstSyncTargets(work)
 	}
-	err := b.alternate(ours,
-		peer("Flux", self, peerCommand, "flux", u.dir),
-		peer("kubectl", kubectl, "apply", "--server-side", "-f", u.dir),
-		peer("bare", self, peerCommand, "bare", u.dir))
+	return err
+}
+
+// syncRow measures a first sync, one with nothing changed and one with one change.
+func (b *bench) syncRow(ctx context.Context) error {
+	u, err := b.writeUnit("apps", b.objects, 1)
+	if err != nil {
+		return err
+	}
+	err = b.contend(ctx, u, func(c *cluster, name string, command []string) error {
+		if err := b.firstAndUnchanged(ctx, c, name, command); err != nil || name != ours {
+			return err
+		}
+		return errors.Join(
+			b.measure(ctx, c, "unchanged: gitopsctl plan", b.binary, "plan", u.dir, "--name", u.name, "--detailed-exitcode"),
+			u.writeApp(0, 0, "second"),
+			b.measure(ctx, c, "one changed: "+ours, command...),
+			u.writeApp(0, 0, "first"))
+	})
 	if err != nil {
 		return err
 	}
 
 	r := &b.results
-	r.atLeast("first sync: times as fast as Flux", r.timeRatio("first: Flux", "first: gitopsctl sync"), 2)
-	r.atLeast("first sync: times as fast as kubectl", r.timeRatio("first: kubectl", "first: gitopsctl sync"), 1.5)
-	r.atMost("first sync: times as long as a bare dry run and write", r.timeRatio("first: gitopsctl sync", "first: bare"), 1.3)
+	r.firstSyncTargets("first: ")
 	for _, name := range []string{"unchanged: gitopsctl sync", "unchanged: gitopsctl plan"} {
 		r.atLeast(name+": times as fast as Flux", r.timeRatio("unchanged: Flux", name), 8)
 		r.atLeast(name+": times as fast as kubectl", r.timeRatio("unchanged: kubectl", name), 10)
