@@ -62,7 +62,7 @@ func (d *draft) assess(ctx context.Context) {
 	if d.user != nil {
 		reader = d.user
 	}
-	for i, result := range track.Assess(ctx, reader, d.health, d.now(), objects) {
+	for i, result := range track.Assess(ctx, reader, d.health, d.stateTime(), objects) {
 		switch m := members[i]; {
 		case m.preview.Finished:
 			m.health = d.outcome(ctx, m)
@@ -101,7 +101,7 @@ func (d *draft) addOutsiders(ctx context.Context, declared []plan.Edge) {
 }
 
 func (d *draft) impact(ctx context.Context) (*forecast.Impact, error) {
-	return forecast.Assess(ctx, d.state, d.options.Disruptors, changesOf(d.where((*member).changes)), d.now())
+	return forecast.Assess(ctx, d.state, d.options.Disruptors, changesOf(d.where((*member).changes)), d.stateTime())
 }
 
 // simulate forecasts the disruption on the cluster as the steps before it will leave it.

@@ -32,6 +32,7 @@ type Options struct {
 	// ClusterName is what gates and snapshots call the cluster.
 	ClusterName string
 	// Now is the clock of gates, forecasts and health rules; time.Now if nil.
+	// The last two go by a snapshot's own time, if it has one.
 	Now func() time.Time
 }
 

@@ -81,7 +81,7 @@ func (e *Engine) savedHealth(ctx context.Context) ([]plan.ObjectHealth, error) {
 	for i, object := range objects {
 		refs[i] = plan.RefOf(object.Content())
 	}
-	return newHealthSheet(refs, track.Assess(ctx, e.snapshot, e.health, e.now(), objects), objects).lines(), nil
+	return newHealthSheet(refs, track.Assess(ctx, e.snapshot, e.health, e.stateTime(), objects), objects).lines(), nil
 }
 
 // watchHealth keeps the followed results up to date until there is nothing more to wait for.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -10,12 +11,11 @@ import (
 
 // WhatIf forecasts a drain or a loss of nodes, with no source. It writes nothing.
 func (e *Engine) WhatIf(ctx context.Context, question forecast.Question) (plan.Forecast, error) {
-	now := e.SnapshotTime()
-	if now.IsZero() {
-		now = e.now()
-	}
-	return forecast.WhatIf(ctx, e.state, question, now)
+	return forecast.WhatIf(ctx, e.state, question, e.stateTime())
 }
+
+// stateTime is the clock by which to judge objects: in a snapshot, they have not aged since.
+func (e *Engine) stateTime() time.Time { return cmp.Or(e.SnapshotTime(), e.now()) }
 
 // SnapshotTime is when an offline Engine's snapshot was taken. It is zero for a
 // kubectl dump, and for a live cluster.

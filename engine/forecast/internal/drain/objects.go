@@ -122,6 +122,7 @@ type podSpec struct {
 	PreemptionPolicy          corev1.PreemptionPolicy           `json:"preemptionPolicy"`
 	SchedulerName             string                            `json:"schedulerName"`
 	SchedulingGates           []struct{}                        `json:"schedulingGates"`
+	ReadinessGates            []struct{}                        `json:"readinessGates"`
 	ResourceClaims            []struct{}                        `json:"resourceClaims"`
 	ImagePullSecrets          []corev1.LocalObjectReference     `json:"imagePullSecrets"`
 	Volumes                   []podVolume                       `json:"volumes"`

@@ -51,6 +51,7 @@ func TestWhetherAReplacementFits(t *testing.T) {
 		},
 		{name: "another scheduler", cluster: []any{a, nodes("b"), web("1", "schedulerName: volcano"), one}, want: "at-risk", says: []string{"volcano"}},
 		{name: "resource claims", cluster: []any{a, nodes("b"), web("1", "resourceClaims: [{name: gpu}]"), one}, want: "at-risk", says: []string{"resourceClaims"}},
+		{name: "readiness gates", cluster: []any{a, nodes("b"), web("1", "readinessGates: [{conditionType: lb}]"), one}, want: "at-risk", says: []string{"readinessGates"}},
 		{name: "which matter only for pods that move", cluster: []any{a, nodes("b"), web("1", ""), app{name: "db", on: "b", spec: "schedulerName: volcano"}, one}, want: "safe"},
 	})
 }

@@ -144,6 +144,9 @@ func unmodelledIn(spec *podSpec) []string {
 	if len(spec.SchedulingGates) > 0 {
 		found = append(found, "its schedulingGates are not simulated")
 	}
+	if len(spec.ReadinessGates) > 0 {
+		found = append(found, "its readinessGates are not simulated")
+	}
 	if len(spec.ResourceClaims) > 0 {
 		found = append(found, "its resourceClaims (dynamic resource allocation) are not simulated")
 	}
