@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"k8s.io/client-go/rest"
 
 	"github.com/gitopsctl/gitopsctl/engine/forecast"
 	"github.com/gitopsctl/gitopsctl/engine/internal/inventory"
+	"github.com/gitopsctl/gitopsctl/engine/internal/pools"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 	"github.com/gitopsctl/gitopsctl/health"
 	"github.com/gitopsctl/gitopsctl/internal/cluster"
@@ -122,6 +124,12 @@ func (e *Engine) unitObjects(ctx context.Context, unit plan.Unit) (refs []plan.R
 	for _, ref := range refs {
 		if entry, _ := inv.Get(ref); entry.Outcome.Status != "" {
 			finished[ref] = resultOf(entry.Outcome)
+		}
+	}
+	// What a pool is still rolling out is not done, however its objects look.
+	for _, rollout := range inv.Rollouts() {
+		if pool := pools.Ref(rollout.Pool); !slices.Contains(refs, pool) {
+			refs = append(refs, pool)
 		}
 	}
 	return refs, finished, nil

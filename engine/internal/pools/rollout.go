@@ -170,7 +170,7 @@ func (r *Rollout) Unfinished() []Unfinished {
 	for _, pool := range r.rolling() {
 		left = append(left, Unfinished{
 			ObjectHealth: plan.ObjectHealth{
-				Object: plan.Ref{Group: mco.Group, Kind: mco.PoolKind.Kind, Name: pool.record.Pool},
+				Object: Ref(pool.record.Pool),
 				Status: string(pool.last.status), Reason: pool.last.reason, Message: pool.last.message,
 			},
 			Final: pool.last.final, Followed: pool.followed, Record: pool.record,
@@ -202,4 +202,9 @@ func read(ctx context.Context, state cluster.Reader) (map[string]view, error) {
 		views[pool.Name] = view{pool: pool, nodes: members[pool]}
 	}
 	return views, nil
+}
+
+// Ref names a pool as an object.
+func Ref(pool string) plan.Ref {
+	return plan.Ref{Group: mco.Group, Kind: mco.PoolKind.Kind, Name: pool}
 }
