@@ -192,12 +192,7 @@ func (c *controller) reached(commit string) error {
 
 func planOf(t *testing.T, kubeconfig, source, unit string) plan.Plan {
 	t.Helper()
-	result := clitest.Run(t, kubeconfig, "plan", source, "--name", unit, "-o", "json")
-	var p plan.Plan
-	if err := json.Unmarshal([]byte(result.Stdout), &p); err != nil {
-		t.Fatalf("plan: %v: %s", err, result)
-	}
-	return p
+	return clitest.JSON[plan.Plan](t, clitest.Run(t, kubeconfig, "plan", source, "--name", unit, "-o", "json"))
 }
 
 func must(t *testing.T, err error) {

@@ -36,7 +36,7 @@ spec:
     substituteFrom: [{kind: ConfigMap, name: vars}, {kind: Secret, name: vars}, {kind: Secret, name: none, optional: true}]
 `, w.ns, w.git.URL)
 	offline := clitest.Command{Stdin: flux}.Run(t, "create", "--from", "-", "--export")
-	w.contains(offline.Stdout, "kind: GitSync", "prune: false")
+	clitest.WantIn(t, offline.Stdout, "kind: GitSync", "prune: false")
 	if result := (clitest.Command{Kubeconfig: w.Kubeconfig, Stdin: flux}).Run(t, "create", "--from", "-"); result.Code != 0 {
 		t.Fatal(result)
 	}
@@ -81,7 +81,7 @@ func TestHelmValuesAndDecryption(t *testing.T) {
 	sealed.await("Failed", "encrypted")
 	sealed.patch(`{"spec":{"decryption":{"secretRef":{"name":"` + w.ns + `-age"}}}}`)
 	sealed.awaitSynced(commit)
-	w.contains(w.Kubectl(t, "get", "secret", "pull-secret", "-n", w.ns, "-o", `go-template={{index .data ".dockerconfigjson" | base64decode}}`), `"auths"`)
+	clitest.WantIn(t, w.Kubectl(t, "get", "secret", "pull-secret", "-n", w.ns, "-o", `go-template={{index .data ".dockerconfigjson" | base64decode}}`), `"auths"`)
 }
 
 func TestCommandsRefuseBadInput(t *testing.T) {

@@ -58,7 +58,7 @@ func TestAHeldRebootIsApproved(t *testing.T) {
 		t.Errorf("the forecast is %+v", f)
 	}
 	w.wantValue("a", "1")
-	w.contains(w.cli("status", u.name), "Reboots 3 nodes", "gitopsctl approve "+u.String()+" "+held.Plan.ID)
+	clitest.WantIn(t, w.cli("status", u.name), "Reboots 3 nodes", "gitopsctl approve "+u.String()+" "+held.Plan.ID)
 	w.refused(w.Kubeconfig, "is now "+held.Plan.ID, "approve", u.name, "0123456789ab", "--reason", "stale")
 	whatToType := "\n  gitopsctl approve " + u.String() + " " + held.Plan.ID + " --reason "
 	w.refused(w.Kubeconfig, whatToType, "approve", u.name)
@@ -80,7 +80,7 @@ func TestAHeldRebootIsApproved(t *testing.T) {
 	u.await("Unhealthy", "MachineConfigPool worker", commit)
 
 	w.Kubectl(t, "delete", "-n", elsewhere, "pdb", "ledger")
-	w.contains(u.awaitSynced(commit).raw, `"approvedBy":"admin"`)
+	clitest.WantIn(t, u.awaitSynced(commit).raw, `"approvedBy":"admin"`)
 	if rebooted := nodes.Rebooted(); len(rebooted) != 3 {
 		t.Errorf("synced, with only %v rebooted", rebooted)
 	}
@@ -123,7 +123,7 @@ func TestManualModeAndTheRulesOfApprovals(t *testing.T) {
 	if result := clitest.Run(t, editor, "approve", u.name, id, "--reason", "mine"); result.Code != 0 {
 		t.Fatal(result)
 	}
-	w.contains(u.awaitSynced(commit).raw, "system:serviceaccount:"+w.ns+":default")
+	clitest.WantIn(t, u.awaitSynced(commit).raw, "system:serviceaccount:"+w.ns+":default")
 
 	// Drift goes through the gate, and the same plan a second time needs a second approval.
 	w.tamper("a")

@@ -295,13 +295,6 @@ func (w *world) awaitPage(url string, texts ...string) string {
 	return string(page)
 }
 
-func (w *world) contains(text string, wanted ...string) {
-	w.t.Helper()
-	if lost := missing(text, wanted); lost != "" {
-		w.t.Errorf("want %q in:\n%s", lost, text)
-	}
-}
-
 func missing(text string, wanted []string) string {
 	for _, want := range wanted {
 		if !strings.Contains(text, want) {

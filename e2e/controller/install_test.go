@@ -20,7 +20,7 @@ func TestTheInstallPassesPodSecurityAndOurPolicies(t *testing.T) {
 	w := newWorld(t)
 	// The namespace enforces the restricted level, so pods that run have passed it.
 	w.Kubectl(t, "wait", "-n", system, "deployment/gitopsctl-controller", "--for=jsonpath={.status.readyReplicas}=2", "--timeout=2m")
-	w.contains(w.Kubectl(t, "get", "namespace", system, "--show-labels"), "pod-security.kubernetes.io/enforce=restricted")
+	clitest.WantIn(t, w.Kubectl(t, "get", "namespace", system, "--show-labels"), "pod-security.kubernetes.io/enforce=restricted")
 
 	exported := clitest.Run(t, "", "install", "--export")
 	if _, err := w.TryKubectl(t, exported.Stdout, "apply", "--server-side", "--dry-run=server", "--warnings-as-errors", "-f", "-"); err != nil {

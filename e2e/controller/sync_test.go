@@ -11,6 +11,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/gitopsctl/gitopsctl/internal/sandbox/clitest"
 	"github.com/gitopsctl/gitopsctl/internal/sandbox/sandboxtest"
 )
 
@@ -20,12 +21,12 @@ func TestCommitsAreAppliedAndCanBeSeen(t *testing.T) {
 	metrics, probes := w.freeAddress(), w.freeAddress()
 	first := w.commit(map[string]string{"a.yaml": configMap("a", "1"), "b.yaml": configMap("b", "1")})
 	u := w.create("app")
-	w.contains(w.cli("status", u.name), "is Pending", "no controller is running")
+	clitest.WantIn(t, w.cli("status", u.name), "is Pending", "no controller is running")
 
 	controller := w.startController("--metrics-address", metrics, "--probe-address", probes)
 	w.Kubectl(t, "wait", "-n", system, "gitsync/"+u.name, "--for=condition=Ready", "--timeout=2m")
 	w.wantValue("a", "1")
-	w.contains(w.Kubectl(t, "get", "-n", system, "gitsync", u.name), "True", "Synced")
+	clitest.WantIn(t, w.Kubectl(t, "get", "-n", system, "gitsync", u.name), "True", "Synced")
 
 	w.commit(map[string]string{"a.yaml": configMap("a", "2")})
 	second := w.repo.Remove(t, "b.yaml")
@@ -33,8 +34,8 @@ func TestCommitsAreAppliedAndCanBeSeen(t *testing.T) {
 	w.wantValue("a", "2")
 	w.wantValue("b", absent)
 	u.awaitEvent("Synced", second[:12])
-	w.contains(w.cli("status", u.name), "is Synced", second, first[:12])
-	w.contains(w.cli("status"), u.String())
+	clitest.WantIn(t, w.cli("status", u.name), "is Synced", second, first[:12])
+	clitest.WantIn(t, w.cli("status"), u.String())
 
 	// Rolling back is pinning, by the abbreviation that status prints.
 	u.patch(`{"spec":{"source":{"ref":"` + first[:12] + `"}}}`)
@@ -48,7 +49,7 @@ func TestCommitsAreAppliedAndCanBeSeen(t *testing.T) {
 		fmt.Sprintf(`gitopsctl_gitsync_state{gitsync=%q,gitsync_namespace="gitops-system",reason="Synced"} 1`, u.name))
 	alerts, err := os.ReadFile("../../examples/controller/alerts.yaml")
 	w.check(err)
-	w.contains(page, regexp.MustCompile(`gitopsctl_\w+|leader_election_\w+`).FindAllString(string(alerts), -1)...)
+	clitest.WantIn(t, page, regexp.MustCompile(`gitopsctl_\w+|leader_election_\w+`).FindAllString(string(alerts), -1)...)
 
 	controller.Signal(os.Interrupt)
 	result := controller.Wait()
@@ -83,7 +84,7 @@ func TestDriftIsRepairedByWatching(t *testing.T) {
 	w.cli("suspend", u.name)
 	u.await("Suspended")
 	w.tamper("a")
-	w.contains(w.cli("status", u.name), "gitopsctl resume")
+	clitest.WantIn(t, w.cli("status", u.name), "gitopsctl resume")
 	w.wantValue("a", "tampered")
 	w.cli("resume", u.name)
 	w.awaitValue("a", "1")
@@ -120,7 +121,7 @@ func TestABadCommitIsOvertakenByItsFix(t *testing.T) {
 	w.wantValue("late", absent)
 
 	fix := w.commit(map[string]string{"bad/web.yaml": deployment("web:2") + configMap("early", "1") + inWave(configMap("late", "1"))})
-	w.contains(u.awaitSynced(fix).raw, `"outcome":"Superseded"`)
+	clitest.WantIn(t, u.awaitSynced(fix).raw, `"outcome":"Superseded"`)
 	w.wantValue("late", "1")
 }
 
@@ -131,7 +132,7 @@ func TestAnUnhealthyUnitGoesOnOnceItRecovers(t *testing.T) {
 	w.startController()
 	u := w.create("app", "--timeout", "1s", "--interval", "1h")
 	u.await("Unhealthy", "unschedulable")
-	w.contains(w.cli("status", u.name), "Deployment "+w.ns+"/web", "unschedulable")
+	clitest.WantIn(t, w.cli("status", u.name), "Deployment "+w.ns+"/web", "unschedulable")
 	w.Kubectl(t, "wait", "-n", system, "gitsync/"+u.name, "--for=condition=Stalled")
 	w.wantValue("late", absent)
 

@@ -26,8 +26,9 @@ func TestAStuckPoolIsDegradedAndItsRepairGoesThrough(t *testing.T) {
 	if ownWords == "" {
 		t.Fatalf("%s is not the node that is stuck: %s", node, result)
 	}
-	wantText(t, result, "MachineConfigPool worker", "Degraded", node, ownWords)
-	wantText(t, o.run(t, exitUnhealthy, "sync", stuck, "--timeout", "1h"), "MachineConfigPool worker", "Degraded", node)
+	clitest.WantIn(t, result.Output(), "MachineConfigPool worker", "Degraded", node, ownWords)
+	clitest.WantIn(t, o.run(t, exitUnhealthy, "sync", stuck, "--timeout", "1h").Output(), "MachineConfigPool worker", "Degraded", node)
+	clitest.WantIn(t, o.run(t, exitUnhealthy, "health").Output(), "MachineConfigPool worker", "Degraded")
 
 	// The stuck drain resumes as soon as the budget allows, so this one leaves room for a pod that is still starting.
 	repair := files(t, kernelArgument(o.unit, "worker", "e"), budget(o.unit, 2))
@@ -94,5 +95,5 @@ func TestAPoolThatNeverStartsHasNotFinished(t *testing.T) {
 	t.Cleanup(func() { o.Kubectl(t, "delete", "machineconfig", o.unit) })
 	commit := files(t, kernelArgument(o.unit, "worker", "g"))
 	result := o.run(t, exitUnhealthy, "sync", commit, "--approve", o.plan(t, exitHeld, commit).ID, "--timeout", "2s")
-	wantText(t, result, "MachineConfigPool worker", "waiting for the machine-config operator")
+	clitest.WantIn(t, result.Output(), "MachineConfigPool worker", "waiting for the machine-config operator")
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 	"github.com/gitopsctl/gitopsctl/internal/sandbox"
+	"github.com/gitopsctl/gitopsctl/internal/sandbox/clitest"
 )
 
 func TestACommitThatLoosensABudgetAndRebootsIsSafe(t *testing.T) {
@@ -33,7 +34,7 @@ func TestACommitThatLoosensABudgetAndRebootsIsSafe(t *testing.T) {
 	}
 	result := o.run(t, 0, "sync", commit, "--approve", p.ID)
 	o.wantRebooted(t, workers...)
-	wantText(t, result, `kubectl patch machineconfigpool worker --type merge -p '{"spec":{"paused":true}}'`, "2 of 2 nodes updated")
+	clitest.WantIn(t, result.Output(), `kubectl patch machineconfigpool worker --type merge -p '{"spec":{"paused":true}}'`, "2 of 2 nodes updated")
 }
 
 func TestAnApprovalLapsesWhenTheForecastTurnsBlocked(t *testing.T) {
@@ -60,7 +61,7 @@ func TestAnApprovalLapsesWhenTheForecastTurnsBlocked(t *testing.T) {
 		return nil
 	})
 	result := run(t, proxy.Kubeconfig, exitHeld, "sync", commit, "--name", o.unit, "--approve", id)
-	wantText(t, result, "lapsed", "PodDisruptionBudget")
+	clitest.WantIn(t, result.Output(), "lapsed", "PodDisruptionBudget")
 	if o.exists(t, "machineconfig", o.unit) || !o.exists(t, "configmap", "first", "-n", o.unit) {
 		t.Errorf("want the ConfigMap written and the MachineConfig not: %s", result)
 	}

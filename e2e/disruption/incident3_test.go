@@ -97,7 +97,7 @@ func TestIncident3(t *testing.T) {
 		before := o.pullSecret(t)
 		id := o.plan(t, exitHeld, overlay, withKey).ID
 		held := o.run(t, exitHeld, "sync", overlay, withKey)
-		wantText(t, held, "Reboots 3 nodes", id)
+		clitest.WantIn(t, held.Output(), "Reboots 3 nodes", id)
 		if o.pullSecret(t) != before || !o.exists(t, "configmap", "registry-contacts") {
 			t.Fatalf("want the ConfigMap written and the Secret not: %s", held)
 		}
@@ -130,6 +130,6 @@ func TestIncident3(t *testing.T) {
 	})
 
 	t.Run("with no cluster at all, it is still named", func(t *testing.T) {
-		wantText(t, run(t, "", exitHeld, append([]string{"plan"}, pullRequest(t)...)...), "openshift-config/pull-secret", "reboot from 4.6", "none from 4.7.4")
+		clitest.WantIn(t, run(t, "", exitHeld, append([]string{"plan"}, pullRequest(t)...)...).Output(), "openshift-config/pull-secret", "reboot from 4.6", "none from 4.7.4")
 	})
 }

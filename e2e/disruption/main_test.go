@@ -3,7 +3,6 @@
 package disruption_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -70,29 +69,12 @@ func (o *openShift) plan(t *testing.T, code int, args ...string) *plan.Plan {
 
 func run(t *testing.T, kubeconfig string, code int, args ...string) clitest.Result {
 	t.Helper()
-	result := clitest.Run(t, kubeconfig, args...)
-	if result.Code != code {
-		t.Fatalf("%s: want exit code %d, got %s", args, code, result)
-	}
-	return result
+	return clitest.Want(t, clitest.Run(t, kubeconfig, args...), code)
 }
 
 func planOf(t *testing.T, kubeconfig string, code int, args ...string) *plan.Plan {
 	t.Helper()
-	var p plan.Plan
-	if err := json.Unmarshal([]byte(run(t, kubeconfig, code, append([]string{"plan", "-o", "json"}, args...)...).Stdout), &p); err != nil {
-		t.Fatal(err)
-	}
-	return &p
-}
-
-func wantText(t *testing.T, result clitest.Result, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(result.Stdout+result.Stderr, part) {
-			t.Errorf("want %q in %s", part, result)
-		}
-	}
+	return clitest.JSON[*plan.Plan](t, run(t, kubeconfig, code, append([]string{"plan", "-o", "json"}, args...)...))
 }
 
 // wantRebooted also checks that no rollout is under way, without waiting for one to end.

@@ -61,13 +61,13 @@ func TestEverySourceOfStateGivesTheSameForecast(t *testing.T) {
 	}
 	partial := runJSON[plan.Forecast](t, "", exitHeld, "forecast", "--drain", "node-2", "--snapshot", filepath.Join(dir, "partial"))
 	wantVerdict(t, partial, plan.ForecastUnknown)
-	wantIn(t, strings.Join(partial.Unchecked, "\n"), "PodDisruptionBudget")
+	clitest.WantIn(t, strings.Join(partial.Unchecked, "\n"), "PodDisruptionBudget")
 
 	if safe := run(t, c.Kubeconfig, 0, "forecast", "--drain", "node-1", "node-3", "-o", "json").Stdout; strings.Contains(safe, "null") {
 		t.Errorf("a list is null in %s", safe)
 	}
-	wantIn(t, run(t, c.Kubeconfig, 0, "forecast", "--drain-all", "-l", "kubernetes.io/hostname!=node-2").Stdout, "SAFE: Drains 2 nodes, one at a time")
-	wantIn(t, run(t, c.Kubeconfig, exitError, "forecast", "--drain", "node-9").Stderr, `no node "node-9"`, "node-1, node-2")
+	clitest.WantIn(t, run(t, c.Kubeconfig, 0, "forecast", "--drain-all", "-l", "kubernetes.io/hostname!=node-2").Stdout, "SAFE: Drains 2 nodes, one at a time")
+	clitest.WantIn(t, run(t, c.Kubeconfig, exitError, "forecast", "--drain", "node-9").Stderr, `no node "node-9"`, "node-1, node-2")
 }
 
 func TestWhatRBACHidesIsUnknown(t *testing.T) {
@@ -83,12 +83,12 @@ func TestWhatRBACHidesIsUnknown(t *testing.T) {
 		return err
 	})
 	snapshot := run(t, limited, 0, "snapshot")
-	wantIn(t, snapshot.Stderr, "left out Pod: this user may not list them")
+	clitest.WantIn(t, snapshot.Stderr, "left out Pod: this user may not list them")
 	file := filepath.Join(clitest.Files(t, map[string]string{"limited.json": snapshot.Stdout}), "limited.json")
 	for _, args := range [][]string{{"forecast", "--drain", "node-1"}, {"forecast", "--drain", "node-1", "--snapshot", file}} {
 		hidden := runJSON[plan.Forecast](t, limited, exitHeld, args...)
 		wantVerdict(t, hidden, plan.ForecastUnknown)
-		wantIn(t, strings.Join(hidden.Unchecked, "\n"), "cannot read the pods")
+		clitest.WantIn(t, strings.Join(hidden.Unchecked, "\n"), "cannot read the pods")
 	}
 }
 
@@ -111,14 +111,14 @@ func TestSnapshot(t *testing.T) {
 	defer c.Kubectl(t, "delete", "apiservice", "v1.dead.example.com")
 
 	file := filepath.Join(t.TempDir(), "state.json")
-	wantIn(t, run(t, c.Kubeconfig, 0, "snapshot", "--file", file).Stderr, "left out dead.example.com/v1")
+	clitest.WantIn(t, run(t, c.Kubeconfig, 0, "snapshot", "--file", file).Stderr, "left out dead.example.com/v1")
 	saved, err := os.ReadFile(file)
 	if err != nil {
 		t.Fatal(err)
 	}
 	first := strings.Split(string(saved), "\n")[1]
-	wantIn(t, first, `"formatVersion":1`, `"clusterName":"sandbox"`, c.Kubectl(t, "get", "namespace", "kube-system", "-o", "jsonpath={.metadata.uid}"))
-	wantIn(t, string(saved), `"password":"(secret)"`, `"manager":"kubectl-client-side-apply"`)
+	clitest.WantIn(t, first, `"formatVersion":1`, `"clusterName":"sandbox"`, c.Kubectl(t, "get", "namespace", "kube-system", "-o", "jsonpath={.metadata.uid}"))
+	clitest.WantIn(t, string(saved), `"password":"(secret)"`, `"manager":"kubectl-client-side-apply"`)
 	for _, unwanted := range []string{password, base64.StdEncoding.EncodeToString([]byte(password)), `"holderIdentity"`, `"subresource":"status"`} {
 		if strings.Contains(string(saved), unwanted) {
 			t.Errorf("the snapshot holds %s", unwanted)
@@ -132,7 +132,7 @@ func TestSnapshot(t *testing.T) {
 		}
 		return nil
 	})
-	wantIn(t, run(t, proxy.Kubeconfig, exitError, "snapshot", "--file", file).Stderr, "listing Pod")
+	clitest.WantIn(t, run(t, proxy.Kubeconfig, exitError, "snapshot", "--file", file).Stderr, "listing Pod")
 	if after, _ := os.ReadFile(file); string(after) != string(saved) {
 		t.Error("a failed snapshot damaged the last one")
 	}
@@ -150,6 +150,6 @@ func TestBadQuestions(t *testing.T) {
 		"no cluster":              {"--drain-all"},
 		"not a Kubernetes object": {"--drain-all", "--snapshot", filepath.Join(dir, "notes.yaml")},
 	} {
-		wantIn(t, run(t, "", exitError, append([]string{"forecast"}, args...)...).Stderr, want)
+		clitest.WantIn(t, run(t, "", exitError, append([]string{"forecast"}, args...)...).Stderr, want)
 	}
 }

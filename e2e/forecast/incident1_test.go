@@ -7,6 +7,7 @@ import (
 
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 	"github.com/gitopsctl/gitopsctl/internal/sandbox"
+	"github.com/gitopsctl/gitopsctl/internal/sandbox/clitest"
 	"github.com/gitopsctl/gitopsctl/internal/sandbox/sandboxtest"
 	"github.com/gitopsctl/gitopsctl/internal/sandbox/updater"
 )
@@ -35,7 +36,7 @@ func TestIncident1(t *testing.T) {
 	wantVerdict(t, runJSON[plan.Plan](t, c.Kubeconfig, exitHeld, unit("plan", "rotation")...).Forecast, plan.ForecastSafe)
 	assumed := runJSON[plan.Plan](t, c.Kubeconfig, exitHeld, unit("plan", "rotation", "--assume-revoked")...).Forecast
 	wantVerdict(t, assumed, plan.ForecastBlocked)
-	wantIn(t, assumed.Blockers[0].Fix, "Keep the old credential valid", "update node-2 first", "config.json")
+	clitest.WantIn(t, assumed.Blockers[0].Fix, "Keep the old credential valid", "update node-2 first", "config.json")
 
 	t.Log("Once a pod fails to pull, that is evidence enough, and the sync changes nothing.")
 	if err := operator.Revoke(t.Context(), "registry.example.com"); err != nil {
@@ -46,10 +47,10 @@ func TestIncident1(t *testing.T) {
 	old := secret()
 	foreseen := runJSON[plan.Plan](t, c.Kubeconfig, exitHeld, unit("plan", "rotation")...).Forecast
 	wantVerdict(t, foreseen, plan.ForecastBlocked)
-	wantIn(t, foreseen.Blockers[0].Message, "draining node-1 must evict Pod default/search-0", "PodDisruptionBudget default/search",
+	clitest.WantIn(t, foreseen.Blockers[0].Message, "draining node-1 must evict Pod default/search-0", "PodDisruptionBudget default/search",
 		"cannot pull registry.example.com/search:8.1", "with the old credential, as Pod default/search-1 shows")
-	wantIn(t, foreseen.Blockers[0].Fix, "minAvailable: 0")
-	wantIn(t, run(t, c.Kubeconfig, exitHeld, unit("sync", "rotation")...).Stdout, "Reboots 3 nodes, one at a time; stuck at node-1")
+	clitest.WantIn(t, foreseen.Blockers[0].Fix, "minAvailable: 0")
+	clitest.WantIn(t, run(t, c.Kubeconfig, exitHeld, unit("sync", "rotation")...).Stdout, "Reboots 3 nodes, one at a time; stuck at node-1")
 	if secret() != old {
 		t.Fatal("a held sync changed the pull secret")
 	}
@@ -58,7 +59,7 @@ func TestIncident1(t *testing.T) {
 	c.Kubectl(t, "apply", "--server-side", "--force-conflicts", "-f", example+"rotation/pull-secret.yaml")
 	await(t, c, "0 updated, 1 degraded", pool...)
 	stuck := runJSON[[]plan.ObjectHealth](t, c.Kubeconfig, exitUnhealthy, "health", "machineconfigpool/worker")[0]
-	wantIn(t, stuck.Status+": "+stuck.Message, "Degraded: ", "node-1", "search-0")
+	clitest.WantIn(t, stuck.Status+": "+stuck.Message, "Degraded: ", "node-1", "search-0")
 	c.Kubectl(t, "patch", "secret", "pull-secret", "-n", "openshift-config", "-p", `{"data":`+old+`}`)
 	await(t, c, "3 updated, 0 degraded", pool...)
 

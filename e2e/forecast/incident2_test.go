@@ -8,6 +8,7 @@ import (
 
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 	"github.com/gitopsctl/gitopsctl/internal/sandbox"
+	"github.com/gitopsctl/gitopsctl/internal/sandbox/clitest"
 	"github.com/gitopsctl/gitopsctl/internal/sandbox/sandboxtest"
 )
 
@@ -30,7 +31,7 @@ func TestIncident2(t *testing.T) {
 	operator := []string{"pods", "-l", "app=ingress-operator", "-o",
 		"jsonpath={range .items[*]}{.status.phase} on {.spec.nodeName}{.metadata.deletionTimestamp};{end}"}
 
-	wantIn(t, fmt.Sprint(runJSON[plan.Plan](t, c.Kubeconfig, 0, "plan", example+"before").Findings), "dead_node", "120")
+	clitest.WantIn(t, fmt.Sprint(runJSON[plan.Plan](t, c.Kubeconfig, 0, "plan", example+"before").Findings), "dead_node", "120")
 	c.Kubectl(t, "apply", "-f", example+"before")
 	c.Apply(t, canary)
 	await(t, c, "Running on master-0;", operator...)
@@ -41,8 +42,8 @@ func TestIncident2(t *testing.T) {
 	if len(foreseen.Stranded) != 1 {
 		t.Fatalf("want only the operator stranded, got %+v", foreseen.Stranded)
 	}
-	wantIn(t, foreseen.Stranded[0].Message, "default/ingress-operator-", "tolerationSeconds: 120")
-	wantIn(t, strings.Join(foreseen.Notes, "\n"), "1 s after it is marked unreachable: default/canary")
+	clitest.WantIn(t, foreseen.Stranded[0].Message, "default/ingress-operator-", "tolerationSeconds: 120")
+	clitest.WantIn(t, strings.Join(foreseen.Notes, "\n"), "1 s after it is marked unreachable: default/canary")
 
 	kill()
 	await(t, c, "Terminating", "pod", "canary")
@@ -56,5 +57,5 @@ func TestIncident2(t *testing.T) {
 	if len(mended.Stranded) > 0 {
 		t.Errorf("still stranded: %+v", mended.Stranded)
 	}
-	wantIn(t, strings.Join(mended.Notes, "\n"), "120 s after it is marked unreachable: default/ingress-operator-")
+	clitest.WantIn(t, strings.Join(mended.Notes, "\n"), "120 s after it is marked unreachable: default/ingress-operator-")
 }

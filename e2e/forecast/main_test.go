@@ -3,7 +3,6 @@
 package forecast_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
@@ -23,29 +22,12 @@ func TestMain(m *testing.M) { sandboxtest.Main(m) }
 
 func run(t *testing.T, kubeconfig string, code int, args ...string) clitest.Result {
 	t.Helper()
-	result := clitest.Run(t, kubeconfig, args...)
-	if result.Code != code {
-		t.Fatalf("%s: want exit code %d, got %s", args, code, result)
-	}
-	return result
+	return clitest.Want(t, clitest.Run(t, kubeconfig, args...), code)
 }
 
-func runJSON[T any](t *testing.T, kubeconfig string, code int, args ...string) (value T) {
+func runJSON[T any](t *testing.T, kubeconfig string, code int, args ...string) T {
 	t.Helper()
-	output := run(t, kubeconfig, code, append(args, "-o", "json")...).Stdout
-	if err := json.Unmarshal([]byte(output), &value); err != nil {
-		t.Fatalf("%v in %s", err, output)
-	}
-	return value
-}
-
-func wantIn(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("want %q in:\n%s", part, text)
-		}
-	}
+	return clitest.JSON[T](t, run(t, kubeconfig, code, append(args, "-o", "json")...))
 }
 
 func wantVerdict(t *testing.T, forecast plan.Forecast, want plan.ForecastVerdict) {

@@ -2,7 +2,6 @@
 package health_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
@@ -78,10 +77,7 @@ func is(got plan.ObjectHealth, status, message string) error {
 // healthIn decodes a run of "health -o json", and checks its exit code against what it printed.
 func healthIn(t *testing.T, run clitest.Result) []plan.ObjectHealth {
 	t.Helper()
-	var objects []plan.ObjectHealth
-	if err := json.Unmarshal([]byte(run.Stdout), &objects); err != nil {
-		t.Fatalf("%v: %s", err, run)
-	}
+	objects := clitest.JSON[[]plan.ObjectHealth](t, run)
 	code := 0
 	for _, object := range objects {
 		if object.Status != "Healthy" && object.Status != "Suspended" {
@@ -94,10 +90,7 @@ func healthIn(t *testing.T, run clitest.Result) []plan.ObjectHealth {
 
 func ends(t *testing.T, run clitest.Result, code int) string {
 	t.Helper()
-	if run.Code != code {
-		t.Fatalf("want exit code %d: %s", code, run)
-	}
-	return run.Stdout + run.Stderr
+	return clitest.Want(t, run, code).Output()
 }
 
 // flat undoes the wrapping of lines.
@@ -121,7 +114,7 @@ func awaitOutput(t *testing.T, process *clitest.Process, text string) {
 			t.Fatalf("ended while %q was awaited: %s", text, process.Wait())
 		default:
 		}
-		if output := process.Stdout() + process.Stderr(); !strings.Contains(flat(output), text) {
+		if output := process.Output(); !strings.Contains(flat(output), text) {
 			return fmt.Errorf("so far:\n%s", output)
 		}
 		return nil

@@ -1,7 +1,6 @@
 package health_test
 
 import (
-	"encoding/json"
 	"slices"
 	"testing"
 
@@ -42,17 +41,9 @@ func TestIncident5DeadAggregatedAPI(t *testing.T) {
 	silenceIsNotAbsence(u)
 }
 
-func decode[T any](t *testing.T, run clitest.Result) (value T) {
-	t.Helper()
-	if err := json.Unmarshal([]byte(run.Stdout), &value); err != nil {
-		t.Fatalf("%v: %s", err, run)
-	}
-	return value
-}
-
 func (u unit) plan(source string) plan.Plan {
 	u.t.Helper()
-	return decode[plan.Plan](u.t, clitest.Run(u.t, u.Kubeconfig, "plan", source, "--name", u.name, "-o", "json"))
+	return clitest.JSON[plan.Plan](u.t, clitest.Run(u.t, u.Kubeconfig, "plan", source, "--name", u.name, "-o", "json"))
 }
 
 func rbacComesFirst(u unit) {
@@ -78,7 +69,7 @@ func kubectlAppliesADeadAPI(u unit) {
 
 func aDrainWouldTakeItDown(u unit) {
 	node := u.kubectl("get", "pods", "-o", "jsonpath={.items[0].spec.nodeName}")
-	forecast := decode[plan.Forecast](u.t, clitest.Run(u.t, u.Kubeconfig, "forecast", "--drain", node, "-o", "json"))
+	forecast := clitest.JSON[plan.Forecast](u.t, clitest.Run(u.t, u.Kubeconfig, "forecast", "--drain", node, "-o", "json"))
 	if !slices.ContainsFunc(forecast.Outages, func(o plan.Outage) bool { return o.Object.Kind == "APIService" }) {
 		u.t.Errorf("outages: %+v", forecast.Outages)
 	}

@@ -42,7 +42,7 @@ func TestExamplesPassTheirOwnTests(t *testing.T) {
 		t.Fatalf("no examples: %v", err)
 	}
 	for _, folder := range folders {
-		wantCode(t, clitest.Run(t, "", "policy", "test", folder, "--coverage", "--threshold", "100"), 0)
+		clitest.Want(t, clitest.Run(t, "", "policy", "test", folder, "--coverage", "--threshold", "100"), 0)
 	}
 }
 
@@ -52,13 +52,13 @@ func TestMaintenanceWindowExample(t *testing.T) {
 	const data = "policy/data.yaml"
 	closed := time.Now().AddDate(0, 0, 3).Weekday().String()
 	u.replace(data, "[Saturday]", "["+closed+"]")
-	wantText(t, u.run(4, "sync", "-p", "policy", "--timeout", "1s"), "waiting for a maintenance window: "+closed)
+	clitest.WantIn(t, u.run(4, "sync", "-p", "policy", "--timeout", "1s").Output(), "waiting for a maintenance window: "+closed)
 
 	u.replace(data, closed+`], start: "22:00", end: "04:00"`,
 		`Monday, Tuesday, Wednesday, Thursday, Friday, Saturday, Sunday], start: "00:00", end: "24:00"`)
 	u.replace(data, "2030-11-25", "2000-01-01")
 	u.replace(data, "2030-12-03", "2200-01-01")
-	wantText(t, u.run(4, "sync", "-p", "policy", "--timeout", "1s"), "frozen for the winter sale")
+	clitest.WantIn(t, u.run(4, "sync", "-p", "policy", "--timeout", "1s").Output(), "frozen for the winter sale")
 	u.wantLive("configmaps")
 
 	u.replace(data, "2200-01-01", "2000-01-02")
@@ -93,13 +93,13 @@ func TestNodeAgentExample(t *testing.T) {
 	if nodes := p.Forecast.Nodes; len(nodes) != 2 || nodes[1].Action != plan.NodeReboot || nodes[1].Batch != 2 {
 		t.Errorf("the forecast is %+v; want two reboots, one at a time", p.Forecast)
 	}
-	wantText(t, u.run(4, "sync", "-p", "policy"), "builtin.node_disruption", "the tuning agent reboots")
+	clitest.WantIn(t, u.run(4, "sync", "-p", "policy").Output(), "builtin.node_disruption", "the tuning agent reboots")
 	u.wantLive("configmaps")
 	u.run(0, "sync", "-p", "policy", "--approve", p.ID)
 	u.wantLive("configmaps", "tuning-agent")
 
 	u.replace("manifests/tuning-agent.yaml", "info", "debug")
-	wantText(t, u.run(0, "sync", "-p", "policy"), "reloads a service")
+	clitest.WantIn(t, u.run(0, "sync", "-p", "policy").Output(), "reloads a service")
 
 	// With a node down, lowering the built-in hold on disruption is not enough.
 	u.replace("manifests/tuning-agent.yaml", "nosmt", "quiet")
@@ -107,7 +107,7 @@ func TestNodeAgentExample(t *testing.T) {
 	u.plan(0, "-p", "policy")
 	u.write(files{"down.yaml": cluster.Kubectl(t, "get", "nodes", "-o", "yaml")})
 	u.replace("down.yaml", "status: \"True\"\n      type: Ready", "status: Unknown\n      type: Ready")
-	wantText(t, u.run(4, "plan", "-p", "policy", "--snapshot", "down.yaml"), "node node-1 is down")
+	clitest.WantIn(t, u.run(4, "plan", "-p", "policy", "--snapshot", "down.yaml").Output(), "node node-1 is down")
 }
 
 func TestControlPlaneFirstExample(t *testing.T) {

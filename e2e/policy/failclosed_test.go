@@ -27,7 +27,7 @@ func TestABrokenPolicyAppliesNothing(t *testing.T) {
 			if name == "endless" {
 				args = append(args, "--policy-timeout", "100ms")
 			}
-			wantText(t, u.run(1, "sync", args...), tc.want)
+			clitest.WantIn(t, u.run(1, "sync", args...).Output(), tc.want)
 			u.wantLive("configmaps")
 		})
 	}
@@ -53,7 +53,7 @@ func TestPoliciesSeeNoSecretValue(t *testing.T) {
 	seen := u.run(0, "policy input").Stdout
 	result := u.run(0, "sync", "-p", "policy", "--explain")
 	for _, file := range []string{"gate", "main", "assessor", "disruptor"} {
-		wantText(t, result, "policy/"+file+".rego:")
+		clitest.WantIn(t, result.Output(), "policy/"+file+".rego:")
 	}
 	reversed := []byte(result.Stderr)
 	slices.Reverse(reversed)
@@ -74,7 +74,7 @@ func TestABrokenAssessorGivesUnknownAndNamesItself(t *testing.T) {
 		"manifests/all.yaml": configMaps("a"),
 		"policy/h.rego":      "package gitopsctl.health.odd\nkinds := [{\"group\": \"\", \"kind\": \"ConfigMap\"}]\nresult := {\"staus\": \"Healthy\"}",
 	})
-	wantText(t, u.run(5, "sync", "-p", "policy", "--timeout", "2s"), "Unknown", "health.odd", "staus")
+	clitest.WantIn(t, u.run(5, "sync", "-p", "policy", "--timeout", "2s").Output(), "Unknown", "health.odd", "staus")
 }
 
 func TestAnEndlessAssessorCostsItsTimeLimitOnce(t *testing.T) {
@@ -86,5 +86,5 @@ kinds := [{"group": "", "kind": "ConfigMap"}]
 result := {} if { r := numbers.range(1, 9999); some a in r; some b in r; some c in r; a + b + c == 0 }`,
 	})}
 	result := here.Run(t, "health", "-f", "dump.yaml", "-p", "h.rego", "--policy-timeout", "1s")
-	wantText(t, wantCode(t, result, 5), "health.slow", "ran out of time after 1s", "not asked again")
+	clitest.Want(t, result, 5, "health.slow", "ran out of time after 1s", "not asked again")
 }

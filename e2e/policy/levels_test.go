@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/sandbox/clitest"
 )
 
 func onB(level string) files {
@@ -25,7 +26,7 @@ func TestDenyStopsEverythingAndCannotBeApproved(t *testing.T) {
 	if len(p.Findings) != 1 || p.Findings[0] != want {
 		t.Errorf("findings are %+v, want %+v", p.Findings, want)
 	}
-	wantText(t, u.run(3, "sync", "-p", "policy", "--approve", p.ID), "not b")
+	clitest.WantIn(t, u.run(3, "sync", "-p", "policy", "--approve", p.ID).Output(), "not b")
 	u.wantLive("configmaps")
 }
 
@@ -33,7 +34,7 @@ func TestHoldStopsWhatItNamesUntilApproved(t *testing.T) {
 	t.Parallel()
 	u := newUnit(t, onB("hold"))
 	id := u.plan(4, "-p", "policy").ID
-	wantText(t, u.run(4, "sync", "-p", "policy", "--approve", "0123456789abcdef"), "not b", id)
+	clitest.WantIn(t, u.run(4, "sync", "-p", "policy", "--approve", "0123456789abcdef").Output(), "not b", id)
 	u.wantLive("configmaps", "a")
 	u.run(0, "sync", "-p", "policy", "--approve", id)
 	u.wantLive("configmaps", "a", "b")
@@ -42,7 +43,7 @@ func TestHoldStopsWhatItNamesUntilApproved(t *testing.T) {
 func TestWarnStopsNothing(t *testing.T) {
 	t.Parallel()
 	u := newUnit(t, onB("warn"))
-	wantText(t, u.run(0, "sync", "-p", "policy"), "not b")
+	clitest.WantIn(t, u.run(0, "sync", "-p", "policy").Output(), "not b")
 	u.wantLive("configmaps", "a", "b")
 }
 
@@ -50,7 +51,7 @@ func TestAnExceptionShowsInThePlan(t *testing.T) {
 	t.Parallel()
 	u := newUnit(t, onB("deny"))
 	u.write(files{"prod.yaml": "gitopsctl: {settings: {exceptions: [{policy: gates.g, object: {name: b}, reason: agreed with security}]}}"})
-	wantText(t, u.run(0, "plan", "-p", "policy", "-d", "prod.yaml"), "not b", "agreed with security")
+	clitest.WantIn(t, u.run(0, "plan", "-p", "policy", "-d", "prod.yaml").Output(), "not b", "agreed with security")
 }
 
 func TestWaitIsRetriedOnFreshClusterFacts(t *testing.T) {
@@ -59,12 +60,12 @@ func TestWaitIsRetriedOnFreshClusterFacts(t *testing.T) {
 	u.write(files{"policy/g.rego": gate(fmt.Sprintf(`wait contains "no go-ahead yet" if not go_ahead
 go_ahead if input.cluster.nodes[_].labels[%q]`, u.namespace))})
 
-	wantText(t, u.run(4, "sync", "-p", "policy", "--timeout", "1s"), "no go-ahead yet")
+	clitest.WantIn(t, u.run(4, "sync", "-p", "policy", "--timeout", "1s").Output(), "no go-ahead yet")
 	sync := u.start("sync", "-p", "policy")
 	awaitText(t, sync, "no go-ahead yet")
 	u.wantLive("configmaps")
 	u.kubectl("label", "node", "node-2", u.namespace+"=yes")
-	wantCode(t, sync.Wait(), 0)
+	clitest.Want(t, sync.Wait(), 0)
 	u.wantLive("configmaps", "a")
 }
 
@@ -81,7 +82,7 @@ hold contains sprintf("before step %d, %s is done and %s", [input.step, change.o
 }`),
 	})
 	u.plan(0, "-p", "policy")
-	wantText(t, u.run(4, "sync", "-p", "policy"), "before step 2, a is done and Healthy")
+	clitest.WantIn(t, u.run(4, "sync", "-p", "policy").Output(), "before step 2, a is done and Healthy")
 	u.wantLive("configmaps", "a")
 }
 
@@ -91,6 +92,6 @@ func TestConftestPolicyStopsASync(t *testing.T) {
 		"manifests/all.yaml": configMaps("a"),
 		"policy/old.rego":    "package main\n\ndeny[msg] {\n  not input.metadata.labels.team\n  msg = sprintf(\"%s in %s has no team\", [input.metadata.name, data.conftest.file.name])\n}\n",
 	})
-	wantText(t, u.run(3, "sync", "-p", "policy"), "a in all.yaml has no team")
+	clitest.WantIn(t, u.run(3, "sync", "-p", "policy").Output(), "a in all.yaml has no team")
 	u.wantLive("configmaps")
 }

@@ -45,12 +45,12 @@ func (u *unit) start(command string, args ...string) *clitest.Process {
 
 func (u *unit) run(code int, command string, args ...string) clitest.Result {
 	u.t.Helper()
-	return wantCode(u.t, u.start(command, args...).Wait(), code)
+	return clitest.Want(u.t, u.start(command, args...).Wait(), code)
 }
 
 func (u *unit) plan(code int, args ...string) plan.Plan {
 	u.t.Helper()
-	return decoded[plan.Plan](u.t, u.run(code, "plan", append(args, "-o", "json")...).Stdout)
+	return clitest.JSON[plan.Plan](u.t, u.run(code, "plan", append(args, "-o", "json")...))
 }
 
 func (u *unit) kubectl(args ...string) string {
@@ -67,27 +67,10 @@ func (u *unit) wantLive(kind string, want ...string) {
 	}
 }
 
-func wantCode(t *testing.T, result clitest.Result, code int) clitest.Result {
-	t.Helper()
-	if result.Code != code {
-		t.Fatalf("want exit code %d, got %s", code, result)
-	}
-	return result
-}
-
-func wantText(t *testing.T, result clitest.Result, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(result.Stdout+result.Stderr, part) {
-			t.Errorf("the output lacks %q: %s", part, result)
-		}
-	}
-}
-
 func awaitText(t *testing.T, p *clitest.Process, text string) {
 	t.Helper()
 	sandboxtest.Eventually(t, "the output "+text, func() error {
-		if output := p.Stdout() + p.Stderr(); !strings.Contains(output, text) {
+		if output := p.Output(); !strings.Contains(output, text) {
 			return fmt.Errorf("so far it is:\n%s", output)
 		}
 		return nil

@@ -3,6 +3,8 @@ package policy_test
 import (
 	"strings"
 	"testing"
+
+	"github.com/gitopsctl/gitopsctl/internal/sandbox/clitest"
 )
 
 func TestMassDeletionIsHeldWhileTheRestGoesAhead(t *testing.T) {
@@ -16,7 +18,7 @@ func TestMassDeletionIsHeldWhileTheRestGoesAhead(t *testing.T) {
 
 	u.write(files{"manifests/all.yaml": configMaps("c0", "c1", "c2", "c3", "new")})
 	id := u.plan(4).ID
-	wantText(t, u.run(4, "sync"), "deletes 6 of the unit's 10 objects")
+	clitest.WantIn(t, u.run(4, "sync").Output(), "deletes 6 of the unit's 10 objects")
 	u.wantLive("configmaps", append(names, "new")...)
 
 	u.run(0, "sync", "--approve", id)
@@ -31,7 +33,7 @@ func TestTheWrongFolderStaysHeldAfterItsObjectsAreCreated(t *testing.T) {
 	u.write(files{"manifests/all.yaml": configMaps("x1", "x2", "x3")})
 	id := u.plan(4).ID
 	for range 2 {
-		wantText(t, u.run(4, "sync"), "deletes everything in the unit", id)
+		clitest.WantIn(t, u.run(4, "sync").Output(), "deletes everything in the unit", id)
 		u.wantLive("configmaps", "a", "b", "x1", "x2", "x3")
 	}
 	u.run(0, "sync", "--approve", id)

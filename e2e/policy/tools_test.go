@@ -15,19 +15,19 @@ import (
 func TestInitWritesAGateThatWorksAndOverwritesNothing(t *testing.T) {
 	t.Parallel()
 	here := clitest.Command{Dir: t.TempDir()}
-	wantCode(t, here.Run(t, "policy", "init", "--name", "no_zero"), 0)
-	wantText(t, wantCode(t, here.Run(t, "policy", "test"), 0), "3 passed", "coverage 100.0%")
-	wantText(t, wantCode(t, here.Run(t, "policy", "list", "-p", "policy"), 0), "gates.no_zero", "builtin.prune_safety")
+	clitest.Want(t, here.Run(t, "policy", "init", "--name", "no_zero"), 0)
+	clitest.Want(t, here.Run(t, "policy", "test"), 0, "3 passed", "coverage 100.0%")
+	clitest.Want(t, here.Run(t, "policy", "list", "-p", "policy"), 0, "gates.no_zero", "builtin.prune_safety")
 
 	clitest.WriteFiles(t, here.Dir, files{"policy/mine_test.rego": "my work"})
-	wantText(t, wantCode(t, here.Run(t, "policy", "init", "--name", "mine"), 1), "already exists")
+	clitest.Want(t, here.Run(t, "policy", "init", "--name", "mine"), 1, "already exists")
 	if text, _ := os.ReadFile(filepath.Join(here.Dir, "policy/mine_test.rego")); string(text) != "my work" {
 		t.Errorf("the file now holds %q", text)
 	}
 	for _, name := range []string{"../up", "my-gate", "if", "x_test"} {
-		wantText(t, wantCode(t, here.Run(t, "policy", "init", "--name", name), 1), "cannot name a gate")
+		clitest.Want(t, here.Run(t, "policy", "init", "--name", name), 1, "cannot name a gate")
 	}
-	wantCode(t, here.Run(t, "policy", "tset"), 1)
+	clitest.Want(t, here.Run(t, "policy", "tset"), 1)
 }
 
 func TestPolicyTestSaysWhatFailed(t *testing.T) {
@@ -45,11 +45,11 @@ test_error if not to_number("many")
 test_cases[name] if { some name, n in {"one": 1, "two": 2}; n == 1 }
 todo_test_later if false
 `})}
-	wantText(t, wantCode(t, here.Run(t, "policy", "test"), 1),
+	clitest.Want(t, here.Run(t, "policy", "test"), 1,
 		"g_test.rego:6: not true: count(g.deny) == 1", "checking", "to_number", "failed cases: two", "1 passed, 3 failed, 1 skipped")
-	wantText(t, wantCode(t, here.Run(t, "policy", "test", "--run", "good", "--coverage", "--threshold", "90"), 1),
+	clitest.Want(t, here.Run(t, "policy", "test", "--run", "good", "--coverage", "--threshold", "90"), 1,
 		"g.rego, lines not run: 3 4 5", "below the threshold")
-	wantText(t, wantCode(t, here.Run(t, "policy", "test", "--run", "nothing"), 1), "no test ran")
+	clitest.Want(t, here.Run(t, "policy", "test", "--run", "nothing"), 1, "no test ran")
 }
 
 func TestInputIsWhatAGateSees(t *testing.T) {
@@ -59,8 +59,8 @@ func TestInputIsWhatAGateSees(t *testing.T) {
 		// The time moves, and other tests label the nodes.
 		"policy/g.rego": gate(`warn contains json.marshal(json.remove(input, ["now", "cluster/nodes"]))`),
 	})
-	printed := decoded[map[string]any](t, u.run(0, "policy input").Stdout)
-	if nodes := decoded[plan.Input](t, u.run(0, "policy input").Stdout).Cluster.Nodes; len(nodes) != 3 {
+	printed := clitest.JSON[map[string]any](t, u.run(0, "policy input"))
+	if nodes := clitest.JSON[plan.Input](t, u.run(0, "policy input")).Cluster.Nodes; len(nodes) != 3 {
 		t.Errorf("the nodes are %+v", nodes)
 	}
 	delete(printed, "now")
@@ -79,15 +79,15 @@ func TestStockOPA(t *testing.T) {
 		}
 	}
 	const builtins = "../../policies/builtin"
-	dir := clitest.Files(t, files{"schema.json": wantCode(t, clitest.Run(t, "", "policy", "input", "--schema"), 0).Stdout})
+	dir := clitest.Files(t, files{"schema.json": clitest.Want(t, clitest.Run(t, "", "policy", "input", "--schema"), 0).Stdout})
 	opa("check", "--strict", builtins)
 	opa("check", "--strict", "--schema", dir+"/schema.json", "--ignore", "*_test.rego", builtins)
 	opa("test", builtins)
 	opa("fmt", "--fail", "--list", builtins, examples)
 
 	opa("build", "--bundle", examples+"/maintenance-window/policy", "-o", dir+"/bundle.tar.gz")
-	wantText(t, wantCode(t, clitest.Run(t, "", "policy", "list", "-p", dir+"/bundle.tar.gz"), 0), "gates.freeze", "No changes during a freeze")
+	clitest.Want(t, clitest.Run(t, "", "policy", "list", "-p", dir+"/bundle.tar.gz"), 0, "gates.freeze", "No changes during a freeze")
 
 	opa("build", examples+"/migrations-first/policy", builtins+"/lib/lib.rego", "-o", dir+"/helped.tar.gz")
-	wantText(t, wantCode(t, clitest.Run(t, "", "policy", "list", "-p", dir+"/helped.tar.gz"), 0), "gates.migrations_first")
+	clitest.Want(t, clitest.Run(t, "", "policy", "list", "-p", dir+"/helped.tar.gz"), 0, "gates.migrations_first")
 }

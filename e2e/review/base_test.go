@@ -19,14 +19,14 @@ func TestBaseShowsOnlyThePullRequest(t *testing.T) {
 		"app/edited.yaml": configMap(ns, "edited", "old"), "app/removed.yaml": configMap(ns, "removed", "x"),
 		"app/drifted.yaml": configMap(ns, "drifted", "git"),
 	})
-	expect(t, clitest.Run(t, c.Kubeconfig, "sync", repo.Dir+"/app", "--name", ns+"/app"), 0)
+	clitest.Want(t, clitest.Run(t, c.Kubeconfig, "sync", repo.Dir+"/app", "--name", ns+"/app"), 0)
 	c.Kubectl(t, "-n", ns, "patch", "configmap", "drifted", "-p", `{"data":{"key":"by hand"}}`)
 	base := repo.Commit(t, map[string]string{"app/unsynced.yaml": configMap(ns, "unsynced", "x")})
 	repo.Remove(t, "app/removed.yaml")
 	repo.Commit(t, map[string]string{"app/edited.yaml": configMap(ns, "edited", "new"), "app/added.yaml": configMap(ns, "added", "x")})
 
 	snapshot := clitest.Run(t, c.Kubeconfig, "snapshot")
-	expect(t, snapshot, 0)
+	clitest.Want(t, snapshot, 0)
 	saved := clitest.Files(t, map[string]string{"s.json": snapshot.Stdout}) + "/s.json"
 	proxy := c.Proxy(t)
 
@@ -48,7 +48,7 @@ func TestBaseShowsOnlyThePullRequest(t *testing.T) {
 	if writes := proxy.Writes(); len(writes) > 0 {
 		t.Errorf("plan wrote: %v", writes)
 	}
-	expect(t, planIn(t, repo, "app", "--snapshot", saved, "--base", base), 0, "snapshot taken ", "data.key: old → new")
+	clitest.Want(t, planIn(t, repo, "app", "--snapshot", saved, "--base", base), 0, "snapshot taken ", "data.key: old → new")
 }
 
 func TestBaseTakesUncommittedWorkAndGitsNames(t *testing.T) {
@@ -56,11 +56,11 @@ func TestBaseTakesUncommittedWorkAndGitsNames(t *testing.T) {
 	repo.Git(t, "update-ref", "refs/remotes/origin/trunk", "HEAD")
 	short := repo.Head(t)[:8]
 	repo.Commit(t, map[string]string{"a.yaml": configMap("shop", "a", "two")})
-	expect(t, planIn(t, repo, ".", "--base", "HEAD", "--detailed-exitcode"), 0, "No changes")
+	clitest.Want(t, planIn(t, repo, ".", "--base", "HEAD", "--detailed-exitcode"), 0, "No changes")
 
 	clitest.WriteFiles(t, repo.Dir, map[string]string{"a.yaml": configMap("shop", "a", "three")})
 	for ref, want := range map[string]string{"HEAD": "two → three", "HEAD~1": "one → three", "origin/trunk": "one → three", short: "one → three"} {
-		expect(t, planIn(t, repo, ".", "--base", ref), 0, want)
+		clitest.Want(t, planIn(t, repo, ".", "--base", ref), 0, want)
 	}
 }
 
@@ -152,13 +152,13 @@ func TestWithNoClusterItRunsPoliciesAndNamesDisruption(t *testing.T) {
 
 	repo.Commit(t, map[string]string{"app/secret.yaml": pullSecret(t, "new")})
 	result := planIn(t, repo, args...)
-	expect(t, result, 4, "Forecast: unknown")
+	clitest.Want(t, result, 4, "Forecast: unknown")
 	if first, _, _ := strings.Cut(result.Stdout, "\n"); !strings.HasPrefix(first, "HELD: Secret openshift-config/pull-secret") {
 		t.Errorf("the first line is %q", first)
 	}
 
 	repo.Commit(t, map[string]string{"app/b.yaml": configMap("shop", "forbidden", "x")})
-	expect(t, planIn(t, repo, args...), 3, "DENIED: ConfigMap shop/forbidden")
+	clitest.Want(t, planIn(t, repo, args...), 3, "DENIED: ConfigMap shop/forbidden")
 }
 
 func TestABrokenBaseDoesNotFailItsRepair(t *testing.T) {
@@ -176,14 +176,14 @@ func TestABrokenBaseDoesNotFailItsRepair(t *testing.T) {
 
 	good := repo.Head(t)
 	repo.Commit(t, map[string]string{"app/a.yaml": "kind: [unclosed\n"})
-	expect(t, planIn(t, repo, "app", "--base", good), 1, "a.yaml:")
+	clitest.Want(t, planIn(t, repo, "app", "--base", good), 1, "a.yaml:")
 }
 
 func TestABaseThatIsNotThereIsAnError(t *testing.T) {
 	repo := gittest.New(t, map[string]string{"a.yaml": configMap("shop", "a", "x")})
-	expect(t, planIn(t, repo, ".", "--base", "mian"), 1, "mian")
-	expect(t, planIn(t, repo, repo.FileURL(), "--base", "mian"), 1, "mian")
+	clitest.Want(t, planIn(t, repo, ".", "--base", "mian"), 1, "mian")
+	clitest.Want(t, planIn(t, repo, repo.FileURL(), "--base", "mian"), 1, "mian")
 
 	noHistory := clitest.Files(t, map[string]string{"a.yaml": configMap("shop", "a", "x")})
-	expect(t, clitest.Run(t, "", "plan", noHistory, "--base", "main"), 1, "git")
+	clitest.Want(t, clitest.Run(t, "", "plan", noHistory, "--base", "main"), 1, "git")
 }

@@ -63,20 +63,20 @@ func TestGitHubJobInAShallowClone(t *testing.T) {
 	}
 	env := []string{"RUNNER_TEMP=" + temp, "GITHUB_STEP_SUMMARY=" + temp + "/summary"}
 
-	expect(t, runJob(t, clone, script, env...), 0, "::error file=base/pull-secret.yaml")
+	clitest.Want(t, runJob(t, clone, script, env...), 0, "::error file=base/pull-secret.yaml")
 	expectFile(t, temp+"/summary", "Held: Affects 2 of 3 clusters")
 	expectFile(t, temp+"/plan.md", "<!-- gitopsctl plan -->")
 	expectFile(t, temp+"/plan.html", "Stuck at worker-2")
 
 	clitest.WriteFiles(t, clone, map[string]string{"clusters/lab/a.yaml": "kind: [unclosed"})
-	expect(t, runJob(t, clone, script, env...), 1)
+	clitest.Want(t, runJob(t, clone, script, env...), 1)
 	expectFile(t, temp+"/plan.md", "lab could not be planned")
 }
 
 func TestGitLabJob(t *testing.T) {
 	script := readExample[map[string]struct{ Script []string }](t, "gitlab-ci.yaml")["plan"].Script
 	repo, base := fleet(t)
-	expect(t, runJob(t, repo.Dir, strings.Join(script, "\n"), "CI_MERGE_REQUEST_DIFF_BASE_SHA="+base), 4, "HELD: ")
+	clitest.Want(t, runJob(t, repo.Dir, strings.Join(script, "\n"), "CI_MERGE_REQUEST_DIFF_BASE_SHA="+base), 4, "HELD: ")
 	expectFile(t, repo.Dir+"/plan.md", "Held: Affects 2 of 3 clusters")
 	expectFile(t, repo.Dir+"/plan.html", "Stuck at worker-2")
 }
@@ -94,5 +94,5 @@ func TestSnapshotCronJobHasTheRightsThatItsCommandNeeds(t *testing.T) {
 		return nil
 	})
 	source := clitest.Files(t, map[string]string{"ns.yaml": "apiVersion: v1\nkind: Namespace\nmetadata: {name: gitops-snapshot, labels: {team: a}}\n"})
-	expect(t, clitest.Run(t, "", "plan", source, "--snapshot", work+"/snapshot.json"), 0, "~ Namespace gitops-snapshot")
+	clitest.Want(t, clitest.Run(t, "", "plan", source, "--snapshot", work+"/snapshot.json"), 0, "~ Namespace gitops-snapshot")
 }

@@ -45,10 +45,10 @@ func TestNoFormatShowsASecretValue(t *testing.T) {
 	} {
 		for _, format := range formats {
 			result := planIn(t, repo, append(args, "--policy", "policy", "--full", "-o", format)...)
-			expect(t, result, 0, "(secret")
+			clitest.Want(t, result, 0, "(secret")
 			for _, value := range values {
 				for _, form := range []string{value, base64.RawStdEncoding.EncodeToString([]byte(value))} {
-					if strings.Contains(result.Stdout+result.Stderr, form) {
+					if strings.Contains(result.Output(), form) {
 						t.Errorf("%s, -o %s shows %s", name, format, value)
 					}
 				}
@@ -68,8 +68,8 @@ func TestTextFromARepositoryStaysText(t *testing.T) {
 	}
 	for _, format := range formats {
 		result := planIn(t, repo, "app", "--base", base, "--policy", "policy", "-o", format)
-		expect(t, result, 3, "@team", want[format])
-		if strings.Contains(result.Stdout+result.Stderr, "\x1b") || format != "html" && strings.Contains(result.Stdout, "\n::error::forged") {
+		clitest.Want(t, result, 3, "@team", want[format])
+		if strings.Contains(result.Output(), "\x1b") || format != "html" && strings.Contains(result.Stdout, "\n::error::forged") {
 			t.Errorf("-o %s: %q", format, result.Stdout)
 		}
 	}
@@ -97,12 +97,12 @@ func TestAnnotationsNameFilesFromTheRepositoryRoot(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			in, args := clitest.Command{Dir: repo.Dir + run.dir}, append([]string{"plan", "--base", base}, run.args...)
-			expect(t, in.Run(t, append(args, "-o", "github")...), 4, "::error file=base/pull-secret.yaml,line=2,")
-			expect(t, in.Run(t, append(args, "-o", "sarif")...), 4, `"uri": "base/pull-secret.yaml"`, `"startLine": 2`)
+			clitest.Want(t, in.Run(t, append(args, "-o", "github")...), 4, "::error file=base/pull-secret.yaml,line=2,")
+			clitest.Want(t, in.Run(t, append(args, "-o", "sarif")...), 4, `"uri": "base/pull-secret.yaml"`, `"startLine": 2`)
 		})
 	}
 }
 
 func TestAnUnknownFormatIsRefusedFirst(t *testing.T) {
-	expect(t, clitest.Run(t, "", "plan", "no-such-folder", "-o", "yaml"), 1, "markdown")
+	clitest.Want(t, clitest.Run(t, "", "plan", "no-such-folder", "-o", "yaml"), 1, "markdown")
 }

@@ -2,7 +2,6 @@
 package review
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -38,26 +37,9 @@ func planIn(t *testing.T, repo *gittest.Repo, args ...string) clitest.Result {
 	return clitest.Command{Dir: repo.Dir}.Run(t, append([]string{"plan"}, args...)...)
 }
 
-func expect(t *testing.T, result clitest.Result, code int, wanted ...string) {
-	t.Helper()
-	if result.Code != code {
-		t.Fatalf("want exit code %d, got %s", code, result)
-	}
-	for _, want := range wanted {
-		if !strings.Contains(result.Stdout+result.Stderr, want) {
-			t.Errorf("missing %q in %s", want, result)
-		}
-	}
-}
-
 func parse[T any](t *testing.T, result clitest.Result, code int) T {
 	t.Helper()
-	expect(t, result, code)
-	var value T
-	if err := json.Unmarshal([]byte(result.Stdout), &value); err != nil {
-		t.Fatalf("%v in %s", err, result)
-	}
-	return value
+	return clitest.JSON[T](t, clitest.Want(t, result, code))
 }
 
 // expectChanges takes each change as "ACTION NAME PATHS".

@@ -16,10 +16,10 @@ func TestTheREADMEShowsWhatItsCommandPrints(t *testing.T) {
 		t.Fatal("README.md has no console block with a plan")
 	}
 	result := clitest.Command{Dir: projectRoot}.Run(t, strings.Fields(shown[1])...)
-	expect(t, result, 4)
+	clitest.Want(t, result, 4)
 	// The README's lines are wrapped as a terminal's are.
 	words := func(s string) string { return strings.Join(strings.Fields(s), " ") }
-	if words(result.Stdout+result.Stderr) != words(shown[2]) {
+	if words(result.Output()) != words(shown[2]) {
 		t.Errorf("README.md is out of date. The command gives %s", result)
 	}
 }

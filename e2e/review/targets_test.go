@@ -44,7 +44,7 @@ func TestTargetsJudgeEachClusterByItsVersion(t *testing.T) {
 	args := []string{"--targets", "targets.yaml", "--base", base}
 
 	text := planIn(t, repo, args...)
-	expect(t, text, 4, "HELD: Affects 2 of 3 clusters. On prod: Reboots 3 nodes", "3 clusters: 1 held, 1 allowed, 1 unchanged.")
+	clitest.Want(t, text, 4, "HELD: Affects 2 of 3 clusters. On prod: Reboots 3 nodes", "3 clusters: 1 held, 1 allowed, 1 unchanged.")
 	if !regexp.MustCompile(`\nCLUSTER .*\nprod +held .*blocked.*\nstaging +allowed .*\n\n`).MatchString(text.Stdout) {
 		t.Errorf("no table of the affected clusters in %s", text)
 	}
@@ -65,14 +65,14 @@ func TestTargetsJudgeEachClusterByItsVersion(t *testing.T) {
 func TestTargetsGiveTheWorstExitCode(t *testing.T) {
 	repo, base := fleet(t)
 	args := []string{"--targets", "targets.yaml", "--policy", clitest.Files(t, map[string]string{"p.rego": denyForbidden}), "--detailed-exitcode", "--base"}
-	expect(t, planIn(t, repo, append(args, "HEAD")...), 0, "No changes in 3 clusters")
+	clitest.Want(t, planIn(t, repo, append(args, "HEAD")...), 0, "No changes in 3 clusters")
 
 	clitest.WriteFiles(t, repo.Dir, map[string]string{"clusters/lab/a.yaml": configMap("default", "lab", "y")})
-	expect(t, planIn(t, repo, append(args, "HEAD")...), 2)
-	expect(t, planIn(t, repo, append(args, base)...), 4)
+	clitest.Want(t, planIn(t, repo, append(args, "HEAD")...), 2)
+	clitest.Want(t, planIn(t, repo, append(args, base)...), 4)
 
 	clitest.WriteFiles(t, repo.Dir, map[string]string{"clusters/lab/b.yaml": configMap("default", "forbidden", "y")})
-	expect(t, planIn(t, repo, append(args, base)...), 3)
+	clitest.Want(t, planIn(t, repo, append(args, base)...), 3)
 
 	clitest.WriteFiles(t, repo.Dir, map[string]string{"snapshots/staging.json": "{"})
 	got := parse[fleetPlan](t, planIn(t, repo, append(args, base, "-o", "json")...), 1)
@@ -101,14 +101,14 @@ func TestOnlyATargetWithAContextReachesACluster(t *testing.T) {
 func TestTargetsRefuseFlagsThatTheFileSets(t *testing.T) {
 	repo, _ := fleet(t)
 	for _, flag := range []string{"--snapshot", "--context", "--path"} {
-		expect(t, planIn(t, repo, "--targets", "targets.yaml", flag, "x"), 1, flag, "--targets")
+		clitest.Want(t, planIn(t, repo, "--targets", "targets.yaml", flag, "x"), 1, flag, "--targets")
 	}
 }
 
 func TestAnOldSnapshotDrawsAWarning(t *testing.T) {
 	snapshot := clitest.Run(t, sandboxtest.Shared(t).Kubeconfig, "snapshot")
-	expect(t, snapshot, 0)
+	clitest.Want(t, snapshot, 0)
 	old := regexp.MustCompile(`"time": ?"[^"]+"`).ReplaceAllString(snapshot.Stdout, `"time":"2020-01-02T03:04:05Z"`)
 	dir := clitest.Files(t, map[string]string{"app/a.yaml": configMap("default", "a", "x"), "old.json": old})
-	expect(t, clitest.Command{Dir: dir}.Run(t, "plan", "app", "--snapshot", "old.json"), 0, "Warning: The snapshot is", "2020-01-02 03:04 UTC")
+	clitest.Want(t, clitest.Command{Dir: dir}.Run(t, "plan", "app", "--snapshot", "old.json"), 0, "Warning: The snapshot is", "2020-01-02 03:04 UTC")
 }

@@ -29,7 +29,7 @@ func TestIncident3InAPullRequest(t *testing.T) {
 	check := func(code int) (p plan.Plan) {
 		t.Helper()
 		result := clitest.Command{Dir: repo.Dir}.Run(t, "plan", ".", "--path", "overlays/prod", "--base", "HEAD~1", "-o", "json")
-		want(t, result, code)
+		clitest.Want(t, result, code)
 		if err := json.Unmarshal([]byte(result.Stdout), &p); err != nil || len(p.Changes) != 1 {
 			t.Fatalf("want a plan with one change, got %s", result)
 		}

@@ -4,11 +4,9 @@ package sources_test
 import (
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/gitopsctl/gitopsctl/internal/sandbox"
-	"github.com/gitopsctl/gitopsctl/internal/sandbox/clitest"
 	"github.com/gitopsctl/gitopsctl/internal/sandbox/sandboxtest"
 )
 
@@ -23,19 +21,4 @@ func read(t *testing.T, file string) string {
 		t.Fatal(err)
 	}
 	return string(data)
-}
-
-// want checks a run's exit code and that its output has each of the parts, and returns that output.
-func want(t *testing.T, result clitest.Result, code int, parts ...string) string {
-	t.Helper()
-	if result.Code != code {
-		t.Fatalf("want exit code %d, got %s", code, result)
-	}
-	output := result.Stdout + result.Stderr
-	for _, part := range parts {
-		if !strings.Contains(output, part) {
-			t.Errorf("%q is missing from %s", part, result)
-		}
-	}
-	return output
 }

@@ -42,7 +42,7 @@ func sameAsStock(t *testing.T, ours []string, tool string, args ...string) {
 		t.Fatalf("%s: %v\n%s", tool, err, &stderr)
 	}
 	rendered := clitest.Run(t, "", append([]string{"render"}, ours...)...)
-	want(t, rendered, 0)
+	clitest.Want(t, rendered, 0)
 	got, expected := objects(t, rendered.Stdout), objects(t, string(output))
 	if tool == "helm" { // which prints them in the order that it would install them in
 		slices.Sort(got)
@@ -99,38 +99,38 @@ func TestRenderPrintsAList(t *testing.T) {
 			APIVersion, Kind string
 			Items            []map[string]any
 		}
-		output := want(t, clitest.Run(t, "", "render", dir, "-o", "json"), 0)
+		output := clitest.Want(t, clitest.Run(t, "", "render", dir, "-o", "json"), 0).Stdout
 		if err := json.Unmarshal([]byte(output), &list); err != nil || list.APIVersion != "v1" || list.Kind != "List" || list.Items == nil || len(list.Items) != count {
 			t.Errorf("want a List of %d, got %s", count, output)
 		}
 	}
-	want(t, clitest.Run(t, "", "render", example("plain"), "-o", "xml"), 1, "yaml or json")
+	clitest.Want(t, clitest.Run(t, "", "render", example("plain"), "-o", "xml"), 1, "yaml or json")
 }
 
 func TestRenderPrintsNothingOfABrokenSource(t *testing.T) {
 	dir := clitest.Files(t, map[string]string{"a.yaml": read(t, example("plain/web.yaml")), "b.yaml": "a: b: c", "c.json": "{"})
 	result := clitest.Run(t, "", "render", dir)
-	if want(t, result, 1, "b.yaml:1", "c.json:1"); result.Stdout != "" {
+	if clitest.Want(t, result, 1, "b.yaml:1", "c.json:1"); result.Stdout != "" {
 		t.Errorf("got %s", result)
 	}
 }
 
 func TestRenderDecryptsOnlyWhenAsked(t *testing.T) {
 	keyed := clitest.Command{Env: []string{"SOPS_AGE_KEY_FILE=" + example("sops/example.agekey")}}
-	if output := want(t, keyed.Run(t, "render", example("sops/overlays/prod")), 0, "name: pull-secret"); strings.Contains(output, pullToken) {
+	if output := clitest.Want(t, keyed.Run(t, "render", example("sops/overlays/prod")), 0, "name: pull-secret").Output(); strings.Contains(output, pullToken) {
 		t.Errorf("the value is in the clear:\n%s", output)
 	}
-	want(t, keyed.Run(t, "render", example("sops/overlays/prod"), "--decrypt"), 0, pullToken)
-	want(t, clitest.Run(t, "", "render", example("sops/overlays/prod"), "--decrypt"), 0, "Warning: pull-secret.enc.yaml:1: no key")
+	clitest.Want(t, keyed.Run(t, "render", example("sops/overlays/prod"), "--decrypt"), 0, pullToken)
+	clitest.Want(t, clitest.Run(t, "", "render", example("sops/overlays/prod"), "--decrypt"), 0, "Warning: pull-secret.enc.yaml:1: no key")
 }
 
 func TestRenderedYAMLReadsBackTheSame(t *testing.T) {
 	const manifest = `{"apiVersion": "example.com/v1", "kind": "Widget", "metadata": {"name": "a"},
 		"spec": {"on": ["yes", "0744", "1e3", "2024-01-02", "\u0085\u007f\u001b", "\n  a\n---\nb ", "a\r\n", "", 1.5, 10000000000, null]}}`
 	dir := clitest.Files(t, map[string]string{"a\nb: c.json": manifest})
-	again := clitest.Files(t, map[string]string{"a.yaml": want(t, clitest.Run(t, "", "render", dir), 0)})
-	first := want(t, clitest.Run(t, "", "render", dir, "-o", "json"), 0, `\u0085`)
-	if second := want(t, clitest.Run(t, "", "render", again, "-o", "json"), 0); first != second {
+	again := clitest.Files(t, map[string]string{"a.yaml": clitest.Want(t, clitest.Run(t, "", "render", dir), 0).Stdout})
+	first := clitest.Want(t, clitest.Run(t, "", "render", dir, "-o", "json"), 0, `\u0085`).Stdout
+	if second := clitest.Want(t, clitest.Run(t, "", "render", again, "-o", "json"), 0).Stdout; first != second {
 		t.Errorf("%s\nreads back as\n%s", first, second)
 	}
 }

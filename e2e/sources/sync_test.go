@@ -13,8 +13,8 @@ func TestExamplesSyncAndSettle(t *testing.T) {
 	cluster := sandboxtest.Shared(t)
 	for _, dir := range []string{"plain", "kustomize/overlays/prod", "helm"} {
 		name := filepath.Base(dir)
-		want(t, clitest.Run(t, cluster.Kubeconfig, "sync", example(dir), "--name", name, "--wait=false"), 0)
-		want(t, clitest.Run(t, cluster.Kubeconfig, "plan", example(dir), "--name", name, "--detailed-exitcode"), 0)
+		clitest.Want(t, clitest.Run(t, cluster.Kubeconfig, "sync", example(dir), "--name", name, "--wait=false"), 0)
+		clitest.Want(t, clitest.Run(t, cluster.Kubeconfig, "plan", example(dir), "--name", name, "--detailed-exitcode"), 0)
 	}
 }
 
@@ -27,8 +27,8 @@ func TestAnExportAppliesElsewhere(t *testing.T) {
 
 	// The originals stay, so the Service's address is taken.
 	args := []string{clitest.Files(t, map[string]string{"export.yaml": export}), "--name", to, "--target-namespace", to}
-	want(t, clitest.Run(t, cluster.Kubeconfig, append([]string{"sync", "--wait=false"}, args...)...), 0)
-	want(t, clitest.Run(t, cluster.Kubeconfig, append([]string{"plan", "--detailed-exitcode"}, args...)...), 0)
+	clitest.Want(t, clitest.Run(t, cluster.Kubeconfig, append([]string{"sync", "--wait=false"}, args...)...), 0)
+	clitest.Want(t, clitest.Run(t, cluster.Kubeconfig, append([]string{"plan", "--detailed-exitcode"}, args...)...), 0)
 	if got := cluster.Kubectl(t, "get", "deployments,services,jobs", "-n", to, "-o", "name"); strings.Count(got, "/") != 3 {
 		t.Errorf("the namespace has %q", got)
 	}
@@ -48,10 +48,10 @@ func TestAChartWithARandomPasswordSettles(t *testing.T) {
 	live := func(key string) string {
 		return cluster.Kubectl(t, "get", "secret", "db", "-n", namespace, "-o", "go-template={{.data."+key+" | base64decode}}")
 	}
-	want(t, run("sync", "first"), 0)
+	clitest.Want(t, run("sync", "first"), 0)
 	password := live("password")
-	want(t, run("plan", "first", "--detailed-exitcode"), 0)
-	if want(t, run("sync", "second"), 0); live("password") != password || live("user") != "second" {
+	clitest.Want(t, run("plan", "first", "--detailed-exitcode"), 0)
+	if clitest.Want(t, run("sync", "second"), 0); live("password") != password || live("user") != "second" {
 		t.Errorf("the Secret has %s and %s, want second and %s", live("user"), live("password"), password)
 	}
 }
@@ -65,7 +65,7 @@ func TestDecryptedValuesReachTheClusterAndNoOutput(t *testing.T) {
 	dir := clitest.Files(t, map[string]string{"settings.yaml": read(t, filepath.Join(fixtures, "merge.yaml"))})
 	run := func(code int, args ...string) string {
 		t.Helper()
-		output := want(t, clitest.Run(t, cluster.Kubeconfig, append(args, dir, "--name", namespace, "-n", namespace)...), code)
+		output := clitest.Want(t, clitest.Run(t, cluster.Kubeconfig, append(args, dir, "--name", namespace, "-n", namespace)...), code).Output()
 		if strings.Contains(output, password) {
 			t.Errorf("%v shows the value:\n%s", args, output)
 		}

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/gitopsctl/gitopsctl/internal/sandbox"
+	"github.com/gitopsctl/gitopsctl/internal/sandbox/clitest"
 )
 
 // syncAround runs a sync that stands still between its plan and its first write, while meanwhile runs.
@@ -37,11 +38,7 @@ func (u *unit) syncAround(code int, meanwhile func(), args ...string) string {
 	})
 	meanwhile()
 	release()
-	result := run.Wait()
-	if result.Code != code {
-		u.t.Fatalf("sync should exit with %d: %s", code, result)
-	}
-	return result.Stdout + result.Stderr
+	return clitest.Want(u.t, run.Wait(), code).Output()
 }
 
 func TestObjectThatAppearsAfterThePlanIsNotTakenForOurs(t *testing.T) {

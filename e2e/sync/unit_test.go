@@ -2,7 +2,6 @@
 package sync_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -78,11 +77,7 @@ func (u *unit) start(command string, args ...string) *clitest.Process {
 // run returns all the output of a command that must exit with code.
 func (u *unit) run(code int, command string, args ...string) string {
 	u.t.Helper()
-	result := u.start(command, args...).Wait()
-	if result.Code != code {
-		u.t.Fatalf("%s should exit with %d: %s", command, code, result)
-	}
-	return result.Stdout + result.Stderr
+	return clitest.Want(u.t, u.start(command, args...).Wait(), code).Output()
 }
 
 // sync sets the source, which must then sync.
@@ -94,12 +89,7 @@ func (u *unit) sync(documents ...string) string {
 
 func (u *unit) plan(code int, args ...string) plan.Plan {
 	u.t.Helper()
-	result := u.start("plan", append(args, "-o", "json")...).Wait()
-	var p plan.Plan
-	if err := json.Unmarshal([]byte(result.Stdout), &p); err != nil || result.Code != code {
-		u.t.Fatalf("plan should print JSON and exit with %d: %s", code, result)
-	}
-	return p
+	return clitest.JSON[plan.Plan](u.t, clitest.Want(u.t, u.start("plan", append(args, "-o", "json")...).Wait(), code))
 }
 
 // wantChanges checks a plan's changes, each written as "STEP ACTION KIND/NAME".
@@ -180,8 +170,6 @@ func (u *unit) await(what string, condition func() bool) {
 func (u *unit) wantText(output string, parts ...string) {
 	u.t.Helper()
 	for _, part := range parts {
-		if !strings.Contains(output, u.expand(part)) {
-			u.t.Fatalf("the output lacks %q:\n%s", part, output)
-		}
+		clitest.WantIn(u.t, output, u.expand(part))
 	}
 }

@@ -1,7 +1,6 @@
 package forecast_test
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -16,7 +15,7 @@ import (
 )
 
 // BenchmarkForecast sets a drain of every node, reading the file included,
-// beside two floors: decoding the file with encoding/json, and only reading it.
+// beside only reading it. It is for profiling: `make bench` times the binary.
 func BenchmarkForecast(b *testing.B) {
 	for _, nodes := range []int{500, 5000} {
 		b.Run(fmt.Sprintf("nodes=%d", nodes), func(b *testing.B) {
@@ -40,29 +39,10 @@ func BenchmarkForecast(b *testing.B) {
 					}
 				})
 			}
-			measure("decode", func(*testing.B) error { return decodeItems(file) })
 			measure("read", func(*testing.B) error { _, err := cluster.ReadSnapshot(file); return err })
 			measure("forecast", func(b *testing.B) error { return drainAll(b, file) })
 		})
 	}
-}
-
-// decodeItems keeps no item, which spares it the collector's work on gigabytes of maps.
-func decodeItems(list io.Reader) error {
-	decoder := json.NewDecoder(list)
-	for token := json.Token(nil); token != json.Delim('['); {
-		var err error
-		if token, err = decoder.Token(); err != nil {
-			return err
-		}
-	}
-	for decoder.More() {
-		var item map[string]any
-		if err := decoder.Decode(&item); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func drainAll(b *testing.B, file io.Reader) error {

@@ -136,7 +136,10 @@ func TestKilledNodeIsLost(t *testing.T) {
 func TestSecondSandboxIsApartAndSurvivesARestart(t *testing.T) {
 	first, second := sandboxtest.Shared(t), sandboxtest.New(t, sandbox.Options{NoControllers: true})
 	namespace := second.Namespace(t)
-	second.RestartAPIServer(t)
+	second.StopAPIServer()
+	if err := second.StartAPIServer(t.Context()); err != nil {
+		t.Fatal(err)
+	}
 	second.Kubectl(t, "get", "namespace", namespace)
 	clusterIP := []string{"get", "service", "kubernetes", "-o", "jsonpath={.spec.clusterIP}"}
 	if a, b := first.Kubectl(t, clusterIP...), second.Kubectl(t, clusterIP...); a == b || !strings.HasPrefix(b, "127.") {

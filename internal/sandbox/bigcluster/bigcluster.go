@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// PodsPerNode counts each node's DaemonSet pod too.
-	PodsPerNode = 30
+	// podsPerNode counts each node's DaemonSet pod too.
+	podsPerNode = 30
 	replicas    = 10
 	zones       = 3
 )
@@ -31,7 +31,7 @@ func Write(w io.Writer, nodes int) error {
 		item(node, n, n%zones)
 		item(pod, "system", "agent", n, "DaemonSet", "agent", n, podSpec("agent", ""))
 	}
-	for d := range nodes * (PodsPerNode - 1) / replicas {
+	for d := range nodes * (podsPerNode - 1) / replicas {
 		namespace, name := fmt.Sprintf("team-%d", d/15), fmt.Sprintf("app-%d", d)
 		spec := podSpec(name, constraints[d%len(constraints)])
 		item(workload, "Deployment", namespace, name, "", name, replicas, spec)

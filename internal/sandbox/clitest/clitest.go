@@ -22,6 +22,9 @@ type Result struct {
 	Stdout, Stderr string
 }
 
+// Output returns all that the run printed.
+func (r Result) Output() string { return r.Stdout + r.Stderr }
+
 func (r Result) String() string {
 	return fmt.Sprintf("exit code %d\n--- stdout\n%s--- stderr\n%s", r.Code, r.Stdout, r.Stderr)
 }
@@ -89,6 +92,9 @@ func (p *Process) Stdout() string { return p.stdout.String() }
 
 // Stderr returns the standard error so far.
 func (p *Process) Stderr() string { return p.stderr.String() }
+
+// Output returns all the output so far.
+func (p *Process) Output() string { return p.Stdout() + p.Stderr() }
 
 // Wait waits for the process to end.
 func (p *Process) Wait() Result {

@@ -135,13 +135,6 @@ func (c *Cluster) AddKillableNode(t testing.TB, node *corev1.Node) (kill func())
 	return kill
 }
 
-// RestartAPIServer kills the API server, and returns once a new one is ready.
-func (c *Cluster) RestartAPIServer(t testing.TB) {
-	t.Helper()
-	c.StopAPIServer()
-	check(t, c.StartAPIServer(t.Context()))
-}
-
 // Proxy starts a proxy that records requests and injects faults, until the test ends.
 func (c *Cluster) Proxy(t testing.TB) *sandbox.Proxy {
 	t.Helper()
