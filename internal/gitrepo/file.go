@@ -14,7 +14,7 @@ import (
 // A node is its own fs.DirEntry.
 
 func (n *node) Name() string               { return path.Base(n.path) }
-func (n *node) IsDir() bool                { return n.children != nil }
+func (n *node) IsDir() bool                { return n.list != nil }
 func (n *node) Type() fs.FileMode          { return n.fileMode().Type() }
 func (n *node) Info() (fs.FileInfo, error) { return n.infoAs(n.Name()) }
 
@@ -43,12 +43,15 @@ func (n *node) entries() ([]fs.DirEntry, error) {
 	if !n.IsDir() {
 		return nil, errors.New("not a directory")
 	}
-	children, err := n.children()
-	entries := make([]fs.DirEntry, len(children))
-	for i, child := range children {
-		entries[i] = child
+	l, err := n.list()
+	if err != nil {
+		return nil, err
 	}
-	return entries, err
+	entries := make([]fs.DirEntry, len(l.entries))
+	for i := range entries {
+		entries[i] = l.node(i)
+	}
+	return entries, nil
 }
 
 func (n *node) open(name string) (fs.File, error) {

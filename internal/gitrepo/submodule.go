@@ -13,7 +13,7 @@ import (
 )
 
 // readSubmodule fetches a submodule at the commit that its parent pins.
-func (n *node) readSubmodule() ([]*node, error) {
+func (n *node) readSubmodule() (*listing, error) {
 	repo, err := n.in.submoduleRepo(n.path)
 	var tree *Tree
 	if err == nil {
@@ -23,7 +23,7 @@ func (n *node) readSubmodule() ([]*node, error) {
 		// The cause is not wrapped: one that is fs.ErrNotExist would pass for a missing, optional file.
 		return nil, errors.Join(errors.New("the submodule "+n.path+" could not be fetched: "+err.Error()), n.in.ctx.Err())
 	}
-	return tree.root.children()
+	return tree.root.list()
 }
 
 func (c *checkout) submoduleRepo(at string) (*Repo, error) {

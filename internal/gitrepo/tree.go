@@ -4,10 +4,8 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"path"
-	"slices"
 	"strings"
 	"sync"
 
@@ -57,8 +55,8 @@ type node struct {
 	path string
 	mode filemode.FileMode
 	hash plumbing.Hash
-	// children are sorted by name, and read once. It is nil for all but a folder or submodule.
-	children func() ([]*node, error)
+	// list reads once. It is nil for all but a folder or submodule.
+	list func() (*listing, error)
 }
 
 func newTree(ctx context.Context, repo *Repo, objects store, commit *object.Commit) *Tree {
@@ -71,46 +69,11 @@ func (c *checkout) newNode(path string, mode filemode.FileMode, hash plumbing.Ha
 	n := &node{in: c, path: path, mode: mode, hash: hash}
 	switch mode {
 	case filemode.Dir:
-		n.children = sync.OnceValues(n.readFolder)
+		n.list = sync.OnceValues(n.readFolder)
 	case filemode.Submodule:
-		n.children = sync.OnceValues(n.readSubmodule)
+		n.list = sync.OnceValues(n.readSubmodule)
 	}
 	return n
-}
-
-func (n *node) readFolder() ([]*node, error) {
-	encoded, err := n.in.objects.read(n.hash)
-	if err != nil {
-		return nil, err
-	}
-	tree, err := object.DecodeTree(nil, encoded)
-	if err != nil {
-		return nil, err
-	}
-	children := make([]*node, len(tree.Entries))
-	for i, entry := range tree.Entries {
-		if entry.Name == "" || entry.Name == "." || entry.Name == ".." || strings.Contains(entry.Name, "/") {
-			return nil, fmt.Errorf("the commit has a file with the illegal name %q", entry.Name)
-		}
-		children[i] = n.in.newNode(path.Join(n.path, entry.Name), entry.Mode, entry.Hash)
-	}
-	slices.SortFunc(children, func(a, b *node) int { return strings.Compare(a.Name(), b.Name()) })
-	return children, nil
-}
-
-func (n *node) child(name string) (*node, error) {
-	if !n.IsDir() {
-		return nil, fs.ErrNotExist
-	}
-	children, err := n.children()
-	if err != nil {
-		return nil, err
-	}
-	i, found := slices.BinarySearchFunc(children, name, func(n *node, name string) int { return strings.Compare(n.Name(), name) })
-	if !found {
-		return nil, fs.ErrNotExist
-	}
-	return children[i], nil
 }
 
 func (n *node) content() ([]byte, error) {

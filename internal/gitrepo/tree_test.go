@@ -48,6 +48,19 @@ func TestTreeIsAFileSystem(t *testing.T) {
 	})
 }
 
+func TestOneFileOfALargeFolderCostsLittle(t *testing.T) {
+	content := files{}
+	for i := range 1000 {
+		content[fmt.Sprintf("unit-%d/all.yaml", i)] = "text"
+	}
+	origin := gittest.New(t, content)
+	repo, commit := open(t, origin.ServeHTTP(t, gittest.Access{}).URL, gitrepo.Options{}), origin.Head(t)
+	read := func() { wantFile(t, checkout(t, repo, commit), "unit-500/all.yaml", "text") }
+	if allocations := testing.AllocsPerRun(5, read); allocations > float64(len(content)) {
+		t.Errorf("%.0f allocations: each checkout decodes the whole folder", allocations)
+	}
+}
+
 func TestLinksAreFollowedWithinTheRepository(t *testing.T) {
 	t.Parallel()
 	origin := gittest.New(t, files{"base/app/x": "x", "base/y": "y", "prod/keep": ""})
