@@ -1,6 +1,7 @@
 package controller_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/gitopsctl/gitopsctl/internal/sandbox/clitest"
@@ -62,6 +63,15 @@ func TestACommitThatLeavesAUnitAloneCostsItOnlyItsStatus(t *testing.T) {
 	w.tamper("a")
 	w.awaitValue("a", "1")
 	u.await("Synced", `"drift":true`)
-	u.awaitSynced(w.commit(map[string]string{"app/a.yaml": configMap("a", "2")}))
+	changed := w.commit(map[string]string{"app/a.yaml": configMap("a", "2")})
+	u.awaitSynced(changed)
 	w.wantValue("a", "2")
+	u.awaitEvent("Synced", changed[:12])
+	idle := w.commit(map[string]string{"README.md": "again"})
+	u.awaitSynced(idle)
+	last := w.commit(map[string]string{"app/a.yaml": configMap("a", "3")})
+	u.awaitEvent("Synced", last[:12])
+	if events := w.Kubectl(t, "get", "events", "-n", system, "--field-selector", "involvedObject.name="+u.name); strings.Contains(events, idle[:12]) {
+		t.Errorf("a commit that changed nothing has an Event:\n%s", events)
+	}
 }

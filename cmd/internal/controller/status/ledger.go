@@ -180,8 +180,7 @@ func (l *Ledger) write(ctx context.Context) error {
 	}
 	err := l.patch(ctx)
 	l.unwritten = err != nil
-	// The words of a wait or of bad health change often, and one Event for each is enough.
-	if reason != api.Progressing && (reason != oldReason || message != oldMessage && reason != api.Unhealthy) {
+	if reason != api.Progressing && (reason != oldReason || message != oldMessage && l.wordsAreNews(reason)) {
 		eventType := corev1.EventTypeNormal
 		if reason.Condition() == api.Stalled {
 			eventType = corev1.EventTypeWarning
@@ -189,6 +188,13 @@ func (l *Ledger) write(ctx context.Context) error {
 		l.event(eventType, string(reason), message)
 	}
 	return err
+}
+
+// wordsAreNews is false for bad health, whose words change often, and for a commit
+// that changed nothing, which in a shared repository most units meet at every push.
+func (l *Ledger) wordsAreNews(reason api.Reason) bool {
+	idle := reason == api.Synced && len(l.status.History) > 0 && l.status.History[0].Changes == 0
+	return reason != api.Unhealthy && !idle
 }
 
 func (l *Ledger) shown() (reason api.Reason, message string, generation int64) {
