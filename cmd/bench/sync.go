@@ -69,14 +69,13 @@ func (b *bench) syncRow(ctx context.Context) error {
 		return err
 	}
 	err = b.contend(ctx, u, func(c *cluster, name string, command []string) error {
-		if err := b.firstAndUnchanged(ctx, c, name, command); err != nil || name != ours {
+		if name != ours {
+			return b.firstAndUnchanged(ctx, c, name, command)
+		}
+		if err := b.measure(ctx, c, "first: "+ours, command...); err != nil {
 			return err
 		}
-		return errors.Join(
-			b.measure(ctx, c, "unchanged: gitopsctl plan", b.binary, "plan", u.dir, "--name", u.name, "--detailed-exitcode"),
-			u.writeApp(0, 0, "second"),
-			b.measure(ctx, c, "one changed: "+ours, command...),
-			u.writeApp(0, 0, "first"))
+		return b.shortRuns(ctx, c, u)
 	})
 	if err != nil {
 		return err
@@ -92,6 +91,22 @@ func (b *bench) syncRow(ctx context.Context) error {
 	}
 	r.atMost("one changed: times as long as unchanged", r.timeRatio("one changed: gitopsctl sync", "unchanged: gitopsctl sync"), 1.3)
 	return nil
+}
+
+// shortRuns measures what takes under a second, so several times: one hiccup would decide a ratio.
+func (b *bench) shortRuns(ctx context.Context, c *cluster, u unit) error {
+	const repeats = 5
+	for i := range repeats {
+		err := errors.Join(
+			b.measure(ctx, c, "unchanged: "+ours, b.sync(u)...),
+			b.measure(ctx, c, "unchanged: gitopsctl plan", b.binary, "plan", u.dir, "--name", u.name, "--detailed-exitcode"),
+			u.writeApp(0, 0, fmt.Sprint("change-", i)),
+			b.measure(ctx, c, "one changed: "+ours, b.sync(u)...))
+		if err != nil {
+			return err
+		}
+	}
+	return u.writeApp(0, 0, "first")
 }
 
 func (b *bench) firstAndUnchanged(ctx context.Context, c *cluster, name string, command []string) error {
