@@ -37,7 +37,8 @@ const (
 	indexFile = ".idx"
 	// incrementFile is a pack of what the commit adds to the one named in its baseFile.
 	incrementFile = ".part"
-	baseFile      = ".base"
+	// baseFile starts with the increment's checksum, since a crash may leave it beside another.
+	baseFile = ".base"
 )
 
 // openPacks spares units that share a commit from each checking its pack.
@@ -117,7 +118,7 @@ func (c cache) lookUp(commit string) (store, plumbing.Hash) {
 		return whole, hash
 	}
 	if added := c.open(hash, incrementFile); added != nil {
-		if base := c.open(readHash(c.path(hash, baseFile)), wholeFile); base != nil {
+		if base := c.open(readHash(c.path(hash, baseFile), added.checksum.String()), wholeFile); base != nil {
 			return layered{added, base}, hash
 		}
 	}

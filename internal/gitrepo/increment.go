@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
@@ -33,34 +34,34 @@ func (c cache) nextBase() string { return filepath.Join(c.dir, c.key+baseFile) }
 
 func (c cache) offerBase(whole *pack, commit plumbing.Hash) {
 	if whole.count() >= leastBaseObjects {
-		_ = writeHash(c.nextBase(), commit) // without it, the next fetch is whole
+		_ = os.WriteFile(c.nextBase(), []byte(commit.String()), 0o600) // without it, the next fetch is whole
 	}
 }
 
-func writeHash(path string, hash plumbing.Hash) error {
-	return os.WriteFile(path, []byte(hash.String()), 0o600)
-}
-
-// readHash gives a hash that names no entry if the file is missing or damaged.
-func readHash(path string) plumbing.Hash {
+// readHash returns what follows prefix in a file. If that is missing or damaged, the hash names no entry.
+func readHash(path, prefix string) plumbing.Hash {
 	text, _ := os.ReadFile(path)
-	return plumbing.NewHash(string(text))
+	hash, found := strings.CutPrefix(string(text), prefix)
+	if !found {
+		return plumbing.ZeroHash
+	}
+	return plumbing.NewHash(hash)
 }
 
 // fetchIncrement returns nil if the commit has to be fetched whole.
 func (c cache) fetchIncrement(ctx context.Context, commit string, from *session) store {
-	baseCommit := readHash(c.nextBase())
+	baseCommit := readHash(c.nextBase(), "")
 	base := c.open(baseCommit, wholeFile)
 	var thin bytes.Buffer
 	if base == nil || from.downloadSince(ctx, commit, baseCommit, &thin) != nil {
 		return nil
 	}
 	received := increment{memory.NewStorage(), base}
-	if received.unpack(&thin) != nil || !received.isComplete() || writeHash(c.path(plumbing.NewHash(commit), baseFile), baseCommit) != nil {
+	if received.unpack(&thin) != nil || !received.isComplete() {
 		return nil
 	}
-	added, _, err := c.save(commit, incrementFile, received.pack)
-	if err != nil {
+	added, hash, err := c.save(commit, incrementFile, received.pack)
+	if err != nil || os.WriteFile(c.path(hash, baseFile), []byte(added.checksum.String()+baseCommit.String()), 0o600) != nil {
 		return nil
 	}
 	if added.count()*baseToIncrement > base.count() {

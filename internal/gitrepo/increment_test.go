@@ -108,3 +108,26 @@ func TestIncrementNeedsNoServerAndSurvivesDamage(t *testing.T) {
 		}
 	}
 }
+
+// A crash while an entry is fetched again can leave files of both fetches.
+func TestIncrementIsNotPairedWithAnotherBase(t *testing.T) {
+	t.Parallel()
+	want := largeTree("first")
+	origin := gittest.New(t, want)
+	server, first := origin.ServeHTTP(t, gittest.Access{}), origin.Head(t)
+	want["app-0/all.yaml"] += "more\n"
+	commit := origin.Commit(t, want)
+	cacheOn := func(base string) gitrepo.Options {
+		options := gitrepo.Options{CacheDir: t.TempDir()}
+		checkout(t, open(t, server.URL, options), base)
+		checkout(t, open(t, server.URL, options), commit)
+		return options
+	}
+	origin.Git(t, "checkout", "--quiet", "--orphan", "side")
+	side := origin.Commit(t, files{"app-2/all.yaml": "side"})
+	old, mixed := cacheOn(first), cacheOn(side)
+	for _, pattern := range []string{"*.part", "*-" + commit + ".idx"} {
+		must(t, os.Rename(cached(t, old, pattern)[0], cached(t, mixed, pattern)[0]))
+	}
+	wantTree(t, open(t, server.URL, mixed), commit, want)
+}

@@ -19,13 +19,8 @@ import (
 // largeFolder is the number of entries from which a folder is worth remembering.
 const largeFolder = 100
 
+// largeFolders has sorted entries, by the folder's hash.
 var largeFolders = lru.New(16)
-
-// A folderKey has the store, so that knowing a hash is not enough to list another repository's folder.
-type folderKey struct {
-	objects store
-	hash    plumbing.Hash
-}
 
 // A listing is the content of a folder. It makes nodes only for the entries that are reached.
 type listing struct {
@@ -43,8 +38,11 @@ func (n *node) readFolder() (*listing, error) {
 }
 
 func sortedEntries(objects store, hash plumbing.Hash) ([]object.TreeEntry, error) {
-	key := folderKey{objects, hash}
-	if entries, ok := largeFolders.Get(key); ok {
+	if entries, ok := largeFolders.Get(hash); ok {
+		// Knowing a hash must not be enough to list another repository's folder.
+		if _, err := objects.size(hash); err != nil {
+			return nil, err
+		}
 		return entries.([]object.TreeEntry), nil
 	}
 	encoded, err := objects.read(hash)
@@ -62,7 +60,7 @@ func sortedEntries(objects store, hash plumbing.Hash) ([]object.TreeEntry, error
 	}
 	slices.SortFunc(tree.Entries, func(a, b object.TreeEntry) int { return strings.Compare(a.Name, b.Name) })
 	if len(tree.Entries) >= largeFolder {
-		largeFolders.Add(key, tree.Entries)
+		largeFolders.Add(hash, tree.Entries)
 	}
 	return tree.Entries, nil
 }

@@ -102,9 +102,10 @@ func indexPack(file *os.File) (*idxfile.MemoryIndex, error) {
 // A pack is an open cache entry. It stays readable if the entry is evicted, and
 // the garbage collector closes its file.
 type pack struct {
-	opened os.FileInfo
-	mu     sync.Mutex
-	reader *packfile.Packfile
+	opened   os.FileInfo
+	checksum plumbing.Hash
+	mu       sync.Mutex
+	reader   *packfile.Packfile
 }
 
 // readOnlyFile is an os.File as go-git wants one.
@@ -119,7 +120,7 @@ func newPack(file *os.File, index *idxfile.MemoryIndex) (*pack, error) {
 		return nil, err
 	}
 	reader := packfile.NewPackfileWithCache(index, nil, readOnlyFile{file}, objectcache.NewObjectLRU(deltaCacheBytes), 0)
-	return &pack{opened: info, reader: reader}, nil
+	return &pack{opened: info, checksum: index.PackfileChecksum, reader: reader}, nil
 }
 
 // openPack opens a pack and its index, if both are whole and belong together.
