@@ -93,6 +93,9 @@ func (r *run) prepare(ctx context.Context, e *Engine, request Request) (err erro
 			return err
 		}
 		r.recordUnchanged()
+		if err := r.inventory.CheckSpare(ctx, r.state); err != nil {
+			return err
+		}
 		if !r.mayWrite() && !r.inventory.Dirty() {
 			return nil
 		}

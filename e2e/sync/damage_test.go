@@ -3,6 +3,7 @@ package sync_test
 import (
 	"net/http"
 	"slices"
+	"sync/atomic"
 	"testing"
 
 	"github.com/gitopsctl/gitopsctl/internal/sandbox"
@@ -89,4 +90,59 @@ spec: {maxReplicas: 9, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, n
 			t.Fatalf("when %v fails, the sync writes: %v", read, writes)
 		}
 	}
+}
+
+func TestSyncMendsASpareThatIsBehindOrDamaged(t *testing.T) {
+	for name, spoil := range map[string]func(*unit){
+		"deleted": func(u *unit) { u.run(0, "sync"); u.inventory("spare-unit", "delete") },
+		"damaged": func(u *unit) { u.run(0, "sync"); u.inventory("spare-unit", "patch", "-p", spoilEntries) },
+		"behind": func(u *unit) {
+			before := u.cluster.Kubectl(u.t, "get", "-n", "gitops-system", "cm/gitopsctl-spare-unit-"+u.name, "-o", `jsonpath={"{"}"data": {.data}, "binaryData": {.binaryData}{"}"}`)
+			u.run(0, "sync")
+			u.inventory("spare-unit", "patch", "-p", before)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			u := newUnit(t)
+			u.sync(configMap("a", ""))
+			u.set(configMap("a", ""), configMap("b", ""))
+			spoil(u)
+			u.run(0, "sync")
+			u.inventory("unit", "delete")
+			u.set(configMap("a", ""))
+			u.wantChanges(u.plan(0), "1 delete ConfigMap/b")
+		})
+	}
+}
+
+func TestKeyThatMayNotBeReadIsNotReplaced(t *testing.T) {
+	u := newUnit(t)
+	u.syncWithExpiredJob()
+	proxy := u.proxied()
+	proxy.Intercept(func(r sandbox.Request) sandbox.Fault {
+		if r.Verb == "get" && r.Resource == "secrets" {
+			return sandbox.Refuse(http.StatusForbidden)
+		}
+		return nil
+	})
+	u.wantText(u.run(1, "sync"), "its key could not be read")
+	proxy.Intercept(nil)
+	u.wantSettled()
+}
+
+func TestFailedReadOfAutoscalersIsTriedAgain(t *testing.T) {
+	u := newUnit(t)
+	proxy := u.proxied()
+	var dropped atomic.Bool
+	proxy.Intercept(func(r sandbox.Request) sandbox.Fault {
+		switch {
+		case r.Resource == "horizontalpodautoscalers" && !dropped.Load():
+			return sandbox.Refuse(http.StatusInternalServerError)
+		case r.IsWrite() && r.Name == "second" && !dropped.Swap(true):
+			return sandbox.DropReply
+		}
+		return nil
+	})
+	u.set(deployment("first", "replicas: 1,", "", ""), annotated(deployment("second", "replicas: 1,", "", ""), `argocd.argoproj.io/sync-wave: "1"`))
+	u.run(0, "sync", "--timeout", "30s")
 }

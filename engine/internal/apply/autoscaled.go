@@ -27,9 +27,8 @@ func (a *Applier) keepAutoscaledReplicas(ctx context.Context, o *desired.Object,
 	if count, _ := replicas.(int64); count == 0 || spec == nil || spec["replicas"] == int64(0) {
 		return false, nil
 	}
-	a.autoscaled.once.Do(func() { a.autoscaled.err = a.findAutoscaled(ctx) })
-	if a.autoscaled.err != nil || !a.autoscaled.targets[o.Ref] {
-		return false, a.autoscaled.err
+	if scaled, err := a.isAutoscaled(ctx, o.Ref); !scaled {
+		return false, err
 	}
 	if record, err := fields.Of(before); err == nil && record.OwnedByOthers("spec", "replicas") {
 		delete(spec, "replicas")
@@ -39,11 +38,24 @@ func (a *Applier) keepAutoscaledReplicas(ctx context.Context, o *desired.Object,
 	return true, nil
 }
 
-// autoscaled are the targets of the autoscalers in the source and in the cluster, read once.
+// autoscaled are the targets of the autoscalers in the source and in the cluster.
 type autoscaled struct {
-	once    sync.Once
+	mu      sync.Mutex
 	targets map[plan.Ref]bool
-	err     error
+	known   bool
+}
+
+// isAutoscaled reads the autoscalers until that has worked once.
+func (a *Applier) isAutoscaled(ctx context.Context, ref plan.Ref) (bool, error) {
+	a.autoscaled.mu.Lock()
+	defer a.autoscaled.mu.Unlock()
+	if !a.autoscaled.known {
+		if err := a.findAutoscaled(ctx); err != nil {
+			return false, err
+		}
+		a.autoscaled.known = true
+	}
+	return a.autoscaled.targets[ref], nil
 }
 
 // findAutoscaled leaves out the autoscalers that may not be read, and the plan

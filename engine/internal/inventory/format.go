@@ -66,7 +66,7 @@ type place string
 
 const (
 	primary place = "gitopsctl-"
-	// spare is written after primary. At worst it is one save behind, as after a crash just before that save.
+	// spare is written after primary. A crash can leave it one save behind, until the next sync.
 	spare place = "gitopsctl-spare-"
 )
 
@@ -101,11 +101,6 @@ func (inv *Inventory) encode() ([][]byte, error) {
 }
 
 func (inv *Inventory) decode(shards [][]byte) error {
-	for i, shard := range shards {
-		if digestOf(shard) != inv.head.Shards[i] {
-			return fmt.Errorf("piece %d of %d does not match its digest", i+1, len(shards))
-		}
-	}
 	zip, err := gzip.NewReader(bytes.NewReader(slices.Concat(shards...)))
 	if err != nil {
 		return err

@@ -51,9 +51,13 @@ type Inventory struct {
 	key     []byte
 	// version is the resourceVersion of the head as loaded, and "" if there is none.
 	version string
-	hasKey  bool
-	dirty   bool
-	damage  error
+	// storedHead is the head's text in the cluster. It covers the entries, by their digests.
+	storedHead string
+	hasKey     bool
+	// keyRefused is set if there may be a key that this run may not read.
+	keyRefused error
+	dirty      bool
+	damage     error
 }
 
 // Damage says why the inventory was read from its spare copy, or is nil.

@@ -63,30 +63,27 @@ func (inv *Inventory) fromSpare(ctx context.Context, reader cluster.Reader, dama
 	return nil, err
 }
 
+// CheckSpare makes the inventory dirty if its spare copy is missing, damaged or
+// behind, as a crash between the two writes of a save leaves it.
+func (inv *Inventory) CheckSpare(ctx context.Context, reader cluster.Reader) error {
+	if inv.dirty || inv.version == "" {
+		return nil
+	}
+	other := New(inv.unit)
+	_, err := spare.read(ctx, reader, other)
+	if err != nil && !errors.Is(err, errAbsent) && !errors.Is(err, errDamaged) {
+		return fmt.Errorf("reading the spare inventory of %s: %w", inv.unit, err)
+	}
+	inv.dirty = err != nil || other.storedHead != inv.storedHead
+	return nil
+}
+
 // load reads one copy. Even with an error, it returns the version of the head.
 func (p place) load(ctx context.Context, reader cluster.Reader, unit plan.Unit) (*Inventory, error) {
 	inv := New(unit)
-	first, err := cluster.Get[corev1.ConfigMap](ctx, reader, kinds.ConfigMap, unit.Namespace, p.head(unit))
-	if apierrors.IsNotFound(err) {
-		return inv, errAbsent
-	}
+	shards, err := p.read(ctx, reader, inv)
 	if err != nil {
 		return inv, err
-	}
-	inv.version = first.ResourceVersion
-	if err := inv.head.decode(first.Data); err != nil {
-		return inv, err
-	}
-	shards := [][]byte{first.BinaryData[entriesField]}
-	for _, digest := range inv.head.Shards[1:] {
-		shard, err := cluster.Get[corev1.ConfigMap](ctx, reader, kinds.ConfigMap, unit.Namespace, p.shard(unit, digest))
-		if apierrors.IsNotFound(err) {
-			return inv, errShardGone
-		}
-		if err != nil {
-			return inv, err
-		}
-		shards = append(shards, shard.BinaryData[entriesField])
 	}
 	if err := inv.decode(shards); err != nil {
 		return inv, fmt.Errorf("%w: %w", errDamaged, err)
@@ -94,10 +91,44 @@ func (p place) load(ctx context.Context, reader cluster.Reader, unit plan.Unit) 
 	return inv, nil
 }
 
+// read gives inv the head of one copy, and returns the shards that it names.
+func (p place) read(ctx context.Context, reader cluster.Reader, inv *Inventory) ([][]byte, error) {
+	part, err := cluster.Get[corev1.ConfigMap](ctx, reader, kinds.ConfigMap, inv.unit.Namespace, p.head(inv.unit))
+	if apierrors.IsNotFound(err) {
+		return nil, errAbsent
+	}
+	if err != nil {
+		return nil, err
+	}
+	inv.version, inv.storedHead = part.ResourceVersion, part.Data[headField]
+	if err := inv.head.decode(part.Data); err != nil {
+		return nil, err
+	}
+	var shards [][]byte
+	for i, digest := range inv.head.Shards {
+		if i > 0 {
+			part, err = cluster.Get[corev1.ConfigMap](ctx, reader, kinds.ConfigMap, inv.unit.Namespace, p.shard(inv.unit, digest))
+		}
+		switch {
+		case apierrors.IsNotFound(err):
+			return nil, errShardGone
+		case err != nil:
+			return nil, err
+		case digestOf(part.BinaryData[entriesField]) != digest:
+			return nil, fmt.Errorf("%w: piece %d of %d does not match its digest", errDamaged, i+1, len(inv.head.Shards))
+		}
+		shards = append(shards, part.BinaryData[entriesField])
+	}
+	return shards, nil
+}
+
 // loadKey goes on without a key that is not to be had, but not past a passing
 // fault: under a new key, an expired Job with secret values would look changed.
 func (inv *Inventory) loadKey(ctx context.Context, reader cluster.Reader) error {
 	data, err := reader.Get(ctx, kinds.Secret, inv.unit.Namespace, primary.head(inv.unit))
+	if apierrors.IsForbidden(err) {
+		inv.keyRefused = err
+	}
 	if cluster.Withheld(err) {
 		return nil
 	}

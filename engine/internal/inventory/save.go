@@ -75,7 +75,7 @@ func (inv *Inventory) save(ctx context.Context, client *cluster.Client) error {
 			return err
 		}
 	}
-	inv.head = next
+	inv.head, inv.storedHead = next, string(text)
 	return nil
 }
 
@@ -102,6 +102,9 @@ func put(ctx context.Context, writer cluster.Writer, object any) error {
 func (inv *Inventory) saveKey(ctx context.Context, client *cluster.Client) error {
 	if inv.hasKey {
 		return nil
+	}
+	if inv.keyRefused != nil {
+		return fmt.Errorf("its key could not be read, and a new one would run expired Jobs again; grant get on that Secret: %w", inv.keyRefused)
 	}
 	secret := corev1.Secret{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"},
