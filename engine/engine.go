@@ -111,7 +111,7 @@ func (e *Engine) Forget(ctx context.Context, unit plan.Unit) error {
 	return inventory.Delete(ctx, e.client, unit)
 }
 
-// unitObjects lists a unit's objects, and how its Jobs and hooks ended, since those may be gone.
+// unitObjects lists a unit's objects, and how to judge those that may be gone: Jobs, hooks and pools.
 func (e *Engine) unitObjects(ctx context.Context, unit plan.Unit) (refs []plan.Ref, finished map[plan.Ref]health.Result, err error) {
 	inv, err := inventory.Load(ctx, e.state, unit)
 	if err != nil {
@@ -130,6 +130,7 @@ func (e *Engine) unitObjects(ctx context.Context, unit plan.Unit) (refs []plan.R
 	for _, rollout := range inv.Rollouts() {
 		if pool := pools.Ref(rollout.Pool); !slices.Contains(refs, pool) {
 			refs = append(refs, pool)
+			finished[pool] = health.Result{Status: health.Healthy, Message: "has been deleted"}
 		}
 	}
 	return refs, finished, nil

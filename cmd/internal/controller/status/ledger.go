@@ -193,7 +193,9 @@ func (l *Ledger) write(ctx context.Context) error {
 // wordsAreNews is false for bad health, whose words change often, and for a commit
 // that changed nothing, which in a shared repository most units meet at every push.
 func (l *Ledger) wordsAreNews(reason api.Reason) bool {
-	idle := reason == api.Synced && len(l.status.History) > 0 && l.status.History[0].Changes == 0
+	history := l.status.History
+	// What a superseded run wrote has had no Event of its own.
+	idle := reason == api.Synced && len(history) > 0 && history[0].Changes == 0 && (len(history) == 1 || history[1].Outcome != api.Superseded)
 	return reason != api.Unhealthy && !idle
 }
 
