@@ -86,6 +86,11 @@ func (b *bench) withCluster(ctx context.Context, work func(*cluster) error) (err
 	return work(c)
 }
 
+func (c *cluster) createNamespace(ctx context.Context, name string) error {
+	_, err := c.Client.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
+	return err
+}
+
 // settle waits until nothing is written for a second, Leases aside, and returns the requests since it last did.
 func (c *cluster) settle(ctx context.Context) ([]request, error) {
 	const leaseRenewals = 2

@@ -46,8 +46,8 @@ func (b *bench) controllerRow(ctx context.Context) error {
 		}
 	}
 	r := &b.results
-	r.atMost(many+"peak MiB", r.median(many+"start to all Ready").peakMiB, 250)
-	r.atMost(many+"idle: writes but to its Lease", r.median(many+"idle").writes, 0)
+	r.atMost(many+"peak MiB", r.summary(many+"start to all Ready").peakMiB, 250)
+	r.atMost(many+"idle: writes but to its Lease", r.summary(many+"idle").writes, 0)
 	r.atMost(many+"push to write: times as long as with 1", r.timeRatio(many+"push to write", one+"push to write"), 2)
 	return nil
 }

@@ -40,7 +40,7 @@ func (b *bench) forecastRow(ctx context.Context) error {
 	r := &b.results
 	r.atMost("forecast: times as long as decoding", r.timeRatio(largeName, decodeName), 3)
 	r.atMost("forecast: 10x the nodes: times as long", r.timeRatio(largeName, smallName), 12)
-	r.atMost("forecast: peak MiB", r.median(largeName).peakMiB, 2048)
+	r.atMost("forecast: peak MiB", r.summary(largeName).peakMiB, 2048)
 	return nil
 }
 

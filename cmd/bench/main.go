@@ -82,7 +82,7 @@ func run(ctx context.Context) (err error) {
 			err = errors.Join(err, fmt.Errorf("%s: %w", name, rowErr))
 		}
 	}
-	fmt.Printf("%s/%s, %d CPUs, %s. Medians of %d.\n\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version(), b.rounds)
+	fmt.Printf("%s/%s, %d CPUs, %s. Medians of %d rounds, with the most requests and writes of any.\n\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version(), b.rounds)
 	return errors.Join(err, b.results.print(os.Stdout))
 }
 

@@ -43,23 +43,23 @@ func (r *results) sorted(name string, figure func(sample) float64) []float64 {
 	return values
 }
 
-// median returns the median of each figure on its own.
-func (r *results) median(name string) sample {
-	of := func(figure func(sample) float64) float64 {
+// summary has the median of each figure on its own, but the most requests and writes: a limit on those is for every run.
+func (r *results) summary(name string) sample {
+	median := func(figure func(sample) float64) float64 {
 		values := r.sorted(name, figure)
 		return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
 	}
 	return sample{
-		seconds:    of(func(s sample) float64 { return s.seconds }),
-		cpuSeconds: of(func(s sample) float64 { return s.cpuSeconds }),
-		peakMiB:    of(func(s sample) float64 { return s.peakMiB }),
-		requests:   of(func(s sample) float64 { return s.requests }),
-		writes:     of(func(s sample) float64 { return s.writes }),
+		seconds:    median(func(s sample) float64 { return s.seconds }),
+		cpuSeconds: median(func(s sample) float64 { return s.cpuSeconds }),
+		peakMiB:    median(func(s sample) float64 { return s.peakMiB }),
+		requests:   slices.Max(r.sorted(name, func(s sample) float64 { return s.requests })),
+		writes:     slices.Max(r.sorted(name, func(s sample) float64 { return s.writes })),
 	}
 }
 
 // timeRatio returns how many times as long as b that a took.
-func (r *results) timeRatio(a, b string) float64 { return r.median(a).seconds / r.median(b).seconds }
+func (r *results) timeRatio(a, b string) float64 { return r.summary(a).seconds / r.summary(b).seconds }
 
 func (r *results) atLeast(what string, got, want float64) {
 	r.target(what, got, "at least", want, got >= want)
@@ -81,7 +81,7 @@ func (r *results) print(out io.Writer) error {
 	w := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
 	fmt.Fprintln(w, "WORK\tSECONDS\tRANGE\tREQUESTS\tWRITES\tCPU SECONDS\tPEAK MiB")
 	for _, name := range r.names {
-		m, times := r.median(name), r.sorted(name, func(s sample) float64 { return s.seconds })
+		m, times := r.summary(name), r.sorted(name, func(s sample) float64 { return s.seconds })
 		process := "-\t-" // for a stretch in the life of a process
 		if m.peakMiB > 0 {
 			process = fmt.Sprintf("%.2f\t%.0f", m.cpuSeconds, m.peakMiB)

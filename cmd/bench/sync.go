@@ -6,9 +6,6 @@ import (
 	"fmt"
 	"os"
 
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"github.com/gitopsctl/gitopsctl/internal/sandbox/programs"
 )
 
@@ -50,8 +47,7 @@ func (b *bench) existingRow(ctx context.Context) error {
 		return err
 	}
 	err = b.contend(ctx, u, func(c *cluster, name string, command []string) error {
-		namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: u.name + "-0"}}
-		if _, err := c.Client.CoreV1().Namespaces().Create(ctx, namespace, metav1.CreateOptions{}); err != nil {
+		if err := c.createNamespace(ctx, u.name+"-0"); err != nil {
 			return err
 		}
 		return b.measure(ctx, c, work+name, command...)
@@ -86,8 +82,8 @@ func (b *bench) syncRow(ctx context.Context) error {
 	for _, name := range []string{"unchanged: gitopsctl sync", "unchanged: gitopsctl plan"} {
 		r.atLeast(name+": times as fast as Flux", r.timeRatio("unchanged: Flux", name), 8)
 		r.atLeast(name+": times as fast as kubectl", r.timeRatio("unchanged: kubectl", name), 10)
-		r.atMost(name+": writes to the objects", r.median(name).writes, 0)
-		r.atMost(name+": requests", r.median(name).requests, 49)
+		r.atMost(name+": writes to the objects", r.summary(name).writes, 0)
+		r.atMost(name+": requests", r.summary(name).requests, 49)
 	}
 	r.atMost("one changed: times as long as unchanged", r.timeRatio("one changed: gitopsctl sync", "unchanged: gitopsctl sync"), 1.3)
 	return nil
@@ -128,7 +124,9 @@ func (b *bench) scaleRow(ctx context.Context) error {
 	const alone, crowded = "small unit, empty cluster", "small unit, big cluster"
 	err := b.alternate(func() error {
 		return b.withCluster(ctx, func(c *cluster) error {
-			return errors.Join(b.firstAndUnchanged(ctx, c, alone, b.sync(small)), b.firstAndUnchanged(ctx, c, baseName, b.sync(base)))
+			return errors.Join(
+				c.createNamespace(ctx, systemNamespace), // in the big cluster, the large unit has paid for it
+				b.firstAndUnchanged(ctx, c, alone, b.sync(small)), b.firstAndUnchanged(ctx, c, baseName, b.sync(base)))
 		})
 	}, func() error {
 		return b.withCluster(ctx, func(c *cluster) error {
@@ -142,8 +140,8 @@ func (b *bench) scaleRow(ctx context.Context) error {
 	r := &b.results
 	for _, work := range []string{"first: ", "unchanged: "} {
 		r.atMost(work+"10x the objects: times as long", r.timeRatio(work+largeName, work+baseName), 12)
-		r.atMost(work+"10x the objects: times the memory", r.median(work+largeName).peakMiB/r.median(work+baseName).peakMiB, 12)
-		r.atMost(work+crowded+": extra requests", r.median(work+crowded).requests-r.median(work+alone).requests, 0)
+		r.atMost(work+"10x the objects: times the memory", r.summary(work+largeName).peakMiB/r.summary(work+baseName).peakMiB, 12)
+		r.atMost(work+crowded+": extra requests", r.summary(work+crowded).requests-r.summary(work+alone).requests, 0)
 	}
 	return nil
 }
