@@ -22,6 +22,7 @@ var (
 	firstSeed = flag.Int("seed", 0, "the first seed")
 	runs      = flag.Int("runs", len(faults), "how many seeds to run")
 	workers   = flag.Int("workers", 6, "how many runs go on at once")
+	everyKill = flag.Bool("every-kill", false, "also kill a sync before and after each of its writes")
 )
 
 func TestMain(m *testing.M) { sandboxtest.MainWith(m, sandbox.Options{Nodes: 1}) }
@@ -37,6 +38,9 @@ type run struct {
 	proxy  *sandbox.Proxy
 	policy string
 	driver driver
+	story  story
+	// moment is for the faults that strike at a write.
+	moment moment
 	// dice is for the test's own goroutine, so that a seed always gives the same story.
 	dice    *rand.Rand
 	witness witness
@@ -50,39 +54,59 @@ type run struct {
 
 // TestFaults takes the faults in turn, and the command line and the controller in turn for each.
 func TestFaults(t *testing.T) {
-	var running sync.WaitGroup
-	var ran, struck atomic.Int32
-	slots := make(chan struct{}, *workers)
-	for seed := *firstSeed; seed < *firstSeed+*runs; seed++ {
+	inParallel(*runs, func(i int) {
+		seed := *firstSeed + i
 		f, newDriver, driverName := faults[seed%len(faults)], newCLI, "cli"
 		if (seed%len(faults)+seed/len(faults))%2 == 1 {
 			newDriver, driverName = newController, "controller"
 		}
+		t.Run(fmt.Sprintf("seed=%d,%s,%s", seed, f.name, driverName), func(t *testing.T) {
+			r := newRun(t, seed, f)
+			r.driver = newDriver(r)
+			r.play(f)
+		})
+	})
+}
+
+func TestKillAtEveryWrite(t *testing.T) {
+	if !*everyKill {
+		t.Skip("needs -every-kill")
+	}
+	// The story with the most writes has deletions, and a Job that vanishes.
+	var seed int
+	var moments []moment
+	for candidate := range 100 {
+		if m := newStory(diceOf(candidate), "").moments(); len(m) > len(moments) {
+			seed, moments = candidate, m
+		}
+	}
+	f := fault{arm: kill}
+	inParallel(len(moments), func(i int) {
+		t.Run(moments[i].String(), func(t *testing.T) {
+			r := newRun(t, seed, f)
+			r.driver, r.moment = newCLI(r), moments[i]
+			r.play(f)
+		})
+	})
+}
+
+func inParallel(count int, work func(int)) {
+	var running sync.WaitGroup
+	slots := make(chan struct{}, *workers)
+	for i := range count {
 		slots <- struct{}{}
 		running.Go(func() {
 			defer func() { <-slots }()
-			t.Run(fmt.Sprintf("seed=%d,%s,%s", seed, f.name, driverName), func(t *testing.T) {
-				r := newRun(t, seed, f)
-				r.driver = newDriver(r)
-				r.play(f)
-				ran.Add(1)
-				if r.struck.Load() {
-					struck.Add(1)
-				} else {
-					t.Log("the sync ended before the fault was due")
-				}
-			})
+			work(i)
 		})
 	}
 	running.Wait()
-	t.Logf("%d runs went to their end, and the fault struck in %d", ran.Load(), struck.Load())
-	if ran.Load() >= int32(len(faults)) && struck.Load() < ran.Load()*3/4 {
-		t.Error("too few faults struck for the runs to show much")
-	}
 }
 
+func diceOf(seed int) *rand.Rand { return rand.New(rand.NewPCG(uint64(seed), 0)) }
+
 func newRun(t *testing.T, seed int, f fault) *run {
-	r := &run{t: t, repo: gittest.New(t, nil), dice: rand.New(rand.NewPCG(uint64(seed), 0))}
+	r := &run{t: t, repo: gittest.New(t, nil), dice: diceOf(seed)}
 	if f.ownCluster {
 		r.cluster = sandboxtest.New(t, sandbox.Options{Nodes: 1})
 	} else {
@@ -94,6 +118,17 @@ func newRun(t *testing.T, seed int, f fault) *run {
 		t.Cleanup(func() { r.cluster.Kubectl(t, "delete", "deployments,jobs", "--all", "-n", r.name, "--wait=false") })
 	}
 	r.policy = clitest.Files(t, map[string]string{"guard.rego": guardPolicy})
+	r.story = newStory(r.dice, r.name)
+	moments := r.story.moments()
+	r.moment = moments[r.dice.IntN(len(moments))]
+	if r.dice.IntN(2) == 0 {
+		// A repository of this size is fetched in increments.
+		notes := map[string]string{}
+		for i := range 200 {
+			notes[fmt.Sprintf("notes/%d.txt", i)] = fmt.Sprint(i)
+		}
+		r.repo.Commit(t, notes)
+	}
 	r.witness.namespace = r.name
 	r.intercept(nil)
 	return r
@@ -101,14 +136,18 @@ func newRun(t *testing.T, seed int, f fault) *run {
 
 // play moves the unit through four revisions, with the fault on the way to the second.
 func (r *run) play(f fault) {
-	story := newStory(r.dice, r.name)
+	story := r.story
 	r.push(story.first)
 	r.driver.converge()
 
-	heal := f.arm(r, story)
+	heal := f.arm(r)
 	r.driver.attempt(r.push(story.second))
 	heal()
 	r.intercept(nil)
+	if !r.struck.Load() {
+		r.t.Errorf("the fault never struck (its moment was %s)", r.moment)
+	}
+	r.checkTracked() // now, since a later sync adopts whatever git still holds
 	// To move straight on shows whether what a broken run created is still tracked.
 	if f.retries || r.dice.IntN(2) == 0 {
 		r.driver.converge()
@@ -125,7 +164,7 @@ func (r *run) play(f fault) {
 	}
 
 	r.checkConverged(story.last)
-	r.checkTracked(story.last)
+	r.checkTracked()
 	for _, offence := range r.witness.offences() {
 		r.t.Error(offence)
 	}

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"math/rand/v2"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"sync"
@@ -24,7 +23,7 @@ import (
 type fault struct {
 	name string
 	// arm sets the fault up before the second revision is pushed, and heal ends it.
-	arm func(*run, story) (heal func())
+	arm func(*run) (heal func())
 	// ownCluster keeps the fault from the other runs.
 	ownCluster bool
 	// retries makes sure that the same commit is synced again afterwards.
@@ -47,51 +46,15 @@ var faults = []fault{
 	{name: "damaged-inventory", arm: damageInventory},
 }
 
-// atAWrite strikes just before or just after one write of the sync, chosen by the seed.
-// The function that it returns waits for a strike under way, and rules out a later one.
-func (r *run) atAWrite(s story, strike func()) (disarm func()) {
-	var left atomic.Int32
-	left.Store(int32(1 + r.dice.IntN(s.writes)))
-	after := r.dice.IntN(3) > 0
-	// A Job can end and vanish before anyone has noted it, so that write gets more than its share.
-	atJob := r.dice.IntN(4) == 0
-	var once sync.Once
-	r.intercept(func(request sandbox.Request) sandbox.Fault {
-		if !request.IsWrite() || request.Name == "gitopsctl-controller-"+r.name || r.struck.Load() {
-			return nil
-		}
-		if atJob && request.Resource != "jobs" || !atJob && left.Add(-1) != 0 {
-			return nil
-		}
-		return func(w http.ResponseWriter, req *http.Request, server http.Handler) {
-			answer := httptest.NewRecorder()
-			if after {
-				server.ServeHTTP(answer, req)
-			}
-			once.Do(func() {
-				r.t.Logf("striking at %s (after it: %t)", request, after)
-				r.struck.Store(true)
-				strike()
-			})
-			if after {
-				relay(answer, w)
-			} else {
-				server.ServeHTTP(w, req)
-			}
-		}
-	})
-	return func() { once.Do(func() {}) }
-}
-
-func kill(r *run, s story) func() {
-	return r.atAWrite(s, func() {
+func kill(r *run) func() {
+	return r.atAWrite(func() {
 		r.driver.process().Kill()
 		panic(http.ErrAbortHandler) // a write that had not been passed on dies with it
 	})
 }
 
-func restartAPIServer(r *run, s story) func() {
-	return r.atAWrite(s, func() {
+func restartAPIServer(r *run) func() {
+	return r.atAWrite(func() {
 		r.cluster.StopAPIServer()
 		if err := r.cluster.StartAPIServer(r.t.Context()); err != nil {
 			r.t.Error(err)
@@ -100,8 +63,8 @@ func restartAPIServer(r *run, s story) func() {
 }
 
 // unreliable spoils one request in ten, and one write in three.
-func unreliable(spoil sandbox.Fault) func(*run, story) func() {
-	return func(r *run, _ story) func() {
+func unreliable(spoil sandbox.Fault) func(*run) func() {
+	return func(r *run) func() {
 		var mu sync.Mutex
 		dice := rand.New(rand.NewPCG(r.dice.Uint64(), 0))
 		r.intercept(func(request sandbox.Request) sandbox.Fault {
@@ -121,7 +84,7 @@ func unreliable(spoil sandbox.Fault) func(*run, story) func() {
 	}
 }
 
-func expireWatches(r *run, _ story) func() {
+func expireWatches(r *run) func() {
 	var watches atomic.Int32
 	r.intercept(func(request sandbox.Request) sandbox.Fault {
 		if request.Verb != "watch" || watches.Add(1)%3 == 0 {
@@ -135,32 +98,36 @@ func expireWatches(r *run, _ story) func() {
 }
 
 // startRival starts a second sync of the unit, which may get its turn only after git has moved on.
-func startRival(r *run, s story) func() {
-	return r.atAWrite(s, func() {
+func startRival(r *run) func() {
+	return r.atAWrite(func() {
 		rival := r.startSync()
-		r.leftovers = append(r.leftovers, func() { rival.Wait() })
+		r.leftovers = append(r.leftovers, func() {
+			if result := rival.Wait(); result.Code != 0 && result.Code != exitHeld {
+				r.t.Errorf("the second sync failed: %s", result)
+			}
+		})
 	})
 }
 
-func takeGitDown(r *run, _ story) func() {
+func takeGitDown(r *run) func() {
 	r.struck.Store(true)
 	r.server.SetDown(true)
 	return func() { r.server.SetDown(false) }
 }
 
-func slowGitDown(r *run, _ story) func() {
+func slowGitDown(r *run) func() {
 	r.struck.Store(true)
 	r.server.SetDelay(1500 * time.Millisecond) // longer than the controller's interval
 	return func() { r.server.SetDelay(0) }
 }
 
 // forcePush puts the third revision in the place of the second, while that is being applied.
-func forcePush(r *run, s story) func() {
-	return r.atAWrite(s, func() {
+func forcePush(r *run) func() {
+	return r.atAWrite(func() {
 		r.pushing.Lock()
 		defer r.pushing.Unlock()
-		r.witness.setHead(s.third)
-		clitest.WriteFiles(r.t, r.repo.Dir, map[string]string{"all.yaml": s.third.yaml()})
+		r.witness.setHead(r.story.third)
+		clitest.WriteFiles(r.t, r.repo.Dir, map[string]string{"all.yaml": r.story.third.yaml()})
 		r.repo.Git(r.t, "commit", "--quiet", "--all", "--amend", "--no-edit")
 		r.repo.Git(r.t, "reflog", "expire", "--expire=now", "--all")
 		r.repo.Git(r.t, "prune")
@@ -168,9 +135,9 @@ func forcePush(r *run, s story) func() {
 }
 
 // damageCache cuts short, or overwrites, every file that the product has kept.
-func damageCache(r *run, s story) func() {
+func damageCache(r *run) func() {
 	home, cut := clitest.Home(r.t), r.dice.IntN(2) == 0
-	return r.atAWrite(s, func() {
+	return r.atAWrite(func() {
 		_ = filepath.WalkDir(home, func(path string, _ fs.DirEntry, _ error) error {
 			data, err := os.ReadFile(path)
 			if err == nil && cut {
@@ -184,7 +151,7 @@ func damageCache(r *run, s story) func() {
 }
 
 // fillDisk limits the size of the product's files, which fails its writes as a full disk would and needs no mount.
-func fillDisk(r *run, _ story) func() {
+func fillDisk(r *run) func() {
 	room := uint64(r.dice.IntN(200))
 	limit := func(bytes uint64) {
 		// The process may have ended.
@@ -201,7 +168,7 @@ func fillDisk(r *run, _ story) func() {
 }
 
 // damageInventory deletes one copy of the inventory, or flips a bit of it. Nobody repairs it.
-func damageInventory(r *run, _ story) func() {
+func damageInventory(r *run) func() {
 	configMaps := r.cluster.Client.CoreV1().ConfigMaps(systemNamespace)
 	name := []string{"gitopsctl-unit-", "gitopsctl-unit-", "gitopsctl-unit-", "gitopsctl-spare-unit-"}[r.dice.IntN(4)] + r.name
 	stored, err := configMaps.Get(r.t.Context(), name, metav1.GetOptions{})

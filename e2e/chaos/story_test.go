@@ -80,8 +80,6 @@ func (r revision) yaml() string {
 // so that deleting one which the newest revision has is always wrong.
 type story struct {
 	first, second, third, last revision
-	// writes is about how many requests write on the way from first to second.
-	writes int
 }
 
 var guarded = key{"configmaps", "guarded"}
@@ -120,14 +118,5 @@ func newStory(dice *rand.Rand, namespace string) story {
 	s.last = revision{namespace: namespace, objects: maps.Clone(s.third.objects)}
 	s.last.objects[guarded] = s.first.objects[guarded]
 
-	s.writes = 6 // the Lease and both copies of the inventory, before and after
-	for k, o := range s.second.objects {
-		if o != s.first.objects[k] && k != guarded {
-			s.writes++
-		}
-	}
-	if !s.second.held {
-		s.writes += 2 // the deletions
-	}
 	return s
 }

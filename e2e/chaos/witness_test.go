@@ -114,17 +114,27 @@ func (w *witness) offences() []string {
 	return offences
 }
 
-// checkConverged checks that the namespace holds the revision, and nothing else of ours.
-func (r *run) checkConverged(want revision) {
-	var live struct {
+// live has the version of each object of the story that is in the namespace, and not on its way out.
+func (r *run) live() map[key]string {
+	var list struct {
 		Items []metav1.PartialObjectMetadata
 	}
 	output := r.cluster.Kubectl(r.t, "get", "-n", r.name, "-o", "json", strings.Join(slices.Collect(maps.Keys(kinds)), ","))
-	must(r.t, json.Unmarshal([]byte(output), &live))
+	must(r.t, json.Unmarshal([]byte(output), &list))
+	versions := map[key]string{}
+	for _, item := range list.Items {
+		if version := item.Annotations["version"]; version != "" && item.DeletionTimestamp == nil {
+			versions[key{strings.ToLower(item.Kind) + "s", item.Name}] = version
+		}
+	}
+	return versions
+}
+
+// checkConverged checks that the namespace holds the revision, and nothing else of ours.
+func (r *run) checkConverged(want revision) {
 	missing := maps.Clone(want.objects)
-	for _, item := range live.Items {
-		k, version := key{strings.ToLower(item.Kind) + "s", item.Name}, item.Annotations["version"]
-		if version != want.objects[k].version && item.DeletionTimestamp == nil {
+	for k, version := range r.live() {
+		if version != want.objects[k].version {
 			r.t.Errorf("%v is at version %q in the cluster, and %q in git", k, version, want.objects[k].version)
 		}
 		delete(missing, k)
@@ -138,12 +148,14 @@ func (r *run) checkConverged(want revision) {
 	}
 }
 
-// checkTracked checks that each object would be deleted if it left git.
-func (r *run) checkTracked(want revision) {
+// checkTracked checks that each live object would be deleted if it left git.
+// A sync may be under way, so only those count that are there before and after the plan.
+func (r *run) checkTracked() {
+	before := r.live()
 	other := revision{namespace: r.name, objects: map[key]object{{"configmaps", "other"}: {}}}
 	p := planOf(r.t, r.cluster.Kubeconfig, clitest.Files(r.t, map[string]string{"all.yaml": other.yaml()}), r.name)
-	for k, o := range want.objects {
-		if !o.vanishes && !slices.ContainsFunc(p.Changes, func(c plan.Change) bool { return c.Object.Name == k.name && c.Action == plan.Delete }) {
+	for k := range r.live() {
+		if before[k] != "" && !slices.ContainsFunc(p.Changes, func(c plan.Change) bool { return c.Object.Name == k.name && c.Action == plan.Delete }) {
 			r.t.Errorf("%v is not tracked", k)
 		}
 	}
