@@ -146,3 +146,22 @@ func TestFailedReadOfAutoscalersIsTriedAgain(t *testing.T) {
 	u.set(deployment("first", "replicas: 1,", "", ""), annotated(deployment("second", "replicas: 1,", "", ""), `argocd.argoproj.io/sync-wave: "1"`))
 	u.run(0, "sync", "--timeout", "30s")
 }
+
+// A controller that writes the object's status makes a takeover's second dry run conflict.
+func TestConflictInADryRunChangesNoPlan(t *testing.T) {
+	u := newUnit(t)
+	u.pipe(deployment("web", "replicas: 0,", "", ""), "create", "--field-manager", "helm")
+	u.set(deployment("web", "replicas: 0,", "", ""))
+	proxy := u.proxied()
+	calm := u.plan(0).Changes[0].ChangedPaths
+	var struck atomic.Bool
+	proxy.Intercept(func(r sandbox.Request) sandbox.Fault {
+		if r.DryRun && r.Verb == "update" && !struck.Swap(true) {
+			return sandbox.Refuse(http.StatusConflict)
+		}
+		return nil
+	})
+	if got := u.plan(0).Changes[0].ChangedPaths; !slices.Equal(got, calm) || !struck.Load() {
+		t.Errorf("with a conflict (%t) the changed paths are %v, and without %v", struck.Load(), got, calm)
+	}
+}

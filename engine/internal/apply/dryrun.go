@@ -109,21 +109,28 @@ func (a *Applier) deadVersions(ctx context.Context, ref plan.Ref, record fields.
 
 func (a *Applier) dryRunUpdate(ctx context.Context, p *Preview) error {
 	writer := a.writer(p).DryRun()
-	result, err := writer.Apply(ctx, p.body)
-	if err != nil {
-		return err
-	}
-	after := result.Content().DeepCopy()
-	if p.claim != nil && p.claim.DropTaken(after.Object) {
-		// A second dry run puts defaults back, and proves that what is left is valid.
-		if result, err = writer.Update(ctx, after); err == nil {
-			after = result.Content()
-		} else if !apierrors.IsConflict(err) && !apierrors.IsForbidden(err) {
+	for try := 1; ; try++ {
+		result, err := writer.Apply(ctx, p.body)
+		if err != nil {
 			return err
 		}
+		after := result.Content().DeepCopy()
+		if p.claim != nil && p.claim.DropTaken(after.Object) {
+			// A second dry run puts defaults back, and proves that what is left is valid.
+			switch result, err = writer.Update(ctx, after); {
+			case err == nil:
+				after = result.Content()
+			case apierrors.IsConflict(err) && try < conflictTries:
+				continue
+			case apierrors.IsConflict(err), apierrors.IsForbidden(err):
+				p.Notes = append(p.Notes, "a field shown as removed may get its default back: "+err.Error())
+			default:
+				return err
+			}
+		}
+		p.After = after
+		return nil
 	}
-	p.After = after
-	return nil
 }
 
 // recoverFrom finds another way after a dry run has failed. It sets After, unless the object is left unvalidated.
