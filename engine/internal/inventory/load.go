@@ -70,11 +70,14 @@ func (inv *Inventory) CheckSpare(ctx context.Context, reader cluster.Reader) err
 		return nil
 	}
 	other := New(inv.unit)
-	_, err := spare.read(ctx, reader, other)
-	if err != nil && !errors.Is(err, errAbsent) && !errors.Is(err, errDamaged) {
+	switch _, err := spare.read(ctx, reader, other); {
+	case errors.Is(err, errAbsent), errors.Is(err, errDamaged):
+		inv.dirty = true
+	case err != nil:
 		return fmt.Errorf("reading the spare inventory of %s: %w", inv.unit, err)
+	default:
+		inv.dirty = other.storedHead != inv.storedHead
 	}
-	inv.dirty = err != nil || other.storedHead != inv.storedHead
 	return nil
 }
 
