@@ -97,3 +97,13 @@ func TestAPoolThatNeverStartsHasNotFinished(t *testing.T) {
 	result := o.run(t, exitUnhealthy, "sync", commit, "--approve", o.plan(t, exitHeld, commit).ID, "--timeout", "2s")
 	clitest.WantIn(t, result.Output(), "MachineConfigPool worker", "waiting for the machine-config operator")
 }
+
+func TestADeletedPoolIsNotWaitedFor(t *testing.T) {
+	o := start(t, updater.Options{Version: "4.18.5", RenderDelay: time.Hour})
+	t.Cleanup(func() { o.Kubectl(t, "delete", "machineconfig", o.unit) })
+	commit := files(t, kernelArgument(o.unit, "worker", "i"))
+	o.run(t, 0, "sync", commit, "--approve", o.plan(t, exitHeld, commit).ID, "--wait=false")
+	o.Kubectl(t, "delete", "machineconfigpool", "worker")
+	clitest.WantIn(t, o.run(t, 0, "health").Output(), "MachineConfigPool worker", "has been deleted")
+	o.run(t, 0, "sync", commit)
+}
