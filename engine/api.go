@@ -102,7 +102,7 @@ type Result struct {
 	Written []plan.Change
 	// Failed are the changes that the cluster refused.
 	Failed []Setback
-	// Skipped are the changes that were not tried.
+	// Skipped are the changes that were not tried, or whose write was cut off by the end of the sync.
 	Skipped []Setback
 	// Unhealthy are the objects that were awaited in vain.
 	Unhealthy []plan.ObjectHealth

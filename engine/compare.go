@@ -74,7 +74,7 @@ func (d *draft) loadInventory(ctx context.Context) error {
 	}
 	d.inventory = loaded
 	if damage := loaded.Damage(); damage != nil {
-		d.warn(plan.Ref{}, fmt.Sprintf("the inventory is read from its spare copy, since %v; a sync restores it", damage))
+		d.warn(plan.Ref{}, fmt.Sprintf("the inventory was read from its spare copy; as for the main copy, %v. Any sync that is not denied restores that", damage))
 	}
 	if d.client != nil {
 		var used []schema.GroupKind

@@ -32,6 +32,8 @@ type attempt struct {
 	failure   error
 	written   apply.Written
 	writtenAt time.Time
+	// cutOff is set if the run ended during a write, whose outcome is then unknown.
+	cutOff bool
 	// deleting is set while a finalizer holds the object.
 	deleting bool
 	// rolling is set while a pool that it set rolling has not been seen to finish.
@@ -83,6 +85,9 @@ func (r *run) step(ctx context.Context, batch []*member) error {
 
 // try makes one change. It touches no state but the member's.
 func (r *run) try(ctx context.Context, m *member) {
+	if ctx.Err() != nil {
+		return
+	}
 	var err error
 	if m.preview == nil {
 		err = r.remove(ctx, m)
@@ -97,7 +102,7 @@ func (r *run) try(ctx context.Context, m *member) {
 		m.writtenAt = time.Now()
 		r.emit(Event{Type: Written, Object: m.Ref, Action: m.change.Action})
 	case ctx.Err() != nil:
-		m.lastError = nil
+		m.lastError, m.cutOff = nil, true
 	case r.worthRetrying(m):
 		m.retryAt = time.Now().Add(min(firstRetry<<min(m.tries-1, 8), slowestRetry))
 	default:

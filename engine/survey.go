@@ -191,6 +191,8 @@ func (r *run) whySkipped(m *member) string {
 		cause = r.outlook.obstacles[m.node].cause
 	}
 	switch {
+	case m.cutOff:
+		return "the sync ended with no answer to its write, which may have gone through"
 	case r.verdict == plan.Denied:
 		return "the plan is denied"
 	case m.stop == plan.Hold:

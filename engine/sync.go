@@ -12,6 +12,7 @@ import (
 	"github.com/gitopsctl/gitopsctl/engine/internal/inventory"
 	"github.com/gitopsctl/gitopsctl/engine/internal/track"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/cluster"
 )
 
 const defaultTimeout = 5 * time.Minute
@@ -34,6 +35,7 @@ func (e *Engine) Sync(ctx context.Context, request Request) (*Result, error) {
 
 	lock := &unitLock{lost: func() { abort(inventory.ErrLockLost) }}
 	defer lock.release()
+	ctx = cluster.GuardWrites(ctx, lock.check)
 
 	var earlier []plan.Change
 	var deadline time.Time

@@ -145,7 +145,7 @@ func (r *run) play(f fault) {
 	heal()
 	r.intercept(nil)
 	if !r.struck.Load() {
-		r.t.Errorf("the fault never struck (its moment was %s)", r.moment)
+		r.t.Errorf("the fault never struck (if it waits for a write, that was %s)", r.moment)
 	}
 	r.checkTracked() // now, since a later sync adopts whatever git still holds
 	// To move straight on shows whether what a broken run created is still tracked.

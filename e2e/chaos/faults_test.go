@@ -110,14 +110,14 @@ func startRival(r *run) func() {
 }
 
 func takeGitDown(r *run) func() {
-	r.struck.Store(true)
 	r.server.SetDown(true)
+	r.server.OnRequest(func() { r.struck.Store(true) })
 	return func() { r.server.SetDown(false) }
 }
 
 func slowGitDown(r *run) func() {
-	r.struck.Store(true)
 	r.server.SetDelay(1500 * time.Millisecond) // longer than the controller's interval
+	r.server.OnRequest(func() { r.struck.Store(true) })
 	return func() { r.server.SetDelay(0) }
 }
 

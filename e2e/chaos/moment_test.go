@@ -97,7 +97,7 @@ func (r *run) atAWrite(strike func()) (disarm func()) {
 				strike()
 			})
 			if r.moment.after {
-				relay(answer, w)
+				sandbox.Relay(answer, w)
 			} else {
 				server.ServeHTTP(w, req)
 			}

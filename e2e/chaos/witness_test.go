@@ -74,14 +74,8 @@ func (w *witness) watching(request sandbox.Request, server http.Handler) http.Ha
 		answer := httptest.NewRecorder()
 		server.ServeHTTP(answer, r)
 		w.note(request, string(body), answer.Code)
-		relay(answer, reply)
+		sandbox.Relay(answer, reply)
 	})
-}
-
-func relay(answer *httptest.ResponseRecorder, to http.ResponseWriter) {
-	maps.Copy(to.Header(), answer.Header())
-	to.WriteHeader(answer.Code)
-	_, _ = answer.Body.WriteTo(to) // the client may be dead
 }
 
 func (w *witness) note(request sandbox.Request, body string, code int) {

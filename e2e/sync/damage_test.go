@@ -117,7 +117,7 @@ func TestSyncMendsASpareThatIsBehindOrDamaged(t *testing.T) {
 
 func TestKeyThatMayNotBeReadIsNotReplaced(t *testing.T) {
 	u := newUnit(t)
-	u.syncWithExpiredJob()
+	u.set(u.syncWithExpiredJob(configMap("a", "run: first")), configMap("a", "run: second"))
 	proxy := u.proxied()
 	proxy.Intercept(func(r sandbox.Request) sandbox.Fault {
 		if r.Verb == "get" && r.Resource == "secrets" {
@@ -125,9 +125,12 @@ func TestKeyThatMayNotBeReadIsNotReplaced(t *testing.T) {
 		}
 		return nil
 	})
-	u.wantText(u.run(1, "sync"), "its key could not be read")
+	u.wantText(u.run(1, "sync"), "could not be read, so nothing was written")
+	if writes := proxy.Writes(); len(writes) > 0 {
+		t.Errorf("it wrote %v", writes)
+	}
 	proxy.Intercept(nil)
-	u.wantSettled()
+	u.wantChanges(u.plan(0), "1 update ConfigMap/a")
 }
 
 func TestFailedReadOfAutoscalersIsTriedAgain(t *testing.T) {

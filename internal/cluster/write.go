@@ -22,6 +22,14 @@ type Writer struct {
 	dryRun          bool
 }
 
+type guardKey struct{}
+
+// GuardWrites returns a context under which a Writer asks guard before each write
+// but a dry run, and fails with its error. The guard outlasts context.WithoutCancel.
+func GuardWrites(ctx context.Context, guard func() error) context.Context {
+	return context.WithValue(ctx, guardKey{}, guard)
+}
+
 // Writer addresses one object.
 func (c *Client) Writer(resource Resource, namespace, name string) Writer {
 	return Writer{client: c, resource: resource, namespace: namespace, name: name}
@@ -91,6 +99,11 @@ func (w Writer) exchange(ctx context.Context, request *rest.Request, body any) (
 	encoded, err := json.Marshal(body)
 	if err != nil {
 		return nil, err
+	}
+	if guard, ok := ctx.Value(guardKey{}).(func() error); ok && !w.dryRun {
+		if err := guard(); err != nil {
+			return nil, err
+		}
 	}
 	reply, err := send(ctx, request.Body(encoded), requestTimeout)
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"io"
 	"log"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
@@ -43,6 +44,13 @@ func Refuse(code int) Fault {
 func DropReply(_ http.ResponseWriter, r *http.Request, server http.Handler) {
 	server.ServeHTTP(httptest.NewRecorder(), r)
 	panic(http.ErrAbortHandler)
+}
+
+// Relay sends on an answer that a Fault has kept back.
+func Relay(answer *httptest.ResponseRecorder, to http.ResponseWriter) {
+	maps.Copy(to.Header(), answer.Header())
+	to.WriteHeader(answer.Code)
+	_, _ = answer.Body.WriteTo(to) // the client may be dead
 }
 
 // ExpireWatch ends a watch as the API server does when its resourceVersion is too old.

@@ -68,7 +68,7 @@ func (a *app) sync(ctx context.Context, f *syncFlags, location string) error {
 	result, err := e.Sync(ctx, request)
 	progress.Close()
 	if result != nil {
-		err = errors.Join(err, report.Result(a.stdout, result, report.StyleFor(a.stdout, a.noColor)))
+		err = errors.Join(err, report.Result(a.stdout, result, err, report.StyleFor(a.stdout, a.noColor)))
 	}
 	switch {
 	case ctx.Err() != nil:

@@ -62,7 +62,7 @@ func TestNoFormatActsOnATerminal(t *testing.T) {
 	var out strings.Builder
 	setbacks := []engine.Setback{{Change: p.Changes[0], Reason: hostile}}
 	health := []plan.ObjectHealth{{Object: p.Changes[0].Object, Status: hostile, Message: hostile}}
-	check(t, Result(&out, &engine.Result{Plan: p, Failed: setbacks, Skipped: setbacks, Unhealthy: health}, Style{}))
+	check(t, Result(&out, &engine.Result{Plan: p, Failed: setbacks, Skipped: setbacks, Unhealthy: health}, nil, Style{}))
 	check(t, Forecast(&out, p.Forecast, Style{Full: true}))
 	check(t, Health(&out, health, Style{}))
 	progress := NewProgress(&out, Style{})
@@ -188,14 +188,17 @@ func TestResult(t *testing.T) {
 			{Object: web, Status: "Degraded", Message: "pod web-1 is unschedulable: 3 nodes are cordoned"},
 			{Object: plan.Ref{Kind: "Job", Namespace: "shop", Name: "migrate"}, Status: "Progressing", Reason: "Running"},
 		},
-	}, Style{}))
+	}, nil, Style{}))
 	golden(t, "result.txt", out.String())
 
 	for want, written := range map[string]int{"Synced: 1 created, 2 updated": 3, "Sync incomplete: 1 updated": 1} {
 		out.Reset()
-		check(t, Result(&out, &engine.Result{Plan: p, Written: p.Changes[:written]}, Style{}))
+		check(t, Result(&out, &engine.Result{Plan: p, Written: p.Changes[:written]}, nil, Style{}))
 		mustContain(t, out.String(), want)
 	}
+	out.Reset()
+	check(t, Result(&out, &engine.Result{Plan: p, Written: p.Changes}, errors.New("saving the inventory"), Style{}))
+	mustContain(t, out.String(), "Sync incomplete: 1 created, 2 updated")
 }
 
 func TestAFindingAboutNoObjectKeepsItsOwnPlace(t *testing.T) {

@@ -10,8 +10,8 @@ import (
 )
 
 // Result writes how a sync ended: what stopped it, each object that failed or
-// is not healthy, and last a line of counts.
-func Result(w io.Writer, r *engine.Result, style Style) error {
+// is not healthy, and last a line of counts. syncErr is the error that came with the result.
+func Result(w io.Writer, r *engine.Result, syncErr error, style Style) error {
 	return writeText(w, style, func(t *text) {
 		stopped := r.Plan.Verdict != plan.Allowed
 		if stopped {
@@ -34,7 +34,7 @@ func Result(w io.Writer, r *engine.Result, style Style) error {
 		if stopped {
 			t.para(span{}, plain, nextStep(r.Plan, t.style))
 		}
-		outcome := resultOutcome(r)
+		outcome := resultOutcome(r, syncErr)
 		t.para(span{outcome.color.bold(), outcome.text + ": "}, bold, resultCounts(r))
 	})
 }
@@ -74,7 +74,7 @@ func (t *text) skipped(skipped []engine.Setback) {
 	}
 }
 
-func resultOutcome(r *engine.Result) span {
+func resultOutcome(r *engine.Result, syncErr error) span {
 	switch {
 	case len(r.Failed) > 0:
 		return span{red, "Sync failed"}
@@ -82,7 +82,7 @@ func resultOutcome(r *engine.Result) span {
 		return span{verdictColors[r.Plan.Verdict], "Sync " + string(r.Plan.Verdict)}
 	case len(r.Unhealthy) > 0:
 		return span{red, "Not healthy"}
-	case len(r.Skipped) > 0 || len(r.Written) < len(r.Plan.Changes):
+	case syncErr != nil || len(r.Skipped) > 0 || len(r.Written) < len(r.Plan.Changes):
 		return span{yellow, "Sync incomplete"}
 	}
 	return span{green, "Synced"}

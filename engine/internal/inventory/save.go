@@ -99,12 +99,18 @@ func put(ctx context.Context, writer cluster.Writer, object any) error {
 	return err
 }
 
-func (inv *Inventory) saveKey(ctx context.Context, client *cluster.Client) error {
-	if inv.hasKey {
+// CheckKey fails if the inventory cannot be saved, since its key may not be read.
+func (inv *Inventory) CheckKey() error {
+	if inv.keyRefused == nil {
 		return nil
 	}
-	if inv.keyRefused != nil {
-		return fmt.Errorf("its key could not be read, and a new one would run expired Jobs again; grant get on that Secret: %w", inv.keyRefused)
+	return fmt.Errorf("the key of the inventory of %s could not be read, so nothing was written; grant get on that Secret: %w", inv.unit, inv.keyRefused)
+}
+
+// saveKey never replaces a key that it could not read: a new one would run expired Jobs again.
+func (inv *Inventory) saveKey(ctx context.Context, client *cluster.Client) error {
+	if err := inv.CheckKey(); err != nil || inv.hasKey {
+		return err
 	}
 	secret := corev1.Secret{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"},

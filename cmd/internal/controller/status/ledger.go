@@ -194,7 +194,7 @@ func (l *Ledger) write(ctx context.Context) error {
 // that changed nothing, which in a shared repository most units meet at every push.
 func (l *Ledger) wordsAreNews(reason api.Reason) bool {
 	history := l.status.History
-	// What a superseded run wrote has had no Event of its own.
+	// A superseded run has had no Event for whatever it wrote.
 	idle := reason == api.Synced && len(history) > 0 && history[0].Changes == 0 && (len(history) == 1 || history[1].Outcome != api.Superseded)
 	return reason != api.Unhealthy && !idle
 }
