@@ -54,19 +54,31 @@ func run(ctx context.Context) (err error) {
 	flag.StringVar(&b.binary, "binary", "bin/gitopsctl", "the gitopsctl to measure")
 	flag.IntVar(&b.rounds, "rounds", 3, "runs behind each median")
 	flag.IntVar(&b.objects, "objects", 2000, "objects in the sync row; the scale row also takes ten times as many")
-	flag.IntVar(&b.namespaces, "namespaces", 1000, "namespaces of the scale row's large unit")
+	flag.IntVar(&b.namespaces, "namespaces", 0, "namespaces of the scale row's large unit (default half of -objects)")
 	flag.IntVar(&b.nodes, "nodes", 5000, "nodes in the forecast row, with 30 pods each; it also takes a tenth as many")
 	flag.IntVar(&b.units, "units", 1000, "units in the controller row, of 10 objects each")
 	flag.DurationVar(&b.idle, "idle", 70*time.Second, "how long to watch the idle controller")
 	flag.BoolVar(&b.controllers, "controllers", true, "run Kubernetes' own controllers, which compete for the CPU")
 	flag.Parse()
 
+	if flag.NArg() > 0 {
+		return fmt.Errorf("%q is not a flag; -h lists them", flag.Arg(0))
+	}
 	names := strings.Split(*chosen, ",")
 	if slices.ContainsFunc(names, func(name string) bool { return rows[name] == nil }) {
 		return fmt.Errorf("-rows %s: choose from %s", *chosen, flag.Lookup("rows").DefValue)
 	}
-	if min(b.rounds, b.objects/objectsPerApp, b.namespaces, b.nodes/200, b.units) < 1 {
+	if min(b.rounds, b.objects/objectsPerApp, b.nodes/200, b.units) < 1 || b.namespaces < 0 {
 		return errors.New("the least sizes are 4 objects, 200 nodes, and 1 of the rest")
+	}
+	if b.idle <= 0 {
+		return errors.New("-idle must be positive, such as 70s")
+	}
+	if b.namespaces == 0 {
+		b.namespaces = b.objects / 2
+	}
+	if _, err := os.Stat(b.binary); err != nil {
+		return fmt.Errorf("-binary: %w; `make build` makes one", err)
 	}
 	if b.binary, err = filepath.Abs(b.binary); err != nil {
 		return err
@@ -82,7 +94,7 @@ func run(ctx context.Context) (err error) {
 			err = errors.Join(err, fmt.Errorf("%s: %w", name, rowErr))
 		}
 	}
-	fmt.Printf("%s/%s, %d CPUs, %s. Medians of %d rounds, with the most requests and writes of any.\n\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version(), b.rounds)
+	fmt.Printf("%s/%s, %d CPUs, %s. Rounds: %d. Figures are their medians, with the most requests and writes of any.\n\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version(), b.rounds)
 	return errors.Join(err, b.results.print(os.Stdout))
 }
 
