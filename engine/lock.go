@@ -34,9 +34,12 @@ func (l *unitLock) release() {
 // takeLock comes before any write. A plan made without the lock stands only if
 // no other run has saved the inventory since, and otherwise the error is errOutdated.
 func (r *run) takeLock(ctx context.Context) error {
-	// What is written could not be recorded.
-	if err := r.inventory.CheckKey(); err != nil || r.lock.held() {
+	// Without its key the inventory cannot be saved, so a write would go unrecorded.
+	if err := r.inventory.CheckKey(); err != nil {
 		return err
+	}
+	if r.lock.held() {
+		return nil
 	}
 	hold, err := inventory.Lock(ctx, r.client, inventory.LockRequest{
 		Unit: r.request.Unit, Patience: r.request.Timeout, Lost: r.lock.lost,

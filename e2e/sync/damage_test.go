@@ -131,6 +131,8 @@ func TestKeyThatMayNotBeReadIsNotReplaced(t *testing.T) {
 	}
 	proxy.Intercept(nil)
 	u.wantChanges(u.plan(0), "1 update ConfigMap/a")
+	u.run(0, "sync")
+	u.wantSettled()
 }
 
 func TestFailedReadOfAutoscalersIsTriedAgain(t *testing.T) {
