@@ -18,6 +18,7 @@ import (
 	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/api"
 	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/install"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/sources"
 )
 
 type controllerFlags struct {
@@ -46,6 +47,7 @@ func (a *app) controllerCommand() *cobra.Command {
 				return err
 			}
 			slog.SetDefault(slog.New(slog.NewJSONHandler(a.stderr, &slog.HandlerOptions{Level: f.logLevel})))
+			f.options.OpenSource = sources.Open
 			return controller.Run(cmd.Context(), config, f.options)
 		},
 	}

@@ -32,6 +32,7 @@ import (
 	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/webhook"
 	"github.com/gitopsctl/gitopsctl/engine"
 	"github.com/gitopsctl/gitopsctl/internal/cluster"
+	"github.com/gitopsctl/gitopsctl/sources"
 )
 
 // Options are the controller's flags. An empty address opens no port.
@@ -43,6 +44,8 @@ type Options struct {
 	RemoteBases                                  bool
 	Policies                                     gate.Config
 	MetricsAddress, ProbeAddress, WebhookAddress string
+	// OpenSource opens every source that the controller renders.
+	OpenSource func(location string, options sources.Options) (sources.Source, error)
 }
 
 // Run reconciles until ctx ends, or leadership is lost. It logs to slog's default logger.
@@ -70,7 +73,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	}
 	poller := repos.NewPoller(ctx)
 	err = errors.Join(addServers(ctx, mgr, options), reconciler.Add(ctx, mgr, reconciler.Config{
-		Engine: base, Cluster: connection, Poller: poller,
+		Engine: base, Cluster: connection, Poller: poller, OpenSource: options.OpenSource,
 		Policies: &gate.Loader{Config: options.Policies, Cached: mgr.GetClient(), Live: mgr.GetAPIReader(), Poller: poller},
 		Shard:    options.Shard, ClusterName: options.ClusterName, Concurrency: options.Concurrency, RemoteBases: options.RemoteBases,
 	}))

@@ -88,7 +88,7 @@ func (r *reconciler) openSource(ctx context.Context, u *unit, j *job) error {
 		if !spec.IsPackagedChart() {
 			at.Commit = commit
 		}
-		return sources.Open(spec.Source.URL, at)
+		return r.OpenSource(spec.Source.URL, at)
 	}
 	source, err := j.open(j.goal.Commit)
 	if err != nil {

@@ -45,6 +45,8 @@ type Config struct {
 	Concurrency int
 	// RemoteBases lets a kustomization fetch from other repositories.
 	RemoteBases bool
+	// OpenSource opens every source that is rendered.
+	OpenSource func(location string, options sources.Options) (sources.Source, error)
 }
 
 type reconciler struct {
