@@ -71,6 +71,10 @@ type draft struct {
 
 // draft does all that planning does but ask the gate for its verdict. It returns a draft even with an error, to scrub it by.
 func (e *Engine) draft(ctx context.Context, request Request) (*draft, error) {
+	if options := e.options; options.NewGate != nil {
+		options.Gate = options.NewGate()
+		e = e.WithOptions(options)
+	}
 	request.Namespace = cmp.Or(request.Namespace, metav1.NamespaceDefault)
 	d := &draft{Engine: e, request: request, byRef: map[plan.Ref]*member{}}
 	d.scrubber = sync.OnceValue(d.learnSecrets)

@@ -27,6 +27,9 @@ var errOffline = errors.New("this needs a live cluster, not a snapshot")
 type Options struct {
 	// Gate may be nil, and then nothing is held, not even the deletion of everything.
 	Gate Gate
+	// NewGate, if set, is used in place of Gate. It is called once for each plan,
+	// so the gate that it returns may keep its work from one check to the next.
+	NewGate func() Gate
 	// Assessors are asked before the built-in ones.
 	Assessors []health.Assessor
 	// Disruptors are asked as well as the built-in ones.
@@ -92,6 +95,18 @@ func (e *Engine) Plan(ctx context.Context, request Request) (*plan.Plan, error) 
 		return nil, d.scrub(err)
 	}
 	return d.plan(), nil
+}
+
+// Inspect is Plan, and also returns what the gate's Check was given.
+func (e *Engine) Inspect(ctx context.Context, request Request) (*plan.Plan, *plan.Input, error) {
+	d, err := e.draft(ctx, request)
+	if err == nil {
+		err = d.judge(ctx, 0)
+	}
+	if err != nil {
+		return nil, nil, d.scrub(err)
+	}
+	return d.plan(), d.input(0), nil
 }
 
 // Input returns what the Gate's Check is given at plan time.

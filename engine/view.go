@@ -22,6 +22,7 @@ func (d *draft) plan() *plan.Plan {
 		FormatVersion: plan.FormatVersion, ID: d.id, Revision: d.revision.ID, Verdict: d.verdict,
 		Changes: []plan.Change{}, Forecast: d.forecast, Findings: d.findings,
 		Unit: d.request.Unit, Base: d.baseID, Unchanged: len(d.desired.Objects), Notes: append([]string{}, d.notes...),
+		Kinds: d.desired.Kinds(),
 	}
 	for _, m := range d.inOrder() {
 		change := m.change.Change

@@ -1,6 +1,7 @@
 package policies_test
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"testing"
@@ -52,10 +53,12 @@ deny contains "no latest" if endswith(input.spec.template.spec.containers[_].ima
 			ref := plan.Ref{Kind: object["kind"].(string), Namespace: "shop", Name: fmt.Sprint("app-", i/4)}
 			creates = append(creates, plan.InputChange{Change: plan.Change{Object: ref, Action: plan.Create}, After: object})
 		}
-		bench := func(name string, set *policies.Set, input func() *plan.Input) {
+		bench := func(name string, gate interface {
+			Check(context.Context, *plan.Input) ([]plan.Finding, error)
+		}, input func() *plan.Input) {
 			b.Run(fmt.Sprintf("%s/%d", name, size), func(b *testing.B) {
 				check := func() {
-					if findings, err := set.Check(b.Context(), input()); err != nil || len(findings) > 0 {
+					if findings, err := gate.Check(b.Context(), input()); err != nil || len(findings) > 0 {
 						b.Fatal(findings, err)
 					}
 				}
@@ -69,7 +72,7 @@ deny contains "no latest" if endswith(input.spec.template.spec.containers[_].ima
 		plain := slices.DeleteFunc(slices.Concat(objects, objects[:size/3]), func(object plan.Manifest) bool { return object["kind"] == "PodDisruptionBudget" })
 		bench("unchanged-no-budgets", builtins, func() *plan.Input { return &plan.Input{Objects: slices.Clone(plain)} })
 		bench("created", builtins, func() *plan.Input { return &plan.Input{Objects: slices.Clone(objects), Changes: creates} })
-		bench("created-again", builtins, func() *plan.Input { return &plan.Input{Objects: objects, Changes: creates} })
+		bench("created-again", builtins.NewPlanGate(), func() *plan.Input { return &plan.Input{Objects: objects, Changes: creates} })
 		bench("conftest", conftest, func() *plan.Input { return &plan.Input{Objects: slices.Clone(objects)} })
 	}
 }

@@ -88,7 +88,7 @@ func (e *evaluation) fileOf(object int) *ast.Term {
 }
 
 func (e *evaluation) checkObject(ctx context.Context, g *gate, object plan.Manifest, file *ast.Term) ([]plan.Finding, error) {
-	input, err := e.run.converter.Convert(object)
+	input, err := e.converter.Convert(object)
 	if err != nil {
 		return nil, err
 	}

@@ -14,8 +14,7 @@ import (
 
 // evaluation is one call of Check or Order.
 type evaluation struct {
-	set   *Set
-	run   *run
+	*PlanGate
 	input *plan.Input
 	refs  *shape.Refs
 	brief builtinInput
@@ -23,9 +22,9 @@ type evaluation struct {
 	userFields, builtinFields ast.Object
 }
 
-func (s *Set) newEvaluation(input *plan.Input) *evaluation {
+func (p *PlanGate) newEvaluation(input *plan.Input) *evaluation {
 	return &evaluation{
-		set: s, run: s.runs.of(input), input: input, refs: shape.NewRefs(input), brief: newBuiltinInput(input),
+		PlanGate: p, input: input, refs: shape.NewRefs(input), brief: newBuiltinInput(input),
 		userFields: ast.NewObject(), builtinFields: ast.NewObject(),
 	}
 }
@@ -47,7 +46,7 @@ func (e *evaluation) inputFor(g *gate, query *program.Query) (ast.Value, error) 
 }
 
 func (e *evaluation) addFields(converted ast.Object, input any, query *program.Query) error {
-	missing, err := e.run.converter.Fields(input, func(name string) bool {
+	missing, err := e.converter.Fields(input, func(name string) bool {
 		return query.Reads.Input(name) && converted.Get(ast.StringTerm(name)) == nil
 	})
 	if err == nil {
@@ -67,7 +66,7 @@ func (e *evaluation) eval(ctx context.Context, g *gate, query *program.Query) (*
 }
 
 func (e *evaluation) findings(ctx context.Context, g *gate) ([]plan.Finding, error) {
-	if known, ok := e.run.findings.Load(g); ok {
+	if known, ok := e.steadyFindings.Load(g); ok {
 		return known.([]plan.Finding), nil
 	}
 	check := e.checkPlan
@@ -76,7 +75,7 @@ func (e *evaluation) findings(ctx context.Context, g *gate) ([]plan.Finding, err
 	}
 	findings, err := check(ctx, g)
 	if err == nil && g.isSteady() {
-		e.run.findings.Store(g, findings)
+		e.steadyFindings.Store(g, findings)
 	}
 	return findings, err
 }

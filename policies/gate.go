@@ -1,9 +1,7 @@
 package policies
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -85,49 +83,3 @@ func (s *Set) keep(g *gate) []*program.Query {
 }
 
 func (s *Set) isOff(g *gate) bool { return s.settings.Levels[g.name] == settings.Off }
-
-// Check returns the findings of all gates, strongest first, with the levels and
-// exceptions of the settings applied.
-func (s *Set) Check(ctx context.Context, input *plan.Input) ([]plan.Finding, error) {
-	e := s.newEvaluation(input)
-	findings := append([]plan.Finding{}, s.warnings...)
-	for _, g := range s.gates {
-		if g.check == nil || s.isOff(g) {
-			continue
-		}
-		found, err := e.findings(ctx, g)
-		if err != nil {
-			return nil, fmt.Errorf("policy %s: %w", g.name, err)
-		}
-		for _, finding := range found {
-			if finding.Exception == "" {
-				finding.Level = plan.Level(s.settings.LevelOf(g.name, finding.Level, g.levels))
-			}
-			findings = append(findings, s.settings.Except(finding, input.Now))
-		}
-	}
-	slices.SortStableFunc(findings, func(a, b plan.Finding) int {
-		return cmp.Or(
-			cmp.Compare(slices.Index(levels, a.Level), slices.Index(levels, b.Level)),
-			cmp.Compare(a.Policy, b.Policy), a.Object.Compare(b.Object), cmp.Compare(a.Message, b.Message),
-		)
-	})
-	return slices.Compact(findings), nil
-}
-
-// Order returns the edges that the gates' order rules declare.
-func (s *Set) Order(ctx context.Context, input *plan.Input) ([]plan.Edge, error) {
-	e := s.newEvaluation(input)
-	var edges []plan.Edge
-	for _, g := range s.gates {
-		if g.order == nil || s.isOff(g) {
-			continue
-		}
-		declared, err := e.edges(ctx, g)
-		if err != nil {
-			return nil, fmt.Errorf("policy %s: %w", g.name, err)
-		}
-		edges = append(edges, declared...)
-	}
-	return edges, nil
-}

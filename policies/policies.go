@@ -54,7 +54,6 @@ type Set struct {
 
 	settings settings.Settings
 	options  Options
-	runs     runs
 }
 
 // Load reads and compiles policies. It reports all bad files together.

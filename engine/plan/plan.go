@@ -3,7 +3,11 @@
 // add to them, never rename.
 package plan
 
-import "time"
+import (
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
 
 // FormatVersion is the version of the Plan's JSON.
 const FormatVersion = 1
@@ -30,6 +34,8 @@ type Plan struct {
 	SnapshotTime time.Time `json:"snapshotTime,omitzero"`
 	// Notes say what the plan as a whole could not check or left out.
 	Notes []string `json:"notes"`
+	// Kinds are those of all the objects that the source holds, changed or not.
+	Kinds []schema.GroupKind `json:"-"`
 }
 
 // Unit names a set of objects that are synced and pruned together.

@@ -70,5 +70,6 @@ func (f *policyFlags) options(ctx context.Context, stderr io.Writer) (engine.Opt
 	if err != nil {
 		return engine.Options{}, err
 	}
-	return engine.Options{Gate: set, Assessors: set.Assessors(), Disruptors: set.Disruptors()}, nil
+	newGate := func() engine.Gate { return set.NewPlanGate() }
+	return engine.Options{NewGate: newGate, Assessors: set.Assessors(), Disruptors: set.Disruptors()}, nil
 }

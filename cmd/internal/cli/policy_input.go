@@ -58,10 +58,10 @@ func (a *app) policyInputCommand() *cobra.Command {
 	return cmd
 }
 
-// curiousGate has the engine list the nodes, which the policy yet to be written may want.
-type curiousGate struct{ engine.Gate }
+// nodeReadingGate has the engine list the nodes, which the policy yet to be written may want.
+type nodeReadingGate struct{ engine.Gate }
 
-func (curiousGate) ReadsNodes() bool { return true }
+func (nodeReadingGate) ReadsNodes() bool { return true }
 
 func (a *app) policyInput(ctx context.Context, f *planFlags, location string) (json.RawMessage, error) {
 	request, err := f.newRequest(location, f.target.namespace())
@@ -72,7 +72,8 @@ func (a *app) policyInput(ctx context.Context, f *planFlags, location string) (j
 	if err != nil {
 		return nil, err
 	}
-	options.Gate = curiousGate{options.Gate}
+	newGate := options.NewGate
+	options.NewGate = func() engine.Gate { return nodeReadingGate{newGate()} }
 	e, err := f.target.engine(a, options)
 	if errors.Is(err, errNoCluster) {
 		fmt.Fprintln(a.stderr, "Note: there is no cluster and no --snapshot, so this input comes from the source alone.")

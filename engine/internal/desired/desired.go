@@ -55,6 +55,17 @@ type Set struct {
 // Get returns the object with that identity, or nil.
 func (s *Set) Get(ref plan.Ref) *Object { return s.byRef[ref] }
 
+// Kinds lists the kinds of the objects, in the order in which they first appear.
+func (s *Set) Kinds() []schema.GroupKind {
+	var found []schema.GroupKind
+	for _, o := range s.Objects {
+		if kind := o.Ref.GroupKind(); !slices.Contains(found, kind) {
+			found = append(found, kind)
+		}
+	}
+	return found
+}
+
 // CRD returns the CRD in the set that defines a kind, or nil.
 func (s *Set) CRD(kind schema.GroupKind) *Object { return s.crds[kind] }
 
