@@ -190,3 +190,32 @@ func TestAValueCopiedFromASecretIsSecret(t *testing.T) {
 	wantFields(t, web, map[string]any{containerPath + ".env[0].value": "db://user:web:5432"})
 	wantList(t, "secret paths", web.SecretPaths, containerPath+".env[0].value")
 }
+
+func TestABuildsSchemaIsIndependentOfOtherBuilds(t *testing.T) {
+	const kustomization = `resources: [web.yaml, widget.yaml]
+patches:
+- patch: '{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {template: {spec: {containers: [{name: added}]}}}}'
+- patch: '{apiVersion: example.com/v1, kind: Widget, metadata: {name: w}, parts: [{name: added}]}'
+`
+	source := files{
+		"web.yaml":    deployment,
+		"widget.yaml": "{apiVersion: example.com/v1, kind: Widget, metadata: {name: w}, parts: [{name: first}]}",
+		"schema.json": `{"definitions": {"Widget": {
+			"x-kubernetes-group-version-kind": [{"group": "example.com", "version": "v1", "kind": "Widget"}],
+			"properties": {"parts": {"type": "array", "items": {"type": "object"},
+				"x-kubernetes-patch-merge-key": "name", "x-kubernetes-patch-strategy": "merge"}}}}}`,
+		"kustomization.yaml": kustomization,
+	}
+	builtIn := source.write(t)
+	source["kustomization.yaml"] += "openapi: {path: schema.json}"
+	custom := source.write(t)
+	// As in kustomize build, a patch is merged into a list only if the build's own schema describes that list.
+	for range 2 {
+		revision := render(t, builtIn, sources.Options{})
+		wantFields(t, object(t, revision, "Deployment"), map[string]any{"spec.template.spec.containers[1].name": "web"})
+		wantFields(t, object(t, revision, "Widget"), map[string]any{"parts[1].name": nil})
+		revision = render(t, custom, sources.Options{})
+		wantFields(t, object(t, revision, "Deployment"), map[string]any{"spec.template.spec.containers[1].name": nil})
+		wantFields(t, object(t, revision, "Widget"), map[string]any{"parts[1].name": "first"})
+	}
+}

@@ -74,6 +74,8 @@ type build struct {
 	transforms bool
 	// sorted is set when the outermost kustomization chooses the order itself.
 	sorted bool
+	// setsSchema is set once a kustomization has an openapi field.
+	setsSchema bool
 	// keepLocal is set while staging the configuration of plug-ins.
 	keepLocal bool
 }
@@ -107,7 +109,7 @@ func (b *build) run(staged string, dir tree.Path) []manifest.Object {
 		return b.staged
 	}
 	b.MayCopySecrets = b.MayCopySecrets || b.copies && b.hasSecret
-	built, err := kustomize(b.files, "/"+staged, b.sorted)
+	built, err := b.runKustomize("/" + staged)
 	if err != nil {
 		b.Reader.Fail(b.explain(err, staged))
 		return nil
@@ -129,30 +131,33 @@ func (b *build) run(staged string, dir tree.Path) []manifest.Object {
 	return objects
 }
 
-// library guards Kustomize's OpenAPI schema, which is global and which a kustomization can replace.
-var library sync.Mutex
+// schemaLock guards Kustomize's OpenAPI schema, which is global and which a
+// kustomization can replace. A process therefore runs one build at a time.
+var schemaLock sync.Mutex
 
-func kustomize(staged map[string]func() ([]byte, error), dir string, sorted bool) (built resmap.ResMap, err error) {
+func (b *build) runKustomize(dir string) (built resmap.ResMap, err error) {
 	files := filesys.MakeFsInMemory()
-	for name, content := range staged {
+	for name, content := range b.files {
 		data, err := content()
 		if err = errors.Join(err, files.WriteFile(name, data)); err != nil {
 			return nil, err
 		}
 	}
-	library.Lock()
-	defer library.Unlock()
-	usual := openapi.GetSchemaVersion()
+	schemaLock.Lock()
+	defer schemaLock.Unlock()
+	if b.setsSchema {
+		// Kustomize merges a schema into the definitions that it has already loaded.
+		// Reset them, so that this build is independent of earlier and later builds.
+		openapi.ResetOpenAPI()
+		defer openapi.ResetOpenAPI()
+	}
 	defer func() {
-		if openapi.GetSchemaVersion() != usual {
-			openapi.ResetOpenAPI()
-		}
 		if cause := recover(); cause != nil {
 			built, err = nil, fmt.Errorf("the build crashed: %v", cause)
 		}
 	}()
 	options := krusty.MakeDefaultOptions()
-	if sorted {
+	if b.sorted {
 		options.Reorder = krusty.ReorderOptionUnspecified // or Kustomize warns that the order is set twice
 	}
 	return krusty.MakeKustomizer(options).Run(files, dir)

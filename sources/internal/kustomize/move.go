@@ -21,8 +21,8 @@ func Move(objects []manifest.Object, namespace string) {
 			m.moved[id] = true
 		}
 	}
-	library.Lock()
-	defer library.Unlock()
+	schemaLock.Lock()
+	defer schemaLock.Unlock()
 	for _, object := range objects {
 		kind := yaml.TypeMeta{APIVersion: nested.Text(object.Content, "apiVersion"), Kind: object.ID().Kind}
 		if !openapi.IsCertainlyClusterScoped(kind) {

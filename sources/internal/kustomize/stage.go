@@ -58,6 +58,7 @@ func (b *build) stage(ctx context.Context, dir tree.Path, parent *layer, namespa
 	}
 	b.transforms = b.transforms || !l.onlyLists()
 	b.sorted = b.sorted || parent == nil && l.SortOptions != nil
+	b.setsSchema = b.setsSchema || len(l.OpenAPI) > 0
 	l.stageReferences(ctx)
 	return l.finish()
 }
