@@ -7,40 +7,29 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/gitopsctl/gitopsctl/internal/gitrepo"
+	"github.com/gitopsctl/gitopsctl/sources/internal/fetch"
 	"github.com/gitopsctl/gitopsctl/sources/internal/helm"
 	"github.com/gitopsctl/gitopsctl/sources/internal/sops"
 	"github.com/gitopsctl/gitopsctl/sources/internal/substitute"
-	"github.com/gitopsctl/gitopsctl/sources/internal/tree"
 	"github.com/gitopsctl/gitopsctl/sources/internal/web"
 )
 
 // ErrUnavailable matches the error of a source whose revision could not be
 // fetched, as opposed to one whose content is at fault.
-var ErrUnavailable = errors.New("the source is unavailable")
+var ErrUnavailable = fetch.ErrUnavailable
 
-type unavailable struct{ error }
-
-func (u unavailable) Is(target error) bool { return target == ErrUnavailable }
-func (u unavailable) Unwrap() error        { return u.error }
-
-// source has one of repo and chart set, or else is a directory or file on disk.
+// source renders the content that its fetcher gets.
 type source struct {
-	location string
-	options  Options
-	web      *web.Client
+	fetcher fetch.Fetcher
+	options Options
+	web     *web.Client
+	// warnings are about the options. Every revision repeats them.
 	warnings []Warning
-
-	repo *gitrepo.Repo
-	// within is where a directory lies in the repository that holds it.
-	within string
-	// chart is the name of a chart in the chart repository at location.
-	chart string
 }
 
 // Open returns the source at location: a directory, a file, a git URL, an
@@ -48,7 +37,7 @@ type source struct {
 // directory is read from the git repository that holds it. Open makes no
 // request, and each Render reads the source afresh.
 func Open(location string, options Options) (Source, error) {
-	s := &source{location: location, options: options}
+	s := &source{options: options}
 	if s.options.CacheDir == "" {
 		if userCache, err := os.UserCacheDir(); err == nil {
 			s.options.CacheDir = filepath.Join(userCache, "gitopsctl")
@@ -63,70 +52,59 @@ func Open(location string, options Options) (Source, error) {
 	if s.web, err = web.NewClient(options.Helm.Credentials, location); err != nil {
 		return nil, fmt.Errorf("the chart credentials: %w", err)
 	}
-	if err := s.classify(); err != nil {
+	if s.fetcher, s.warnings, err = s.newFetcher(location); err != nil {
 		return nil, err
 	}
-	if s.repo == nil && len(options.TrustedKeys) > 0 {
+	if _, isGit := s.fetcher.(*fetch.Git); !isGit && len(options.TrustedKeys) > 0 {
 		return nil, errors.New("only a commit has a signature to verify; give a git URL or a ref")
 	}
 	return s, nil
 }
 
-func (s *source) classify() error {
-	isURL := gitrepo.IsURL(s.location)
+// newFetcher chooses the fetcher for a location. A new kind of location needs a case here.
+func (s *source) newFetcher(location string) (fetch.Fetcher, []Warning, error) {
+	ref := cmp.Or(s.options.Commit, s.options.Ref)
 	switch {
-	case s.location == "":
-		return errors.New("the source is empty; give a directory, a file or a URL")
+	case location == "":
+		return nil, nil, errors.New("the source is empty; give a directory, a file or a URL")
 	case s.options.Helm.Chart != "":
-		s.chart = s.options.Helm.Chart
-		return nil
-	case strings.HasPrefix(s.location, "oci://"):
-		s.location, s.chart = path.Split(strings.TrimSuffix(s.location, "/"))
-		if name, tag, hasTag := strings.Cut(s.chart, ":"); hasTag && s.options.Ref == "" && !strings.Contains(name, "@") {
-			s.chart, s.options.Ref = name, tag
-		}
-		return nil
-	case !isURL && s.options.Restricted:
-		return errors.New("a local path is not allowed here; give an https or ssh URL")
-	case !isURL && s.ref() == "" && !gitrepo.IsBare(s.location):
-		return nil
+		return fetch.ChartRepository{URL: location, Chart: s.options.Helm.Chart, Version: ref, Options: s.pullOptions()}, nil, nil
+	case strings.HasPrefix(location, "oci://"):
+		return fetch.OCIChart{URL: location, Version: ref, Options: s.pullOptions()}, nil, nil
+	case gitrepo.IsURL(location):
+		return s.newGitFetcher(location, ref)
+	case s.options.Restricted:
+		return nil, nil, errors.New("a local path is not allowed here; give an https or ssh URL")
+	case ref != "" || gitrepo.IsBare(location):
+		return s.newGitFetcher(location, ref)
 	}
-	options, err := s.gitOptions()
-	switch {
-	case err != nil:
-	case isURL:
-		s.repo, err = gitrepo.Open(s.location, options)
-	case gitrepo.IsBare(s.location):
-		var absolute string
-		if absolute, err = filepath.Abs(s.location); err == nil {
-			s.repo, err = gitrepo.Open("file://"+filepath.ToSlash(absolute), options)
-		}
-	default:
-		s.repo, s.within, err = gitrepo.OpenWorkTree(s.location, options)
-	}
-	return err
+	return fetch.Directory{Path: location}, nil, nil
 }
 
-func (s *source) ref() string { return cmp.Or(s.options.Commit, s.options.Ref) }
-
-func (s *source) gitOptions() (gitrepo.Options, error) {
-	credentials, warnings, err := gitrepo.CredentialsFromSecret(s.options.Credentials)
+func (s *source) newGitFetcher(location, ref string) (fetch.Fetcher, []Warning, error) {
+	credentials, messages, err := gitrepo.CredentialsFromSecret(s.options.Credentials)
 	if err != nil && len(s.options.Credentials) > 0 {
-		return gitrepo.Options{}, fmt.Errorf("the git credentials: %w", err)
+		return nil, nil, fmt.Errorf("the git credentials: %w", err)
 	}
-	for _, warning := range warnings {
-		s.warnings = append(s.warnings, Warning{Origin: Origin{File: "git credentials"}, Message: warning})
+	var warnings []Warning
+	for _, message := range messages {
+		warnings = append(warnings, Warning{Origin: Origin{File: "git credentials"}, Message: message})
 	}
 	options := gitrepo.Options{CacheDir: s.options.CacheDir, Credentials: credentials, Isolated: s.options.Restricted}
 	for _, name := range slices.Sorted(maps.Keys(s.options.TrustedKeys)) {
 		options.TrustedKeys = append(options.TrustedKeys, s.options.TrustedKeys[name])
 	}
-	return options, nil
+	fetcher, err := fetch.NewGit(location, ref, options)
+	return fetcher, warnings, err
+}
+
+func (s *source) pullOptions() helm.PullOptions {
+	return helm.PullOptions{Web: s.web, CacheDir: s.options.CacheDir, UseLocalLogins: !s.options.Restricted}
 }
 
 func (s *source) Render(ctx context.Context, target Target) (*Revision, error) {
-	r := &render{options: s.options, remotes: &remotes{source: s}, keys: &sops.Keyring{}, charts: &helm.Renderer{
-		Web: s.web, CacheDir: s.options.CacheDir, Ambient: !s.options.Restricted,
+	r := &render{options: s.options, keys: &sops.Keyring{}, remotes: &remotes{options: s.options, web: s.web}, charts: &helm.Renderer{
+		Puller:  helm.NewPuller(s.pullOptions()),
 		Cluster: helm.Release{Namespace: target.Namespace, KubernetesVersion: target.KubernetesVersion, APIVersions: target.APIVersions},
 	}}
 	var err error
@@ -135,8 +113,14 @@ func (s *source) Render(ctx context.Context, target Target) (*Revision, error) {
 			return nil, err
 		}
 	}
-	if err := s.fetch(ctx, r); err != nil {
+	if r.content, err = s.fetcher.Fetch(ctx); err != nil {
 		return nil, err
+	}
+	if files, ok := r.content.(fetch.Files); ok {
+		r.remotes.repo = files.Repo
+		if r.content, err = selectPath(files, s.options.Path); err != nil {
+			return nil, err
+		}
 	}
 	revision, err := r.revision(ctx)
 	if err != nil {
@@ -146,38 +130,14 @@ func (s *source) Render(ctx context.Context, target Target) (*Revision, error) {
 	return revision, nil
 }
 
-// fetch gives a render its starting point, and its id if the source has one.
-func (s *source) fetch(ctx context.Context, r *render) (err error) {
-	switch {
-	case s.chart != "":
-		if r.chart, err = r.charts.Pull(ctx, s.location, s.chart, s.ref()); err != nil {
-			return unavailable{err}
-		}
-		r.id = r.chart.Name + "-" + r.chart.Version
-		return nil
-	case s.repo == nil:
-		r.start, err = tree.Local(s.location)
-	default:
-		r.start, r.id, err = s.checkout(ctx)
-	}
-	if err != nil || s.options.Path == "" {
-		return err
+// selectPath moves the root of the files to a directory or file within them.
+func selectPath(files fetch.Files, path string) (_ fetch.Files, err error) {
+	if path == "" {
+		return files, nil
 	}
 	// Flux writes a path as ./apps, and some people as /apps.
-	if r.start, err = r.start.Join(strings.TrimLeft(filepath.ToSlash(s.options.Path), "/")); err != nil {
-		return fmt.Errorf("cannot read the path %q in the source: %w", s.options.Path, err)
+	if files.Root, err = files.Root.Join(strings.TrimLeft(filepath.ToSlash(path), "/")); err != nil {
+		return files, fmt.Errorf("cannot read the path %q in the source: %w", path, err)
 	}
-	return nil
-}
-
-func (s *source) checkout(ctx context.Context) (_ tree.Path, commit string, _ error) {
-	files, err := s.repo.Checkout(ctx, s.ref())
-	if err != nil {
-		return tree.Path{}, "", unavailable{err}
-	}
-	start, err := tree.New(files, "").Join(s.within)
-	if err != nil {
-		return tree.Path{}, "", fmt.Errorf("cannot read %s at %s: %w", s.location, s.ref(), err)
-	}
-	return start.AsBase(), files.Commit, nil
+	return files, nil
 }

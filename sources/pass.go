@@ -11,6 +11,7 @@ import (
 
 	"github.com/gitopsctl/gitopsctl/internal/decode"
 	"github.com/gitopsctl/gitopsctl/internal/nested"
+	"github.com/gitopsctl/gitopsctl/sources/internal/fetch"
 	"github.com/gitopsctl/gitopsctl/sources/internal/helm"
 	"github.com/gitopsctl/gitopsctl/sources/internal/kustomize"
 	"github.com/gitopsctl/gitopsctl/sources/internal/manifest"
@@ -37,7 +38,6 @@ func (r *render) run(ctx context.Context, opener sops.Opener) *pass {
 	if chart := r.options.Helm; !p.isChart && p.Failures() == 0 && len(chart.ValuesFiles)+len(chart.Values)+len(chart.Set) > 0 {
 		p.Fail(errors.New("chart values were given, but the source is not a chart; give the directory that holds Chart.yaml"))
 	}
-	p.warnOfOverrides()
 	p.substitute()
 	for _, object := range p.objects {
 		p.Fail(object.Check())
@@ -47,11 +47,22 @@ func (r *render) run(ctx context.Context, opener sops.Opener) *pass {
 	return p
 }
 
-// read picks the renderer by what is at the start.
 func (p *pass) read(ctx context.Context) []manifest.Object {
-	switch start := p.start; {
-	case p.chart != nil:
-		return p.release(ctx, p.chart, p.chart.File)
+	switch content := p.content.(type) {
+	case fetch.Chart:
+		return p.release(ctx, content.Chart, content.File)
+	case fetch.Files:
+		objects := p.readFiles(ctx, content.Root)
+		p.warnOfOverrides(content.Root)
+		return objects
+	default:
+		panic(fmt.Sprintf("no renderer for %T", content))
+	}
+}
+
+// readFiles chooses the renderer by the files at start.
+func (p *pass) readFiles(ctx context.Context, start tree.Path) []manifest.Object {
+	switch {
 	case start.Holds(kustomize.FileNames...):
 		return p.builder.Build(ctx, start, p.options.TargetNamespace)
 	case start.Holds(helm.ChartFile), !start.IsDir() && path.Ext(start.Base()) == ".tgz":
@@ -61,7 +72,7 @@ func (p *pass) read(ctx context.Context) []manifest.Object {
 	case !start.IsDir() && start.Base() == helm.ChartFile:
 		return p.localChart(ctx, start.Dir())
 	}
-	objects := p.plain(ctx)
+	objects := p.plain(ctx, start)
 	if p.options.TargetNamespace != "" {
 		kustomize.Move(objects, p.options.TargetNamespace)
 	}
@@ -69,27 +80,27 @@ func (p *pass) read(ctx context.Context) []manifest.Object {
 }
 
 // warnOfOverrides points out the files in which Argo CD, and its image updater, change an application's parameters.
-func (p *pass) warnOfOverrides() {
-	if !p.start.IsDir() {
+func (p *pass) warnOfOverrides(start tree.Path) {
+	if !start.IsDir() {
 		return
 	}
-	entries, err := p.start.Entries()
+	entries, err := start.Entries()
 	p.Fail(err)
 	for _, entry := range entries {
 		if matches, _ := path.Match(".argocd-source*.yaml", entry.Name); matches {
-			p.Warn(manifest.Origin{File: path.Join(p.start.String(), entry.Name)},
+			p.Warn(manifest.Origin{File: path.Join(start.String(), entry.Name)},
 				"Argo CD's overrides are not applied; move them to the kustomization or the chart's values")
 		}
 	}
 }
 
-func (p *pass) plain(ctx context.Context) []manifest.Object {
-	if !p.start.IsDir() {
-		data, err := p.start.Read()
+func (p *pass) plain(ctx context.Context, start tree.Path) []manifest.Object {
+	if !start.IsDir() {
+		data, err := start.Read()
 		p.Fail(err)
-		return p.Manifests(p.start.String(), data, decode.Kubectl)
+		return p.Manifests(start.String(), data, decode.Kubectl)
 	}
-	return plain.Read(ctx, p.Reader, p.start, func(dir tree.Path) ([]manifest.Object, bool) {
+	return plain.Read(ctx, p.Reader, start, func(dir tree.Path) ([]manifest.Object, bool) {
 		here := manifest.Origin{File: dir.String()}
 		switch {
 		case dir.Holds(kustomize.FileNames...) && kustomize.IsComponent(dir):

@@ -7,20 +7,25 @@ import (
 
 	"github.com/gitopsctl/gitopsctl/internal/gitrepo"
 	"github.com/gitopsctl/gitopsctl/sources/internal/tree"
+	"github.com/gitopsctl/gitopsctl/sources/internal/web"
 )
 
 const maxRemotes = 200
 
 var errRemoteBases = errors.New("remote bases are not allowed here; copy the files into the repository, or allow remote bases")
 
-// remotes fetches what kustomizations name outside the source, once in a render.
+// remotes fetches what kustomizations name outside the source. Each URL is fetched once in a render.
 type remotes struct {
-	*source
+	options Options
+	web     *web.Client
+	// repo is the source's own repository, or nil if the source is not read from git.
+	repo *gitrepo.Repo
+
 	trees map[[2]string]tree.Path
 	files map[string][]byte
 }
 
-func (r *remotes) admit() error {
+func (r *remotes) checkAllowed() error {
 	if r.options.Restricted && !r.options.AllowRemoteBases {
 		return errRemoteBases
 	}
@@ -37,7 +42,7 @@ func (r *remotes) Repository(ctx context.Context, url, ref string) (tree.Path, e
 	if top, ok := r.trees[[2]string{url, ref}]; ok {
 		return top, nil
 	}
-	if err := r.admit(); err != nil {
+	if err := r.checkAllowed(); err != nil {
 		return tree.Path{}, err
 	}
 	open := func(url string) (*gitrepo.Repo, error) {
@@ -63,7 +68,7 @@ func (r *remotes) File(ctx context.Context, url string) ([]byte, error) {
 	if data, ok := r.files[url]; ok {
 		return data, nil
 	}
-	if err := r.admit(); err != nil {
+	if err := r.checkAllowed(); err != nil {
 		return nil, err
 	}
 	data, err := r.web.Get(ctx, url, tree.MaxFileSize)

@@ -13,11 +13,11 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/gitopsctl/gitopsctl/internal/fieldpath"
+	"github.com/gitopsctl/gitopsctl/sources/internal/fetch"
 	"github.com/gitopsctl/gitopsctl/sources/internal/helm"
 	"github.com/gitopsctl/gitopsctl/sources/internal/manifest"
 	"github.com/gitopsctl/gitopsctl/sources/internal/sops"
 	"github.com/gitopsctl/gitopsctl/sources/internal/trace"
-	"github.com/gitopsctl/gitopsctl/sources/internal/tree"
 )
 
 // render is one call of Render.
@@ -31,11 +31,7 @@ type render struct {
 	keys    *sops.Keyring
 	charts  *helm.Renderer
 	remotes *remotes
-
-	// Either chart or start is set.
-	chart *helm.Chart
-	start tree.Path
-	id    string
+	content fetch.Content
 }
 
 var identityPaths = []string{"apiVersion", "kind", "metadata.name", "metadata.namespace"}
@@ -45,10 +41,7 @@ func (r *render) revision(ctx context.Context) (*Revision, error) {
 	if err := p.Err(); err != nil {
 		return nil, err
 	}
-	revision := &Revision{ID: r.id, Objects: make([]Object, len(p.objects))}
-	if revision.ID == "" {
-		revision.ID = r.start.Digest()
-	}
+	revision := &Revision{ID: r.content.ID(), Objects: make([]Object, len(p.objects))}
 	for i, object := range p.objects {
 		revision.Objects[i] = Object{Manifest: &unstructured.Unstructured{Object: object.Content}, Origin: Origin(object.Origin)}
 	}

@@ -97,20 +97,24 @@ func (r *Renderer) load(ctx context.Context, location tree.Path, depth int) (*Ch
 	if err != nil {
 		return nil, err
 	}
-	return r.remember(location, c)
-}
-
-func (r *Renderer) remember(key any, c *Chart) (*Chart, error) {
-	loaded, err := c.load()
-	if err != nil {
+	if err := c.readMetadata(); err != nil {
 		return nil, err
 	}
-	c.Name, c.Version, c.defaults = loaded.Name(), loaded.Metadata.Version, loaded.Values
 	if r.charts == nil {
-		r.charts = map[any]*Chart{}
+		r.charts = map[tree.Path]*Chart{}
 	}
-	r.charts[key] = c
+	r.charts[location] = c
 	return c, nil
+}
+
+// readMetadata sets the chart's name, version and default values from its files.
+func (c *Chart) readMetadata() error {
+	loaded, err := c.load()
+	if err != nil {
+		return err
+	}
+	c.Name, c.Version, c.defaults = loaded.Name(), loaded.Metadata.Version, loaded.Values
+	return nil
 }
 
 // load gives Helm a chart of its own, since rendering changes it.
@@ -235,7 +239,7 @@ func (r *Renderer) dependency(ctx context.Context, dir tree.Path, wanted *chart.
 	if wanted.Repository == "" {
 		return nil, errors.New("it has no repository, and charts/ has no such chart")
 	}
-	return r.Pull(ctx, wanted.Repository, wanted.Name, version)
+	return r.Puller.Pull(ctx, wanted.Repository, wanted.Name, version)
 }
 
 // adopt makes a chart a subchart, once however many aliases it has.

@@ -25,43 +25,69 @@ import (
 // maxIndexSize is the largest index.yaml that is read from a chart repository.
 const maxIndexSize = 128 << 20
 
+// PullOptions say how to reach chart repositories and registries.
+type PullOptions struct {
+	Web      *web.Client
+	CacheDir string
+	// UseLocalLogins allows the registry logins that are stored on this machine.
+	UseLocalLogins bool
+}
+
+// Puller downloads charts. It remembers each chart and index, so it must serve only one render.
+type Puller struct {
+	PullOptions
+	charts  map[chartKey]*Chart
+	indexes map[string]*index
+}
+
+type chartKey struct{ repository, name, version string }
+
+// NewPuller returns a Puller for one render.
+func NewPuller(options PullOptions) *Puller {
+	return &Puller{PullOptions: options, charts: map[chartKey]*Chart{}, indexes: map[string]*index{}}
+}
+
 // Pull fetches a chart from a chart repository or an OCI registry. The version
 // may be a range, or empty for the latest release.
-func (r *Renderer) Pull(ctx context.Context, repository, name, version string) (*Chart, error) {
+func (p *Puller) Pull(ctx context.Context, repository, name, version string) (*Chart, error) {
 	repository = strings.TrimSuffix(repository, "/")
-	key := [3]string{repository, name, version}
-	if pulled, ok := r.charts[key]; ok {
+	key := chartKey{repository, name, version}
+	if pulled, ok := p.charts[key]; ok {
 		return pulled, nil
 	}
 	c := &Chart{location: web.Shown(repository) + "/" + name}
-	packed, err := r.cached(ctx, repository, name, version)
+	packed, err := p.cached(ctx, repository, name, version)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", c.location, err)
 	}
 	if err := c.unpack("", c.location, packed, 0); err != nil {
 		return nil, err
 	}
-	return r.remember(key, c)
+	if err := c.readMetadata(); err != nil {
+		return nil, err
+	}
+	p.charts[key] = c
+	return c, nil
 }
 
 // cached asks nothing for an exact version that it has. Only the credentials
 // that fetched a chart find it in the cache.
-func (r *Renderer) cached(ctx context.Context, repository, name, version string) ([]byte, error) {
-	find := r.findInIndex
+func (p *Puller) cached(ctx context.Context, repository, name, version string) ([]byte, error) {
+	find := p.findInIndex
 	switch scheme, _, _ := strings.Cut(repository, "://"); scheme {
 	case "oci":
-		find = r.findInRegistry
+		find = p.findInRegistry
 	case "http", "https":
 	default:
 		return nil, errors.New("a chart repository must be an https, http or oci URL; the names of helm repo add are not known here")
 	}
 	file := func(version string) string {
-		key := sha256.Sum256(fmt.Appendf(nil, "%q", []string{repository, name, version, r.Web.Identity}))
-		return filepath.Join(r.CacheDir, "charts", "v1", hex.EncodeToString(key[:])+".tgz")
+		key := sha256.Sum256(fmt.Appendf(nil, "%q", []string{repository, name, version, p.Web.Identity}))
+		return filepath.Join(p.CacheDir, "charts", "v1", hex.EncodeToString(key[:])+".tgz")
 	}
 	held := func(version string) ([]byte, bool) {
 		packed, err := os.ReadFile(file(version))
-		return packed, err == nil && r.CacheDir != "" && isWhole(packed)
+		return packed, err == nil && p.CacheDir != "" && isWhole(packed)
 	}
 	if packed, ok := held(version); ok {
 		return packed, nil
@@ -74,7 +100,7 @@ func (r *Renderer) cached(ctx context.Context, repository, name, version string)
 		return packed, nil
 	}
 	packed, err := found.download()
-	if err == nil && r.CacheDir != "" && isWhole(packed) {
+	if err == nil && p.CacheDir != "" && isWhole(packed) {
 		_ = store(file(found.version), packed) // a cache that cannot be written only costs time
 	}
 	return packed, err
@@ -145,11 +171,11 @@ type index struct {
 	} `yaml:"entries"`
 }
 
-func (r *Renderer) index(ctx context.Context, repository string) (*index, error) {
-	if known, ok := r.indexes[repository]; ok {
+func (p *Puller) index(ctx context.Context, repository string) (*index, error) {
+	if known, ok := p.indexes[repository]; ok {
 		return known, nil
 	}
-	data, err := r.Web.Get(ctx, repository+"/index.yaml", maxIndexSize)
+	data, err := p.Web.Get(ctx, repository+"/index.yaml", maxIndexSize)
 	if err != nil {
 		return nil, fmt.Errorf("index.yaml: %w", err)
 	}
@@ -157,15 +183,12 @@ func (r *Renderer) index(ctx context.Context, repository string) (*index, error)
 	if text, err := decode.Text(data); err != nil || yaml.Unmarshal(text, listed) != nil {
 		return nil, errors.New("index.yaml is not the index of a chart repository")
 	}
-	if r.indexes == nil {
-		r.indexes = map[string]*index{}
-	}
-	r.indexes[repository] = listed
+	p.indexes[repository] = listed
 	return listed, nil
 }
 
-func (r *Renderer) findInIndex(ctx context.Context, repository, name, version string) (published, error) {
-	listed, err := r.index(ctx, repository)
+func (p *Puller) findInIndex(ctx context.Context, repository, name, version string) (published, error) {
+	listed, err := p.index(ctx, repository)
 	if err != nil {
 		return published{}, err
 	}
@@ -190,10 +213,10 @@ func (r *Renderer) findInIndex(ctx context.Context, repository, name, version st
 	}
 	if location.Scheme == "oci" {
 		reference, _, _ := strings.Cut(strings.TrimPrefix(location.Path, "/"), ":")
-		return r.findInRegistry(ctx, "oci://"+location.Host, reference, entry.Version)
+		return p.findInRegistry(ctx, "oci://"+location.Host, reference, entry.Version)
 	}
 	return published{version: entry.Version, download: func() ([]byte, error) {
-		packed, err := r.Web.Get(ctx, location.String(), maxChartSize)
+		packed, err := p.Web.Get(ctx, location.String(), maxChartSize)
 		if sum := sha256.Sum256(packed); err == nil && entry.Digest != "" && strings.TrimPrefix(entry.Digest, "sha256:") != hex.EncodeToString(sum[:]) {
 			return nil, fmt.Errorf("version %s does not have the digest that the index gives for it", entry.Version)
 		}

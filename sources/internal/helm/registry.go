@@ -31,12 +31,12 @@ const (
 var chartLayerTypes = []string{"application/vnd.cncf.helm.chart.content.v1.tar+gzip", "application/tar+gzip"}
 
 // findInRegistry goes round Helm's client, which always reads the user's logins and runs their helpers.
-func (r *Renderer) findInRegistry(ctx context.Context, registry, name, version string) (published, error) {
+func (p *Puller) findInRegistry(ctx context.Context, registry, name, version string) (published, error) {
 	repository, err := remote.NewRepository(strings.TrimPrefix(registry, "oci://") + "/" + name)
 	if err != nil || repository.Reference.Reference != "" {
 		return published{}, errors.New("the URL must be oci://HOST/PATH, with the version given on its own")
 	}
-	repository.Client = &auth.Client{Client: r.Web.HTTP, Cache: auth.NewCache(), Credential: r.login}
+	repository.Client = &auth.Client{Client: p.Web.HTTP, Cache: auth.NewCache(), Credential: p.login}
 	// request tries plain HTTP on this machine alone, where development registries speak it.
 	request := func(send func() error) error {
 		err := send()
@@ -120,14 +120,14 @@ func pullLayer(ctx context.Context, repository *remote.Repository, reference str
 }
 
 // login falls back on what helm registry login and docker login wrote to their files.
-func (r *Renderer) login(ctx context.Context, host string) (auth.Credential, error) {
-	if r.Web.Username+r.Web.Password != "" {
-		given := auth.StaticCredential(r.Web.Host, auth.Credential{Username: r.Web.Username, Password: r.Web.Password})
+func (p *Puller) login(ctx context.Context, host string) (auth.Credential, error) {
+	if p.Web.Username+p.Web.Password != "" {
+		given := auth.StaticCredential(p.Web.Host, auth.Credential{Username: p.Web.Username, Password: p.Web.Password})
 		if login, err := given(ctx, host); err == nil && login != auth.EmptyCredential {
 			return login, nil
 		}
 	}
-	if !r.Ambient {
+	if !p.UseLocalLogins {
 		return auth.EmptyCredential, nil
 	}
 	home, _ := os.UserHomeDir()

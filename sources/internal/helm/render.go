@@ -23,15 +23,12 @@ import (
 
 	"github.com/gitopsctl/gitopsctl/internal/decode"
 	"github.com/gitopsctl/gitopsctl/sources/internal/manifest"
-	"github.com/gitopsctl/gitopsctl/sources/internal/web"
+	"github.com/gitopsctl/gitopsctl/sources/internal/tree"
 )
 
 // Renderer renders the charts of all the passes over one source.
 type Renderer struct {
-	Web      *web.Client
-	CacheDir string
-	// Ambient lets the user's own registry logins be used.
-	Ambient bool
+	Puller *Puller
 	// Cluster has what a Release leaves empty: Namespace, KubernetesVersion and APIVersions.
 	Cluster Release
 
@@ -40,8 +37,7 @@ type Renderer struct {
 	// Reroll has Render return the second of them.
 	Reroll bool
 
-	charts  map[any]*Chart
-	indexes map[string]*index
+	charts map[tree.Path]*Chart
 	// outputs keep a chart's random values the same from pass to pass.
 	outputs map[rendering]*output
 }

@@ -89,7 +89,7 @@ func (l *layer) findChart(ctx context.Context, home string, entry types.HelmChar
 	case err == nil:
 		return l.Charts.Load(ctx, dir)
 	case entry.Repo != "":
-		return l.Charts.Pull(ctx, entry.Repo, entry.Name, entry.Version)
+		return l.Charts.Puller.Pull(ctx, entry.Repo, entry.Name, entry.Version)
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, fmt.Errorf("it has no repo, and there is no chart at %s", path.Join(home, entry.Name))
 	}
