@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -18,6 +17,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/errlist"
 	"github.com/gitopsctl/gitopsctl/internal/sandbox"
 	"github.com/gitopsctl/gitopsctl/internal/sandbox/programs"
 	"github.com/gitopsctl/gitopsctl/internal/sandbox/updater"
@@ -44,8 +44,8 @@ func startLab(ctx context.Context, s settings) (*lab, error) {
 		ObjectMeta: metav1.ObjectMeta{Name: heavyRuntime}, Handler: heavyRuntime, Overhead: &nodev1.Overhead{PodFixed: requests("500m", "512Mi").Requests},
 	}, create)
 	l.registry, err = updater.StartRegistry(ctx, box, l.refuses)
-	if err := errors.Join(priorityErr, runtimeErr, err); err != nil {
-		return nil, errors.Join(err, box.Stop())
+	if err := errlist.Join(priorityErr, runtimeErr, err); err != nil {
+		return nil, errlist.Join(err, box.Stop())
 	}
 	return l, nil
 }
@@ -92,7 +92,7 @@ func (l *lab) try(ctx context.Context, b *blueprint) (result, error) {
 	if l.keep == "" {
 		return r, nil
 	}
-	return r, errors.Join(os.MkdirAll(l.keep, 0o755),
+	return r, errlist.Join(os.MkdirAll(l.keep, 0o755),
 		os.WriteFile(filepath.Join(l.keep, b.name+".forecast.json"), answer, 0o644),
 		os.WriteFile(filepath.Join(l.keep, b.name+".json"), before, 0o644))
 }
@@ -120,7 +120,7 @@ func (l *lab) dump(ctx context.Context, b *blueprint) ([]byte, error) {
 	}
 	nodes, nodesErr := l.kubectl(ctx, "get", "nodes", "-l", clusterLabel+"="+b.name, "-o", "json")
 	rest, restErr := l.kubectl(ctx, "get", "pods,pdb,deployments,replicasets,statefulsets,pvc,pv", "-n", b.name, "-o", "json")
-	return append(nodes, rest...), errors.Join(nodesErr, restErr)
+	return append(nodes, rest...), errlist.Join(nodesErr, restErr)
 }
 
 func (l *lab) kubectl(ctx context.Context, args ...string) ([]byte, error) {
