@@ -3,7 +3,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -12,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/gitopsctl/gitopsctl/internal/errlist"
 	"github.com/gitopsctl/gitopsctl/internal/sandbox"
 	"github.com/gitopsctl/gitopsctl/internal/sandbox/updater"
 )
@@ -43,7 +43,7 @@ func run(ctx context.Context, binary, example string, out io.Writer) (err error)
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, cluster.Stop()) }()
+	defer func() { err = errlist.Join(err, cluster.Stop()) }()
 	nodes, err := updater.Start(ctx, cluster, updater.Options{Version: "4.6.62", RebootTime: 500 * time.Millisecond})
 	if err != nil {
 		return err

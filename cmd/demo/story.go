@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"os/exec"
@@ -14,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/api"
+	"github.com/gitopsctl/gitopsctl/internal/errlist"
 	"github.com/gitopsctl/gitopsctl/internal/sandbox/process"
 	"github.com/gitopsctl/gitopsctl/internal/sandbox/updater"
 )
@@ -125,7 +125,7 @@ func (s *story) await(want api.Reason, commit string) (id string) {
 	err := wait.PollUntilContextTimeout(s.ctx, 500*time.Millisecond, patience, false, func(context.Context) (bool, error) {
 		output, err := s.command("status", unit, "-o", "json").Output()
 		sync = api.GitSync{}
-		if err := errors.Join(err, json.Unmarshal(output, &sync)); err != nil {
+		if err := errlist.Join(err, json.Unmarshal(output, &sync)); err != nil {
 			return false, err
 		}
 		reason, _ := sync.Status.State()

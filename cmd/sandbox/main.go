@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/gitopsctl/gitopsctl/internal/errlist"
 	"github.com/gitopsctl/gitopsctl/internal/sandbox"
 	"github.com/gitopsctl/gitopsctl/internal/sandbox/programs"
 	"github.com/gitopsctl/gitopsctl/internal/sandbox/updater"
@@ -65,7 +66,7 @@ func run(ctx context.Context, nodes int, openShift string, command []string) (er
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, s.Stop()) }()
+	defer func() { err = errlist.Join(err, s.Stop()) }()
 	if openShift != "" {
 		u, err := updater.Start(ctx, s, updater.Options{
 			Version: openShift, RenderDelay: time.Second, RebootTime: time.Second, DegradeAfter: 10 * time.Second, Log: os.Stderr,

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -21,6 +20,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
+	"github.com/gitopsctl/gitopsctl/internal/errlist"
 	"github.com/gitopsctl/gitopsctl/internal/sandbox/pki"
 	"github.com/gitopsctl/gitopsctl/internal/sandbox/process"
 	"github.com/gitopsctl/gitopsctl/internal/sandbox/programs"
@@ -75,7 +75,7 @@ func Start(ctx context.Context, options Options) (*Sandbox, error) {
 	}
 	for _, step := range []func(context.Context) error{s.writeFiles, s.startEtcd, s.StartAPIServer, s.startControllers, s.addFirstNodes} {
 		if err := step(ctx); err != nil {
-			return nil, errors.Join(fmt.Errorf("starting the sandbox: %w", err), s.Stop())
+			return nil, errlist.Join(fmt.Errorf("starting the sandbox: %w", err), s.Stop())
 		}
 	}
 	return s, nil
@@ -89,14 +89,14 @@ func (s *Sandbox) Stop() error {
 		p.Kill()
 	}
 	clear(s.running)
-	return errors.Join(os.RemoveAll(s.Dir), s.slot.claim.Close())
+	return errlist.Join(os.RemoveAll(s.Dir), s.slot.claim.Close())
 }
 
 func (s *Sandbox) path(name string) string { return filepath.Join(s.Dir, name) }
 
 func (s *Sandbox) writeFiles(context.Context) error {
 	// The slot's last owner may have been killed before it could tidy up.
-	if err := errors.Join(os.RemoveAll(s.Dir), os.MkdirAll(s.Dir, 0o700)); err != nil {
+	if err := errlist.Join(os.RemoveAll(s.Dir), os.MkdirAll(s.Dir, 0o700)); err != nil {
 		return err
 	}
 	token := rand.Text()

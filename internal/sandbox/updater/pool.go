@@ -3,7 +3,6 @@ package updater
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -12,6 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/gitopsctl/gitopsctl/internal/errlist"
 )
 
 const (
@@ -74,7 +75,7 @@ func (u *Updater) reconcile(ctx context.Context) error {
 	for _, p := range pools {
 		failures = append(failures, u.reconcilePool(ctx, p, in, members[p]))
 	}
-	return errors.Join(failures...)
+	return errlist.Join(failures...)
 }
 
 // poolOf prefers master to a custom pool, and that to worker.
