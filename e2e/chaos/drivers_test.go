@@ -4,7 +4,6 @@ package chaos
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -16,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/errlist"
 	"github.com/gitopsctl/gitopsctl/internal/sandbox"
 	"github.com/gitopsctl/gitopsctl/internal/sandbox/clitest"
 	"github.com/gitopsctl/gitopsctl/internal/sandbox/sandboxtest"
@@ -177,7 +177,7 @@ func (c *controller) reached(commit string) error {
 			Conditions []metav1.Condition
 		}
 	}
-	if err := errors.Join(err, json.Unmarshal(body, &gitSync)); err != nil {
+	if err := errlist.Join(err, json.Unmarshal(body, &gitSync)); err != nil {
 		return err
 	}
 	status, wantReason := gitSync.Status, "Synced"

@@ -138,32 +138,39 @@ func forcePush(r *run) func() {
 func damageCache(r *run) func() {
 	home, cut := clitest.Home(r.t), r.dice.IntN(2) == 0
 	return r.atAWrite(func() {
+		damaged := 0
 		_ = filepath.WalkDir(home, func(path string, _ fs.DirEntry, _ error) error {
 			data, err := os.ReadFile(path)
-			if err == nil && cut {
-				_ = os.WriteFile(path, data[:len(data)/2], 0o600)
-			} else if err == nil {
-				_ = os.WriteFile(path, bytes.Repeat([]byte("?"), len(data)), 0o600)
+			garbage := bytes.Repeat([]byte("?"), len(data))
+			if cut {
+				garbage = data[:len(data)/2]
+			}
+			// The product may remove a file meanwhile, so only the count of damaged files is checked.
+			if err == nil && len(data) > 0 && os.WriteFile(path, garbage, 0o600) == nil {
+				damaged++
 			}
 			return nil
 		})
+		if damaged == 0 {
+			r.t.Error("there was no cached file to damage")
+		}
 	})
 }
 
 // fillDisk limits the size of the product's files, which fails its writes as a full disk would and needs no mount.
 func fillDisk(r *run) func() {
 	room := uint64(r.dice.IntN(200))
-	limit := func(bytes uint64) {
-		// The process may have ended.
-		_ = unix.Prlimit(r.driver.process().PID(), unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: bytes, Max: unix.RLIM_INFINITY}, nil)
+	limit := func(bytes uint64) error {
+		return unix.Prlimit(r.driver.process().PID(), unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: bytes, Max: unix.RLIM_INFINITY}, nil)
 	}
 	r.server.OnRequest(func() {
-		limit(room)
-		r.struck.Store(true)
+		if limit(room) == nil {
+			r.struck.Store(true)
+		}
 	})
 	return func() {
 		r.server.OnRequest(nil)
-		limit(unix.RLIM_INFINITY)
+		_ = limit(unix.RLIM_INFINITY) // The process may have ended.
 	}
 }
 

@@ -104,7 +104,11 @@ kinds := [{"group": "example.com", "kind": "*"}]
 
 result := {"status": "Healthy"} if to_number(input.object.metadata.name) > 0
 `})
-	for _, object := range judge("--policy", broken) {
+	objects := judge("--policy", broken)
+	if len(objects) != 4 {
+		t.Fatalf("want four objects, got %+v", objects)
+	}
+	for _, object := range objects {
 		if err := is(object, "Unknown", "assessor health.broken failed"); err != nil {
 			t.Error(err)
 		}

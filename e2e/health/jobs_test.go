@@ -45,10 +45,8 @@ func TestAJobThatItsTTLRemovesRunsAgainOnlyWhenChanged(t *testing.T) {
 	}
 	u.sync(0, job("v1", ttl), later)
 	awaitRemoval()
-	for _, object := range u.health("--name", u.name) {
-		if err := is(object, "Healthy", ""); err != nil {
-			t.Error(err)
-		}
+	if objects := u.health("--name", u.name); statuses(objects) != "Healthy Healthy" {
+		t.Errorf("the Job and the ConfigMap should be Healthy: %+v", objects)
 	}
 
 	proxy := u.Proxy(t)

@@ -45,6 +45,9 @@ func TestBaseShowsOnlyThePullRequest(t *testing.T) {
 			}
 		})
 	}
+	if len(proxy.Requests()) == 0 {
+		t.Error("the live plans did not reach the cluster")
+	}
 	if writes := proxy.Writes(); len(writes) > 0 {
 		t.Errorf("plan wrote: %v", writes)
 	}

@@ -16,6 +16,7 @@ import (
 )
 
 func TestKubePrometheusAppliesInOneSync(t *testing.T) {
+	t.Parallel()
 	corpus := os.Getenv("GITOPSCTL_CORPUS")
 	if corpus == "" {
 		t.Skip("GITOPSCTL_CORPUS does not name a folder with kube-prometheus/manifests")

@@ -10,7 +10,7 @@ import (
 )
 
 func TestRequestsPerObject(t *testing.T) {
-	u := lonelyUnit(t)
+	u := privateUnit(t)
 	proxy := u.proxied()
 	const n = 40
 	var all []string
@@ -64,6 +64,9 @@ func TestSmallUnitDoesNotReadItsNeighbours(t *testing.T) {
 	u.sync(configMaps(3)...)
 	proxy := u.proxied()
 	u.run(0, "sync")
+	if !slices.ContainsFunc(proxy.Requests(), func(r sandbox.Request) bool { return r.Resource == "configmaps" && r.Namespace != "gitops-system" }) {
+		t.Fatalf("the sync did not read its own ConfigMaps: %v", proxy.Requests())
+	}
 	for _, r := range proxy.Requests() {
 		if r.Verb == "list" && slices.Contains([]string{"configmaps", "pods", "nodes"}, r.Resource) && !strings.Contains(r.URL.Query().Get("labelSelector"), u.name) {
 			t.Errorf("it listed others' objects: %v", r)

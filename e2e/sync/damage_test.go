@@ -3,6 +3,7 @@ package sync_test
 import (
 	"net/http"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -11,10 +12,21 @@ import (
 
 const spoilEntries = `{"binaryData": {"entries.json.gz": "AAAA"}}`
 
-// inventory runs kubectl on a ConfigMap of the unit's inventory: "unit", or "spare-unit".
+// inventory damages a ConfigMap of the unit's inventory, "unit" or "spare-unit", with a kubectl command.
 func (u *unit) inventory(part string, args ...string) {
 	u.t.Helper()
-	u.cluster.Kubectl(u.t, append(args, "-n", "gitops-system", "cm/gitopsctl-"+part+"-"+u.name)...)
+	output := u.cluster.Kubectl(u.t, append(args, "-n", "gitops-system", "cm/gitopsctl-"+part+"-"+u.name)...)
+	if strings.Contains(output, "(no change)") {
+		u.t.Fatalf("the inventory was not damaged: %s", output)
+	}
+}
+
+// wantFault ends the test unless the proxy has injected a fault into a request for the resource.
+func (u *unit) wantFault(proxy *sandbox.Proxy, resource string) {
+	u.t.Helper()
+	if !slices.ContainsFunc(proxy.Faulted(), func(r sandbox.Request) bool { return r.Resource == resource }) {
+		u.t.Fatalf("no fault fired on %s. The requests were %v", resource, proxy.Requests())
+	}
 }
 
 // syncWithExpiredJob returns the manifest of a Job that has run and gone, and that holds a secret value.
@@ -27,6 +39,7 @@ func (u *unit) syncWithExpiredJob(others ...string) string {
 }
 
 func TestDamagedInventoryIsRestoredFromItsSpare(t *testing.T) {
+	t.Parallel()
 	for name, damage := range map[string][]string{
 		"entries": {"patch", "-p", spoilEntries},
 		"head":    {"patch", "-p", `{"data": {"inventory.json": "{\"formatVersion\":9}"}}`},
@@ -62,7 +75,7 @@ func TestInventoryWithBothCopiesDamagedStopsTheSyncAndCanBeDropped(t *testing.T)
 	u.wantExists("cm/b", false)
 }
 
-// A read that fails in passing must not be taken to have found nothing.
+// A sync must not conclude from a failed read that the object is absent. Each read fails in turn.
 func TestFailedReadChangesNothing(t *testing.T) {
 	u := newUnit(t)
 	u.applyAs("someone", `apiVersion: autoscaling/v2
@@ -73,19 +86,24 @@ spec: {maxReplicas: 9, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, n
 	u.kubectl("scale", "deploy/web", "--replicas=2")
 	proxy := u.proxied()
 	u.run(0, "sync")
-	reads := slices.DeleteFunc(proxy.Requests(), func(r sandbox.Request) bool { return r.Verb != "get" && r.Verb != "list" })
+	proxy.Reset()
+	u.run(0, "sync", "--wait=false")
+	reads := slices.DeleteFunc(proxy.Requests(), func(r sandbox.Request) bool {
+		return r.Verb != "get" && r.Verb != "list" || r.Resource == "leases"
+	})
 	if !slices.ContainsFunc(reads, func(r sandbox.Request) bool { return r.Resource == "horizontalpodautoscalers" }) {
 		t.Fatalf("the reads are %v", reads)
 	}
 	for _, read := range reads {
 		proxy.Reset()
 		proxy.Intercept(func(r sandbox.Request) sandbox.Fault {
-			if r.URL.Path == read.URL.Path && r.Resource != "leases" {
+			if r.URL.Path == read.URL.Path {
 				return sandbox.Refuse(http.StatusInternalServerError)
 			}
 			return nil
 		})
 		u.start("sync", "--wait=false").Wait()
+		u.wantFault(proxy, read.Resource)
 		if writes := proxy.Writes(); slices.ContainsFunc(writes, func(r sandbox.Request) bool { return r.Namespace == u.ns }) {
 			t.Fatalf("when %v fails, the sync writes: %v", read, writes)
 		}
@@ -93,6 +111,7 @@ spec: {maxReplicas: 9, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, n
 }
 
 func TestSyncMendsASpareThatIsBehindOrDamaged(t *testing.T) {
+	t.Parallel()
 	for name, spoil := range map[string]func(*unit){
 		"deleted": func(u *unit) { u.run(0, "sync"); u.inventory("spare-unit", "delete") },
 		"damaged": func(u *unit) { u.run(0, "sync"); u.inventory("spare-unit", "patch", "-p", spoilEntries) },
@@ -126,6 +145,7 @@ func TestKeyThatMayNotBeReadIsNotReplaced(t *testing.T) {
 		return nil
 	})
 	u.wantText(u.run(1, "sync"), "could not be read, so nothing was written")
+	u.wantFault(proxy, "secrets")
 	if writes := proxy.Writes(); len(writes) > 0 {
 		t.Errorf("it wrote %v", writes)
 	}
@@ -150,6 +170,13 @@ func TestFailedReadOfAutoscalersIsTriedAgain(t *testing.T) {
 	})
 	u.set(deployment("first", "replicas: 1,", "", ""), annotated(deployment("second", "replicas: 1,", "", ""), `argocd.argoproj.io/sync-wave: "1"`))
 	u.run(0, "sync", "--timeout", "30s")
+	u.wantFault(proxy, "horizontalpodautoscalers")
+	u.wantFault(proxy, "deployments")
+	otherResource := func(r sandbox.Request) bool { return r.Resource != "horizontalpodautoscalers" }
+	reads, failed := slices.DeleteFunc(proxy.Requests(), otherResource), slices.DeleteFunc(proxy.Faulted(), otherResource)
+	if len(reads) == len(failed) {
+		t.Errorf("the autoscalers were not read again after the fault: %v", reads)
+	}
 }
 
 // A controller that writes the object's status makes a takeover's second dry run conflict.
@@ -158,15 +185,15 @@ func TestConflictInADryRunChangesNoPlan(t *testing.T) {
 	u.pipe(deployment("web", "replicas: 0,", "", ""), "create", "--field-manager", "helm")
 	u.set(deployment("web", "replicas: 0,", "", ""))
 	proxy := u.proxied()
-	calm := u.plan(0).Changes[0].ChangedPaths
-	var struck atomic.Bool
+	withoutConflict := u.plan(0).Changes[0].ChangedPaths
+	var fired atomic.Bool
 	proxy.Intercept(func(r sandbox.Request) sandbox.Fault {
-		if r.DryRun && r.Verb == "update" && !struck.Swap(true) {
+		if r.DryRun && r.Verb == "update" && !fired.Swap(true) {
 			return sandbox.Refuse(http.StatusConflict)
 		}
 		return nil
 	})
-	if got := u.plan(0).Changes[0].ChangedPaths; !slices.Equal(got, calm) || !struck.Load() {
-		t.Errorf("with a conflict (%t) the changed paths are %v, and without %v", struck.Load(), got, calm)
+	if got := u.plan(0).Changes[0].ChangedPaths; !slices.Equal(got, withoutConflict) || !fired.Load() {
+		t.Errorf("with a conflict (%t) the changed paths are %v, and without %v", fired.Load(), got, withoutConflict)
 	}
 }

@@ -93,7 +93,7 @@ func TestDeclaredCycleIsPrinted(t *testing.T) {
 }
 
 func TestDeadAggregatedAPIStopsOnlyItsOwnObjects(t *testing.T) {
-	u := lonelyUnit(t)
+	u := privateUnit(t)
 	u.installWidgets(widgetCRD("size: {type: integer}"))
 	u.sync(widget("kept", "size: 1"), widget("dropped", "size: 1"), configMap("a", ""))
 	u.kubectl("patch", "apiservice/v1.$NS.example.com", "--type=merge", "-p",

@@ -10,7 +10,7 @@ import (
 )
 
 func TestPlanOfASnapshotAgreesWithTheLiveOne(t *testing.T) {
-	u := lonelyUnit(t)
+	u := privateUnit(t)
 	const secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: s}\nstringData: {a: value}"
 	untouched := []string{secret, webService("ports: [{port: 80}]"), deployment("same", "", "", "resources: {limits: {cpu: 0.5}},")}
 	u.set(append(untouched, namespace("$NS-old"), configMap("keys", "stays: a, goes: b"),

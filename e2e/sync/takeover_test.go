@@ -12,6 +12,7 @@ import (
 )
 
 func TestTakeoverRemovesWhatGitDropsAndKeepsWhatControllersWrote(t *testing.T) {
+	t.Parallel()
 	both := configMap("a", "stays: x, goes: x")
 	for tool, deploy := range map[string]func(*unit){
 		"kubectl":             func(u *unit) { u.pipe(both, "apply") },
@@ -64,7 +65,9 @@ func TestTakeoverOfAHelmReleaseRestartsNothing(t *testing.T) {
 			t.Fatalf("%v: %s", err, output)
 		}
 		template := u.get("deploy/web", ".spec.template")
-		for _, change := range u.plan(0).Changes {
+		takeover := u.plan(0)
+		u.wantChanges(takeover, "1 update Deployment/web", "1 update Service/web")
+		for _, change := range takeover.Changes {
 			if change.RestartedPods > 0 || slices.ContainsFunc(change.ChangedPaths, func(path string) bool { return strings.HasPrefix(path, "spec") }) {
 				t.Errorf("the takeover should change only metadata: %+v", change)
 			}

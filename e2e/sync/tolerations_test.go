@@ -41,6 +41,7 @@ func tolerantKinds() []tolerant {
 
 // Each history is an object of its own, and one sync must put them all right.
 func TestTolerationsAreReplacedInEveryHistory(t *testing.T) {
+	t.Parallel()
 	list := func(entries string) string { return "tolerations: [" + entries + "]," }
 	histories := []struct{ name, ours, theirs, byHand, git, want string }{
 		{name: "other-list", theirs: list(anyTaint), git: list(oneTaint), want: "spot"},
@@ -77,7 +78,11 @@ func TestTolerationsAreReplacedInEveryHistory(t *testing.T) {
 			for _, h := range histories {
 				u.want(kind.object+"/"+h.name, strings.ReplaceAll(kind.path, "/", ".")+".tolerations[*].key", h.want)
 			}
-			for i, after := range strings.Fields(u.get(kind.object, ".items[*].metadata.generation")) {
+			generations := strings.Fields(u.get(kind.object, ".items[*].metadata.generation"))
+			if len(before) != len(histories) || len(generations) != len(histories) {
+				t.Fatalf("want %d generations, got %q and then %q", len(histories), before, generations)
+			}
+			for i, after := range generations {
 				if was, _ := strconv.Atoi(before[i]); after != strconv.Itoa(was+1) {
 					t.Errorf("a generation went from %d to %s", was, after)
 				}

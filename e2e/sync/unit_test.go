@@ -1,4 +1,8 @@
 // Package sync_test runs plan and sync through the binary, against a real control plane.
+//
+// The tests run in parallel on one cluster. Each has its own namespace, and puts that namespace's
+// name into the names of its CRDs and other cluster-wide objects. A test that cannot be kept apart
+// in this way uses privateUnit or serialUnit.
 package sync_test
 
 import (
@@ -33,11 +37,18 @@ func newUnit(t *testing.T) *unit {
 	return unitOn(t, sandboxtest.Shared(t))
 }
 
-// lonelyUnit has a cluster to itself, without controllers, for tests that count requests or break an API.
-func lonelyUnit(t *testing.T) *unit {
+// privateUnit has a cluster to itself, without controllers, for tests that count requests or break an API.
+func privateUnit(t *testing.T) *unit {
 	t.Helper()
 	t.Parallel()
 	return unitOn(t, sandboxtest.New(t, sandbox.Options{NoControllers: true}))
+}
+
+// serialUnit is on the shared cluster, and its test ends before the parallel tests begin. It is for
+// tests that add a mutating webhook, which makes every unit in the cluster repeat its dry runs.
+func serialUnit(t *testing.T) *unit {
+	t.Helper()
+	return unitOn(t, sandboxtest.Shared(t))
 }
 
 func unitOn(t *testing.T, cluster *sandboxtest.Cluster) *unit {
@@ -59,7 +70,7 @@ func (u *unit) proxied() *sandbox.Proxy {
 	return proxy
 }
 
-// expand puts the unit's namespace in place of NS, which also makes cluster-wide names unique.
+// expand puts the unit's namespace in place of $NS, which also makes cluster-wide names unique.
 func (u *unit) expand(text string) string { return strings.ReplaceAll(text, "$NS", u.ns) }
 
 // set replaces the source with these documents.

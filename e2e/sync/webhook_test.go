@@ -61,7 +61,7 @@ func allow(patch string) *admissionv1.AdmissionResponse {
 }
 
 func TestWebhookThatRefusesDryRunsIsNamedAndCanBeSkipped(t *testing.T) {
-	u := newUnit(t)
+	u := serialUnit(t)
 	u.webhook(func(request *admissionv1.AdmissionRequest) *admissionv1.AdmissionResponse {
 		return &admissionv1.AdmissionResponse{Allowed: !*request.DryRun, Result: &metav1.Status{Message: "does not support dry run"}}
 	})
@@ -75,7 +75,7 @@ func TestWebhookThatRefusesDryRunsIsNamedAndCanBeSkipped(t *testing.T) {
 }
 
 func TestWebhookThatIsNotUpYetIsRetried(t *testing.T) {
-	u := newUnit(t)
+	u := serialUnit(t)
 	var writes atomic.Int32
 	u.webhook(func(request *admissionv1.AdmissionRequest) *admissionv1.AdmissionResponse {
 		if request.Name == "a" && (*request.DryRun || writes.Add(1) < 3) {
@@ -88,7 +88,7 @@ func TestWebhookThatIsNotUpYetIsRetried(t *testing.T) {
 }
 
 func TestNewMutatingWebhookEndsTheShortcut(t *testing.T) {
-	u := newUnit(t)
+	u := serialUnit(t)
 	u.sync(configMap("a", "k: v"))
 	u.webhook(func(*admissionv1.AdmissionRequest) *admissionv1.AdmissionResponse {
 		return allow(`[{"op": "add", "path": "/data", "value": {"k": "v", "injected": "x"}}]`)
@@ -97,7 +97,7 @@ func TestNewMutatingWebhookEndsTheShortcut(t *testing.T) {
 }
 
 func TestTolerationThatAdmissionAlwaysAddsIsNoDrift(t *testing.T) {
-	u := newUnit(t)
+	u := serialUnit(t)
 	u.webhook(func(request *admissionv1.AdmissionRequest) *admissionv1.AdmissionResponse {
 		if request.Kind.Kind != "Deployment" {
 			return allow("")
@@ -105,6 +105,7 @@ func TestTolerationThatAdmissionAlwaysAddsIsNoDrift(t *testing.T) {
 		return allow(`[{"op": "add", "path": "/spec/template/spec/tolerations", "value": [{"key": "spot", "operator": "Exists"}]}]`)
 	})
 	u.sync(deployment("web", "replicas: 0,", "", ""))
+	u.want("deploy/web", ".spec.template.spec.tolerations[*].key", "spot")
 	u.kubectl("label", "deploy/web", "end=the-shortcut")
 	u.wantSettled()
 }

@@ -71,6 +71,7 @@ type Proxy struct {
 
 	mu        sync.Mutex
 	requests  []Request
+	faulted   []Request
 	intercept Interceptor
 }
 
@@ -111,7 +112,13 @@ func (p *Proxy) record(r *http.Request) Fault {
 	if intercept == nil {
 		return nil
 	}
-	return intercept(seen)
+	fault := intercept(seen)
+	if fault != nil {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.faulted = append(p.faulted, seen)
+	}
+	return fault
 }
 
 // Intercept sets the interceptor, or with nil removes it. It is called concurrently, and may block.
@@ -133,11 +140,19 @@ func (p *Proxy) Writes() []Request {
 	return slices.DeleteFunc(p.Requests(), func(r Request) bool { return !r.IsWrite() })
 }
 
+// Faulted returns the requests since the last Reset that the interceptor gave a Fault.
+// A test checks it to be sure that its fault fired.
+func (p *Proxy) Faulted() []Request {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Clone(p.faulted)
+}
+
 // Reset forgets the requests so far.
 func (p *Proxy) Reset() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.requests = nil
+	p.requests, p.faulted = nil, nil
 }
 
 // DropConnections cuts every client off, which ends their watches.
