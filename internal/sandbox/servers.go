@@ -2,7 +2,6 @@ package sandbox
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -12,6 +11,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/gitopsctl/gitopsctl/internal/errlist"
 	"github.com/gitopsctl/gitopsctl/internal/sandbox/process"
 	"github.com/gitopsctl/gitopsctl/internal/sandbox/programs"
 )
@@ -25,8 +25,11 @@ const (
 	apiServer = "kube-apiserver"
 )
 
+// EtcdURL is the address of etcd's client API, for tests that go around the API server.
+func (s *Sandbox) EtcdURL() string { return "http://" + s.slot.address(etcdPort) }
+
 func (s *Sandbox) startEtcd(ctx context.Context) error {
-	client, peer := "http://"+s.slot.address(etcdPort), "http://"+s.slot.address(etcdPeerPort)
+	client, peer := s.EtcdURL(), "http://"+s.slot.address(etcdPeerPort)
 	err := s.run(ctx, "etcd", "etcd",
 		"--data-dir="+s.path("etcd"), "--unsafe-no-fsync", "--log-level=warn", "--quota-backend-bytes=8000000000",
 		"--listen-client-urls="+client, "--advertise-client-urls="+client,
@@ -54,7 +57,7 @@ func (s *Sandbox) StartAPIServer(ctx context.Context) error {
 		disabled += ",ServiceAccount" // nothing would create the default account
 	}
 	args := []string{
-		"--etcd-servers=http://" + s.slot.address(etcdPort),
+		"--etcd-servers=" + s.EtcdURL(),
 		"--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--secure-port=" + strconv.Itoa(s.slot.port(apiPort)),
 		"--service-cluster-ip-range=" + s.slot.serviceRange(), "--endpoint-reconciler-type=none",
 		// No node has such an address, so logs and exec fail rather than dial one.
@@ -86,7 +89,7 @@ func (s *Sandbox) startControllers(ctx context.Context) error {
 		return nil
 	}
 	common := []string{"--kubeconfig=" + s.Kubeconfig, "--secure-port=0", "--leader-elect=false", "--kube-api-qps=500", "--kube-api-burst=1000"}
-	err := errors.Join(
+	err := errlist.Join(
 		s.run(ctx, "kube-controller-manager", "kube-controller-manager", append([]string{
 			"--service-account-private-key-file=" + s.path("accounts.key"), "--root-ca-file=" + s.path("ca.crt"),
 			"--node-monitor-grace-period=" + s.options.NodeGracePeriod.String(),

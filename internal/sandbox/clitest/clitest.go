@@ -32,6 +32,8 @@ func (r Result) String() string {
 // Command is the setting of a run. The binary sees none of the user's
 // environment, and has a home folder, with its caches, for each test.
 type Command struct {
+	// Binary is the program to run. If it is empty, that is the binary under test.
+	Binary string
 	// Kubeconfig is empty for no cluster.
 	Kubeconfig string
 	Dir, Stdin string
@@ -61,9 +63,14 @@ func (c Command) Run(t testing.TB, args ...string) Result {
 func (c Command) Start(t testing.TB, args ...string) *Process {
 	t.Helper()
 	p := &Process{}
-	cmd := exec.Command(Binary(t), args...)
+	if c.Binary == "" {
+		c.Binary = Binary(t)
+	}
+	cmd := exec.Command(c.Binary, args...)
 	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = c.Dir, strings.NewReader(c.Stdin), &p.stdout, &p.stderr
 	cmd.Env = append([]string{"HOME=" + Home(t), "KUBECONFIG=" + c.Kubeconfig, "TMPDIR=" + os.TempDir()}, c.Env...)
+	// A binary built with -race would otherwise sleep for a second before it exits.
+	cmd.Env = append(cmd.Env, "GORACE=atexit_sleep_ms=0")
 	if dir := os.Getenv("GOCOVERDIR"); dir != "" {
 		cmd.Env = append(cmd.Env, "GOCOVERDIR="+dir)
 	}
