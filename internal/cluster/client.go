@@ -2,10 +2,8 @@ package cluster
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"net/http"
-	"strconv"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -14,7 +12,6 @@ import (
 )
 
 const (
-	pageSize = 500
 	// requestTimeout outlasts the slowest admission webhook that the server allows.
 	requestTimeout = 45 * time.Second
 	// aggregatedTimeout bounds a read of an aggregated API, which hangs when its backend does.
@@ -69,44 +66,6 @@ type Query struct {
 	MetadataOnly bool
 	// PageSize overrides the usual size, for a caller that may stop early.
 	PageSize int
-}
-
-// Select visits the JSON of each matching object, a page at a time, until visit fails.
-func (c *Client) Select(ctx context.Context, q Query, visit func(object []byte) error) error {
-	limit := q.PageSize
-	if limit == 0 {
-		limit = pageSize
-	}
-	for next := ""; ; {
-		request := c.request(http.MethodGet, q.Resource, q.Namespace, "").Param("limit", strconv.Itoa(limit))
-		for name, value := range map[string]string{"labelSelector": q.Labels, "fieldSelector": q.Fields, "continue": next} {
-			if value != "" {
-				request.Param(name, value)
-			}
-		}
-		if q.MetadataOnly {
-			request.SetHeader("Accept", "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json")
-		}
-		body, err := send(ctx, request, q.Resource.readTimeout())
-		if err != nil {
-			return err
-		}
-		var page struct {
-			Metadata struct{ Continue string }
-			Items    []json.RawMessage
-		}
-		if err := json.Unmarshal(body, &page); err != nil {
-			return fmt.Errorf("decoding a list of %s: %w", q.Resource.Plural, err)
-		}
-		for _, item := range page.Items {
-			if err := visit(item); err != nil {
-				return err
-			}
-		}
-		if next = page.Metadata.Continue; next == "" {
-			return nil
-		}
-	}
 }
 
 // Objects is Select, decoded.

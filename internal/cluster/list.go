@@ -1,0 +1,111 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strconv"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/tools/pager"
+)
+
+const (
+	defaultPageSize = 500
+	// maxListRestarts is how often a list starts again after its continue token has expired.
+	maxListRestarts = 3
+)
+
+// Select visits the JSON of each matching object, a page at a time, until visit fails.
+// If the continue token expires, the list starts again and skips what it has visited.
+func (c *Client) Select(ctx context.Context, q Query, visit func(object []byte) error) error {
+	var lastVisited []byte
+	var visitErr error
+	track := func(object []byte) error {
+		lastVisited, visitErr = object, visit(object)
+		return visitErr
+	}
+	err := c.listPages(ctx, q, track)
+	for range maxListRestarts {
+		if !IsExpired(err) || visitErr != nil || lastVisited == nil {
+			break
+		}
+		err = c.listPages(ctx, q, visitAfter(lastVisited, track))
+	}
+	return err
+}
+
+// listPages visits each page as it arrives, and gives the pager only the continue token. The pager's
+// own ways would cost more: List keeps every object, and EachListItem requests pages ahead of a
+// visitor that may stop.
+func (c *Client) listPages(ctx context.Context, q Query, visit func(object []byte) error) error {
+	pages := pager.ListPager{
+		PageSize: int64(cmp.Or(q.PageSize, defaultPageSize)),
+		PageFn: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			page, err := c.listPage(ctx, q, options)
+			if err != nil {
+				return nil, err
+			}
+			for _, item := range page.Items {
+				if err := visit(item); err != nil {
+					return nil, err
+				}
+			}
+			return &metav1.List{ListMeta: page.Metadata}, nil
+		},
+	}
+	_, _, err := pages.List(ctx, metav1.ListOptions{LabelSelector: q.Labels, FieldSelector: q.Fields})
+	return err
+}
+
+type listPage struct {
+	Metadata metav1.ListMeta
+	Items    []json.RawMessage
+}
+
+func (c *Client) listPage(ctx context.Context, q Query, options metav1.ListOptions) (page listPage, err error) {
+	request := c.request(http.MethodGet, q.Resource, q.Namespace, "").Param("limit", strconv.FormatInt(options.Limit, 10))
+	for name, value := range map[string]string{"labelSelector": options.LabelSelector, "fieldSelector": options.FieldSelector, "continue": options.Continue} {
+		if value != "" {
+			request.Param(name, value)
+		}
+	}
+	if q.MetadataOnly {
+		request.SetHeader("Accept", "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json")
+	}
+	body, err := send(ctx, request, q.Resource.readTimeout())
+	if err != nil {
+		return page, err
+	}
+	if err := json.Unmarshal(body, &page); err != nil {
+		return page, fmt.Errorf("decoding a list of %s: %w", q.Resource.Plural, err)
+	}
+	return page, nil
+}
+
+// visitAfter wraps visit so that it skips the objects up to and including last. The API server
+// lists objects in the order of their storage keys, so no record of the others is needed.
+func visitAfter(last []byte, visit func(object []byte) error) func(object []byte) error {
+	lastKey, previousKey := storageKey(last), ""
+	return func(object []byte) error {
+		key := storageKey(object)
+		if key <= previousKey {
+			return fmt.Errorf("the list expired and cannot be resumed, because the server lists %s after %s; try again", key, previousKey)
+		}
+		if previousKey = key; key <= lastKey {
+			return nil
+		}
+		return visit(object)
+	}
+}
+
+func storageKey(object []byte) string {
+	var head struct {
+		Metadata struct{ Namespace, Name string }
+	}
+	_ = json.Unmarshal(object, &head) // Items without a name have equal keys, which visitAfter refuses.
+	return head.Metadata.Namespace + "/" + head.Metadata.Name
+}

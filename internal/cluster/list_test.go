@@ -1,0 +1,105 @@
+package cluster_test
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/gitopsctl/gitopsctl/internal/cluster"
+	"github.com/gitopsctl/gitopsctl/internal/sandbox"
+	"github.com/gitopsctl/gitopsctl/internal/sandbox/sandboxtest"
+)
+
+func TestPagedLists(t *testing.T) {
+	// With these flags the API server expires a continue token within seconds.
+	server := sandboxtest.New(t, sandbox.Options{NoControllers: true, APIServerArgs: []string{"--watch-cache=false", "--etcd-compaction-interval=2s"}})
+	// By storage key "z-b/x" comes before "z/x", though the namespace "z" comes before "z-b".
+	// No other ConfigMap comes after these, so the third page is the last.
+	var all []string
+	for _, namespace := range []string{"z-b", "z"} {
+		server.Kubectl(t, "create", "namespace", namespace)
+		for _, name := range []string{"x", "y", "z"} {
+			_, err := server.Client.CoreV1().ConfigMaps(namespace).Create(t.Context(),
+				&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{"listed": "yes"}}}, metav1.CreateOptions{})
+			if err != nil {
+				t.Fatal(err)
+			}
+			all = append(all, namespace+"/"+name)
+		}
+	}
+	proxy := server.Proxy(t)
+	client, err := cluster.Connect(proxy.Config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	resource, err := client.Resource(t.Context(), corev1.SchemeGroupVersion.WithKind("ConfigMap"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	// list reads pages of two objects, and calls after with the number visited so far.
+	list := func(after func(visited int) error) (names []string, err error) {
+		proxy.Reset()
+		err = client.Objects(t.Context(), cluster.Query{Resource: resource, Labels: "listed", PageSize: 2}, func(object *cluster.Object) error {
+			names = append(names, object.Content().GetNamespace()+"/"+object.Content().GetName())
+			return after(len(names))
+		})
+		return names, err
+	}
+	carryOn := func(int) error { return nil }
+
+	t.Run("one request for each page", func(t *testing.T) {
+		if names, err := list(carryOn); err != nil || !slices.Equal(names, all) || len(proxy.Requests()) != 3 {
+			t.Errorf("got %q, %v, with the requests %v", names, err, proxy.Requests())
+		}
+	})
+	t.Run("no request after the visitor stops", func(t *testing.T) {
+		stop := apierrors.NewResourceExpired("the visitor's own error")
+		if names, err := list(func(int) error { return stop }); !errors.Is(err, stop) || len(names) != 1 || len(proxy.Requests()) != 1 {
+			t.Errorf("got %q, %v, with the requests %v", names, err, proxy.Requests())
+		}
+	})
+	t.Run("an expired token restarts the list", func(t *testing.T) {
+		names, err := list(func(visited int) error {
+			if visited == 4 {
+				awaitCompaction(t, server)
+			}
+			return nil
+		})
+		// Two pages, the refused third, and then all three.
+		if err != nil || !slices.Equal(names, all) || len(proxy.Requests()) != 6 {
+			t.Errorf("got %q, %v, with the requests %v", names, err, proxy.Requests())
+		}
+	})
+	t.Run("a token that always expires is an error", func(t *testing.T) {
+		proxy.Intercept(func(r sandbox.Request) sandbox.Fault {
+			if r.URL.Query().Has("continue") {
+				return sandbox.Refuse(http.StatusGone)
+			}
+			return nil
+		})
+		if names, err := list(carryOn); !cluster.IsExpired(err) || !slices.Equal(names, all[:2]) || len(proxy.Faulted()) != 4 {
+			t.Errorf("got %q, %v, with the requests %v", names, err, proxy.Requests())
+		}
+	})
+}
+
+// awaitCompaction returns once every continue token that the server has given out so far has expired.
+func awaitCompaction(t *testing.T, server *sandboxtest.Cluster) {
+	configMaps := server.Client.CoreV1().ConfigMaps("z")
+	page, err := configMaps.List(t.Context(), metav1.ListOptions{Limit: 1})
+	if err != nil {
+		t.Fatal(err)
+	}
+	sandboxtest.Eventually(t, "etcd to be compacted", func() error {
+		if _, err := configMaps.List(t.Context(), metav1.ListOptions{Limit: 1, Continue: page.Continue}); !apierrors.IsResourceExpired(err) {
+			return fmt.Errorf("the token has not expired: %w", err)
+		}
+		return nil
+	})
+}
