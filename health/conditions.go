@@ -59,6 +59,9 @@ func conditionSigns(all conditions, generation int64) (signs []Result, summarise
 	settled := ready.isTrue() || all.get("Completed").isTrue() || all.get("Complete").isTrue()
 	var parts []Result
 	for _, c := range all {
+		if c.Type == "Stalled" || c.Type == "Reconciling" {
+			continue // standardSignal reads these.
+		}
 		c = all.get(c.Type)
 		switch roleOf(c.Type) {
 		case summarises:
@@ -68,9 +71,7 @@ func conditionSigns(all conditions, generation int64) (signs []Result, summarise
 			}
 		case reportsFailure:
 			if c.isTrue() {
-				failure := c.as(Degraded)
-				failure.Final = c.Type == "Stalled"
-				signs = slices.Insert(signs, 0, failure)
+				signs = slices.Insert(signs, 0, c.as(Degraded))
 			}
 		case reportsWork:
 			parts = append(parts, c.work())
@@ -83,6 +84,14 @@ func conditionSigns(all conditions, generation int64) (signs []Result, summarise
 				parts = append(parts, c.as(Degraded))
 			}
 		}
+	}
+	// Of two equally bad signals the first is reported, and a final failure must be that one.
+	standard := standardSignal(all)
+	if standard.Final {
+		return slices.Concat([]Result{standard}, signs, parts), summarised
+	}
+	if standard != (Result{}) {
+		signs = append(signs, standard)
 	}
 	return append(signs, parts...), summarised
 }

@@ -212,16 +212,12 @@ func run(s subject) Result {
 }
 
 func flux(s subject) Result {
-	all := s.conditions()
-	if stalled := all.get("Stalled"); stalled.isTrue() {
-		return stalled.as(Degraded).final()
+	standard, ready := standardSignal(s.conditions()), s.conditions().get("Ready")
+	if standard.Final || standard.Status == Progressing && ready.isTrue() {
+		return standard
 	}
-	ready := all.get("Ready")
 	if ready.isFalse() && (ready.Reason == "Progressing" || ready.Reason == "DependencyNotReady") {
 		return ready.as(Progressing)
-	}
-	if reconciling := all.get("Reconciling"); reconciling.isTrue() && ready.isTrue() {
-		return reconciling.as(Progressing)
 	}
 	return readyOrFailed(s)
 }
