@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
@@ -139,12 +140,12 @@ func (x *nodeIndex) shortlist(rule *nodeRule) []*node {
 
 func compareNodes(a, b *node) int { return a.id - b.id }
 
-// firstToleration returns the first that matches a taint, or nil.
+// firstToleration returns the first toleration that matches a taint, or nil.
 func firstToleration(tolerations []corev1.Toleration, taint *corev1.Taint) *corev1.Toleration {
+	// The API server accepts the operators Lt and Gt only where their feature gate is on.
+	const comparisonOperators = true
 	for i := range tolerations {
-		t := &tolerations[i]
-		if (t.Effect == "" || t.Effect == taint.Effect) && (t.Key == "" || t.Key == taint.Key) &&
-			(t.Operator == corev1.TolerationOpExists || t.Value == taint.Value) {
+		if t := &tolerations[i]; t.ToleratesTaint(logr.Discard(), taint, comparisonOperators) {
 			return t
 		}
 	}

@@ -16,6 +16,10 @@ func TestWhetherAReplacementFits(t *testing.T) {
 		return fmt.Sprintf("initContainers: [{name: i, restartPolicy: %s, resources: {requests: {cpu: '4'}}}]", policy)
 	}
 	tainted := node{name: "b", spec: "taints: [{key: gpu, value: x, effect: NoSchedule}]"}
+	tier5 := node{name: "b", spec: "taints: [{key: tier, value: '5', effect: NoSchedule}]"}
+	toleratesTier := func(operator, value string) app {
+		return web("1", fmt.Sprintf("tolerations: [{key: tier, operator: %s, value: '%s'}]", operator, value))
+	}
 	port := func(protocol string) string {
 		return "ports: [{containerPort: 1, hostPort: 80, protocol: " + protocol + "}]"
 	}
@@ -31,6 +35,11 @@ func TestWhetherAReplacementFits(t *testing.T) {
 		{name: "an extended resource", cluster: []any{a, nodes("b"), web("1", "overhead: {example.com/gpu: '1'}"), one}, want: stuck, says: []string{"example.com/gpu", "!Add a node"}},
 		{name: "a taint", cluster: []any{a, tainted, web("1", ""), one}, want: stuck, says: []string{"with the taint gpu"}},
 		{name: "a tolerated taint", cluster: []any{a, tainted, web("1", "tolerations: [{key: gpu, value: x}]"), one}, want: "safe"},
+		{name: "a taint above a Gt toleration", cluster: []any{a, tier5, toleratesTier("Gt", "4"), one}, want: "safe"},
+		{name: "a taint equal to a Gt toleration", cluster: []any{a, tier5, toleratesTier("Gt", "5"), one}, want: stuck},
+		{name: "a taint below an Lt toleration", cluster: []any{a, tier5, toleratesTier("Lt", "10"), one}, want: "safe"},
+		{name: "a taint equal to an Lt toleration", cluster: []any{a, tier5, toleratesTier("Lt", "5"), one}, want: stuck},
+		{name: "an unknown operator", cluster: []any{a, nodes("b"), toleratesTier("Near", "5"), one}, want: "at-risk", says: []string{"operator Near"}},
 		{name: "a cordon", cluster: []any{a, node{name: "b", spec: "unschedulable: true"}, web("1", ""), one}, want: stuck},
 		{name: "a node selector", cluster: []any{a, nodes("b"), web("1", "nodeSelector: {disk: ssd}"), one}, want: stuck},
 		{

@@ -156,7 +156,9 @@ func unmodelledIn(spec *podSpec) []string {
 		}
 	}
 	for _, toleration := range spec.Tolerations {
-		if op := toleration.Operator; op != "" && op != corev1.TolerationOpEqual && op != corev1.TolerationOpExists {
+		switch op := toleration.Operator; op {
+		case "", corev1.TolerationOpEqual, corev1.TolerationOpExists, corev1.TolerationOpLt, corev1.TolerationOpGt:
+		default:
 			found = append(found, fmt.Sprintf("its toleration with the operator %s is not simulated", op))
 		}
 	}
