@@ -6,6 +6,7 @@ require (
 	filippo.io/age v1.3.1
 	github.com/fluxcd/pkg/ssa v0.78.0
 	github.com/getsops/sops/v3 v3.13.3
+	github.com/git-lfs/go-netrc v0.0.0-20250218165306-ba0029b43d11
 	github.com/go-git/go-git/v5 v5.19.4
 	github.com/gofrs/flock v0.13.0
 	github.com/hashicorp/go-multierror v1.1.1

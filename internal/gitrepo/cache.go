@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -17,6 +16,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/format/idxfile"
 	"github.com/gofrs/flock"
 	"k8s.io/utils/lru"
+
+	"github.com/gitopsctl/gitopsctl/internal/errlist"
 )
 
 const (
@@ -186,7 +187,7 @@ func (c cache) save(commit, extension string, write func(io.Writer) error) (_ *p
 	if hash, err = p.findCommit(commit); err != nil {
 		return nil, hash, err
 	}
-	if err = errors.Join(c.saveIndex(index, hash), os.Rename(file.Name(), c.path(hash, extension))); err != nil {
+	if err = errlist.Join(c.saveIndex(index, hash), os.Rename(file.Name(), c.path(hash, extension))); err != nil {
 		return nil, hash, fmt.Errorf("the git cache: %w", err)
 	}
 	openPacks.Add(c.path(hash, extension), p)
@@ -201,7 +202,7 @@ func (c cache) saveIndex(index *idxfile.MemoryIndex, commit plumbing.Hash) error
 	defer os.Remove(file.Name())
 	buffered := bufio.NewWriter(file)
 	_, err = idxfile.NewEncoder(buffered).Encode(index)
-	if err := errors.Join(err, buffered.Flush(), file.Close()); err != nil {
+	if err := errlist.Join(err, buffered.Flush(), file.Close()); err != nil {
 		return err
 	}
 	return os.Rename(file.Name(), c.path(commit, indexFile))

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
+	"golang.org/x/net/http/httpproxy"
 	"golang.org/x/net/proxy"
 )
 
@@ -68,29 +69,36 @@ func parseProxy(raw string) (*url.URL, error) {
 	return parsed, nil
 }
 
-// proxyFor returns the proxy that the credentials set for a host, or nil.
-func (c Credentials) proxyFor(host string) (*url.URL, error) {
+// proxyFor returns the proxy that the credentials set for a HOST:PORT, or nil for a direct connection.
+func (c Credentials) proxyFor(address string) (*url.URL, error) {
 	if c.Proxy == "" {
 		return nil, nil
 	}
-	host = strings.ToLower(host)
-	for _, exception := range strings.FieldsFunc(strings.ToLower(c.NoProxy), func(r rune) bool { return r == ',' || r == ' ' }) {
-		domain := strings.TrimLeft(exception, "*.")
-		_, network, _ := net.ParseCIDR(exception)
-		if exception == "*" || host == domain || strings.HasSuffix(host, "."+domain) || network != nil && network.Contains(net.ParseIP(host)) {
-			return nil, nil
-		}
+	// Unlike httpproxy, NoProxy allows spaces as separators, and its ".example.com" also covers example.com.
+	exceptions := strings.Fields(strings.ReplaceAll(c.NoProxy, ",", " "))
+	for i, exception := range exceptions {
+		exceptions[i] = cmp.Or(strings.TrimLeft(exception, "*."), exception)
+	}
+	target := &url.URL{Scheme: "https", Host: address}
+	// httpproxy only decides whether to use the proxy. Its parser refuses passwords that parseProxy accepts.
+	via, err := (&httpproxy.Config{HTTPSProxy: "proxy", NoProxy: strings.Join(exceptions, ",")}).ProxyFunc()(target)
+	// httpproxy always goes direct to loopback. This proxy was given for this repository, so that must be asked for.
+	loopbackUsesProxy := isLoopback(target.Hostname()) && !slices.Contains(exceptions, "*") && !slices.ContainsFunc(exceptions, isLoopback)
+	if via == nil && !loopbackUsesProxy {
+		return nil, err
 	}
 	return parseProxy(c.Proxy)
 }
 
+// isLoopback takes a host name, an IP address or a CIDR range.
+func isLoopback(host string) bool {
+	host, _, _ = strings.Cut(host, "/")
+	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
+}
+
 // tunnel connects to an ssh or git server, through the proxy if there is one.
 func (r *Repo) tunnel(ctx context.Context, address string) (net.Conn, error) {
-	host, _, err := net.SplitHostPort(address)
-	if err != nil {
-		return nil, err
-	}
-	via, err := r.options.Credentials.proxyFor(host)
+	via, err := r.options.Credentials.proxyFor(address)
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package gitrepo
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/x509"
 	"errors"
@@ -10,9 +11,9 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"os"
-	"path/filepath"
 	"strings"
+
+	"github.com/gitopsctl/gitopsctl/internal/errlist"
 )
 
 const (
@@ -25,6 +26,8 @@ type httpConnection struct {
 	repo        *Repo
 	client      *http.Client
 	credentials Credentials
+	// netrcErr is why ~/.netrc could not be parsed. It is reported only if the server wants credentials.
+	netrcErr error
 	// origin is the URL that the credentials are for, and base is where redirects led.
 	origin, base *url.URL
 	body         io.ReadCloser
@@ -32,8 +35,10 @@ type httpConnection struct {
 
 func (r *Repo) connectHTTP(ctx context.Context) (connection, error) {
 	credentials := r.options.Credentials
+	var netrcErr error
 	if !r.options.Isolated && credentials.Password == "" && credentials.BearerToken == "" {
-		if login, password := netrcLogin(r.endpoint.Host); password != "" {
+		var login, password string
+		if login, password, netrcErr = netrcLogin(r.endpoint.Host); password != "" {
 			credentials.Username, credentials.Password = login, password
 			credentials.teach(r.scrubber)
 		}
@@ -44,7 +49,7 @@ func (r *Repo) connectHTTP(ctx context.Context) (connection, error) {
 	}
 	host := strings.TrimSuffix(address(r.endpoint), fmt.Sprint(":", defaultPorts[r.endpoint.Protocol]))
 	origin := &url.URL{Scheme: r.endpoint.Protocol, Host: host, Path: r.endpoint.Path}
-	c := &httpConnection{repo: r, credentials: credentials, origin: origin, base: origin, body: http.NoBody}
+	c := &httpConnection{repo: r, credentials: credentials, netrcErr: netrcErr, origin: origin, base: origin, body: http.NoBody}
 	c.client = &http.Client{CheckRedirect: c.checkRedirect, Transport: &http.Transport{
 		TLSClientConfig: config,
 		Proxy:           c.proxy,
@@ -126,7 +131,7 @@ func (c *httpConnection) proxy(request *http.Request) (*url.URL, error) {
 	if c.credentials.Proxy == "" {
 		return http.ProxyFromEnvironment(request)
 	}
-	return c.credentials.proxyFor(request.URL.Hostname())
+	return c.credentials.proxyFor(net.JoinHostPort(request.URL.Hostname(), cmp.Or(request.URL.Port(), fmt.Sprint(defaultPorts[request.URL.Scheme]))))
 }
 
 func (c *httpConnection) Read(p []byte) (int, error) { return c.body.Read(p) }
@@ -144,7 +149,7 @@ func (c *httpConnection) explainStatus(response *http.Response) error {
 	}
 	switch code := response.StatusCode; {
 	case code == http.StatusUnauthorized && response.Request.Header.Get("Authorization") == "":
-		return fmt.Errorf("the server wants credentials (%s): give a token, or a user name and password", status)
+		return errlist.Join(fmt.Errorf("the server wants credentials (%s): give a token, or a user name and password", status), c.netrcErr)
 	case code == http.StatusUnauthorized, code == http.StatusForbidden:
 		return fmt.Errorf("the server refused access (%s): check that the token is still valid and may read this repository", status)
 	case code == http.StatusNotFound:
@@ -174,31 +179,4 @@ func explainTransportError(err error) error {
 		return fmt.Errorf("%w: if the server has a private CA, give its certificate", err)
 	}
 	return err
-}
-
-// netrcLogin returns the user's login for a host. A "default" entry is not used,
-// since a repository's content can name any host.
-func netrcLogin(host string) (login, password string) {
-	home, err := os.UserHomeDir()
-	if err != nil {
-		return "", ""
-	}
-	data, _ := os.ReadFile(filepath.Join(home, ".netrc")) // most users have none
-	words, matches := strings.Fields(string(plainText(data))), false
-	for i := 0; i+1 < len(words); i++ {
-		switch keyword, value := words[i], words[i+1]; {
-		case matches && (keyword == "machine" || keyword == "default"):
-			return login, password
-		case keyword == "machine":
-			matches = strings.EqualFold(value, host)
-		case keyword == "login" && matches:
-			login = value
-		case keyword == "password" && matches:
-			password = value
-		default:
-			continue
-		}
-		i++
-	}
-	return login, password
 }

@@ -98,6 +98,22 @@ func TestNetrcIsReadUnlessIsolated(t *testing.T) {
 	wantRefusal(t, isolated(t, server.URL, gitrepo.Credentials{}), "", "wants credentials")
 }
 
+func TestNetrcEntriesThatAreNotUsed(t *testing.T) {
+	origin := gittest.New(t, files{"a": "1"})
+	private, public := origin.ServeHTTP(t, gittest.Access{Username: "me", Password: "secret"}), origin.ServeHTTP(t, gittest.Access{})
+	home := t.TempDir()
+	t.Setenv("HOME", home)
+	for text, want := range map[string]string{
+		"# 127.0.0.1\ndefault login me password secret\n": "wants credentials",
+		"# machine 127.0.0.1 login me password secret\n":  "wants credentials",
+		"machine 127.0.0.1 login me\nlogin again\n":       "~/.netrc was not used: line 2",
+	} {
+		must(t, os.WriteFile(filepath.Join(home, ".netrc"), []byte(text), 0o600))
+		wantRefusal(t, open(t, private.URL, gitrepo.Options{}), "", want)
+		checkout(t, open(t, public.URL, gitrepo.Options{}), "")
+	}
+}
+
 func TestErrorsHoldNoCredentials(t *testing.T) {
 	t.Parallel()
 	const token = "hunter^2@%zz"

@@ -15,6 +15,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/capability"
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/sideband"
+
+	"github.com/gitopsctl/gitopsctl/internal/errlist"
 )
 
 // maxListingBytes allows for over three million refs.
@@ -159,7 +161,7 @@ func (s *session) request(ctx context.Context, wants []plumbing.Hash, shallow bo
 		}
 	}
 	var message bytes.Buffer
-	err := errors.Join(request.UploadRequest.Encode(&message), request.UploadHaves.Encode(&message, false), pktline.NewEncoder(&message).EncodeString("done\n"))
+	err := errlist.Join(request.UploadRequest.Encode(&message), request.UploadHaves.Encode(&message, false), pktline.NewEncoder(&message).EncodeString("done\n"))
 	if err != nil {
 		return nil, err
 	}

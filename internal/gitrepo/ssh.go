@@ -14,6 +14,8 @@ import (
 	"github.com/skeema/knownhosts"
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
+
+	"github.com/gitopsctl/gitopsctl/internal/errlist"
 )
 
 // sshConnection runs git-upload-pack over ssh.
@@ -130,7 +132,7 @@ func (r *Repo) knownHosts(userFiles []string) (*knownhosts.HostKeyDB, error) {
 		}
 		defer os.Remove(file.Name())
 		_, err = file.Write(plainText(given))
-		if err := errors.Join(err, file.Close()); err != nil {
+		if err := errlist.Join(err, file.Close()); err != nil {
 			return nil, err
 		}
 		hosts, err := knownhosts.NewDB(file.Name())

@@ -10,6 +10,8 @@ import (
 
 	"github.com/go-git/go-git/v5/plumbing/format/config"
 	"github.com/go-git/go-git/v5/plumbing/transport"
+
+	"github.com/gitopsctl/gitopsctl/internal/errlist"
 )
 
 // readSubmodule fetches a submodule at the commit that its parent pins.
@@ -21,7 +23,7 @@ func (n *node) readSubmodule() (*listing, error) {
 	}
 	if err != nil {
 		// The cause is not wrapped: one that is fs.ErrNotExist would pass for a missing, optional file.
-		return nil, errors.Join(errors.New("the submodule "+n.path+" could not be fetched: "+err.Error()), n.in.ctx.Err())
+		return nil, errlist.Join(errors.New("the submodule "+n.path+" could not be fetched: "+err.Error()), n.in.ctx.Err())
 	}
 	return tree.root.list()
 }
