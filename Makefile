@@ -11,7 +11,7 @@ TEST := $(GO) test -count=1 -p 2 -timeout 30m
 GOLANGCI_VERSION := v2.15.0
 GOLANGCI ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/gitopsctl-sandbox/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 
-.PHONY: build programs test test-race lint sandbox bench chaos dist clean
+.PHONY: build programs test test-race test-race-core check-tidy lint sandbox bench chaos dist clean
 .NOTPARALLEL:
 
 build:
@@ -25,9 +25,14 @@ programs:
 test: build programs
 	GITOPSCTL_BINARY='$(CURDIR)/bin/gitopsctl' $(TEST) $(ARGS) $(PACKAGES)
 
-test-race: programs
+# The engine and the controller hold most of the concurrent code, so CI runs the race detector on them.
+test-race-core: PACKAGES = ./engine/... ./cmd/internal/controller/... ./e2e/sync ./e2e/controller
+test-race test-race-core: programs
 	$(GO) build -race -ldflags '$(LDFLAGS)' -o bin/gitopsctl-race ./cmd/gitopsctl
 	GITOPSCTL_BINARY='$(CURDIR)/bin/gitopsctl-race' $(TEST) -race $(ARGS) $(PACKAGES)
+
+check-tidy:
+	$(GO) mod tidy -diff
 
 lint: $(GOLANGCI)
 	$(GO) vet $(PACKAGES)
@@ -66,5 +71,5 @@ demo: build programs
 
 .PHONY: accuracy
 accuracy: build programs
-	$(GO) build -o bin/accuracy ./internal/sandbox/accuracy
+	$(GO) build -o bin/accuracy ./cmd/accuracy
 	bin/accuracy $(ARGS)
