@@ -14,7 +14,7 @@ import (
 	"github.com/gitopsctl/gitopsctl/internal/gitrepo"
 	"github.com/gitopsctl/gitopsctl/sources/internal/fetch"
 	"github.com/gitopsctl/gitopsctl/sources/internal/helm"
-	"github.com/gitopsctl/gitopsctl/sources/internal/sops"
+	"github.com/gitopsctl/gitopsctl/sources/internal/sops/keyring"
 	"github.com/gitopsctl/gitopsctl/sources/internal/substitute"
 	"github.com/gitopsctl/gitopsctl/sources/internal/web"
 )
@@ -103,13 +103,13 @@ func (s *source) pullOptions() helm.PullOptions {
 }
 
 func (s *source) Render(ctx context.Context, target Target) (*Revision, error) {
-	r := &render{options: s.options, keys: &sops.Keyring{}, remotes: &remotes{options: s.options, web: s.web}, charts: &helm.Renderer{
+	r := &render{options: s.options, keys: &keyring.Keyring{}, remotes: &remotes{options: s.options, web: s.web}, charts: &helm.Renderer{
 		Puller:  helm.NewPuller(s.pullOptions()),
 		Cluster: helm.Release{Namespace: target.Namespace, KubernetesVersion: target.KubernetesVersion, APIVersions: target.APIVersions},
 	}}
 	var err error
 	if !s.options.NoDecrypt {
-		if r.keys, err = sops.NewKeyring(s.options.DecryptionKeys, !s.options.Restricted); err != nil {
+		if r.keys, err = keyring.New(ctx, s.options.DecryptionKeys, !s.options.Restricted); err != nil {
 			return nil, err
 		}
 	}

@@ -21,8 +21,9 @@ type Options struct {
 	// one of them must have signed the commit.
 	TrustedKeys map[string][]byte
 
-	// DecryptionKeys are age or PGP private keys for SOPS, by any name. What
-	// they cannot decrypt is rendered with placeholders.
+	// DecryptionKeys are age or PGP private keys for SOPS, by any name, and the
+	// credentials of key services, by the names in Flux's decryption Secret, such
+	// as sops.vault-token. A file that has no key is rendered with placeholders.
 	DecryptionKeys map[string][]byte
 	// NoDecrypt renders all encrypted content with placeholders, whatever keys there are.
 	NoDecrypt bool

@@ -17,6 +17,7 @@ import (
 	"github.com/gitopsctl/gitopsctl/sources/internal/helm"
 	"github.com/gitopsctl/gitopsctl/sources/internal/manifest"
 	"github.com/gitopsctl/gitopsctl/sources/internal/sops"
+	"github.com/gitopsctl/gitopsctl/sources/internal/sops/keyring"
 	"github.com/gitopsctl/gitopsctl/sources/internal/trace"
 )
 
@@ -28,7 +29,7 @@ import (
 // A source that has no such input takes one pass.
 type render struct {
 	options Options
-	keys    *sops.Keyring
+	keys    *keyring.Keyring
 	charts  *helm.Renderer
 	remotes *remotes
 	content fetch.Content
@@ -61,6 +62,9 @@ func (r *render) revision(ctx context.Context) (*Revision, error) {
 			revision.Unidentified = append(revision.Unidentified, Origin(origin))
 			p.Warn(origin, "with no key for it, it is not known which objects this gives")
 		}
+	}
+	for _, warning := range r.keys.Warnings() {
+		p.Warn(manifest.Origin{File: "SOPS"}, "%s", warning)
 	}
 	for _, warning := range p.Warnings {
 		revision.Warnings = append(revision.Warnings, Warning{Origin: Origin(warning.Origin), Message: warning.Message})

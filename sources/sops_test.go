@@ -199,10 +199,10 @@ func TestCiphertextForTheClusterIsLeftAlone(t *testing.T) {
 
 func TestASecretMayHoldMoreThanKeys(t *testing.T) {
 	dir, options := files{"s.yaml": fixture(t, "age.yaml")}.write(t), withKeys(t, "test.agekey")
-	options.DecryptionKeys["sops.vault-token"] = []byte("t0ken")
+	options.DecryptionKeys["notes.txt"] = []byte("rotated in May")
 	wantFields(t, render(t, dir, options).Objects[0], map[string]any{"stringData.password": password})
 	delete(options.DecryptionKeys, "test.agekey")
-	wantError(t, dir, options, "sops.vault-token: it is neither an age key")
+	wantError(t, dir, options, "notes.txt: it is neither an age key")
 }
 
 func TestAmbientKeys(t *testing.T) {

@@ -50,10 +50,10 @@ func main() {
 }
 
 func install(ctx context.Context) error {
-	for _, name := range []string{"etcd", "kwok", "kubectl", "helm"} { // one of each bundle
+	for _, name := range []string{"etcd", "kwok", "kubectl", "helm", "sops"} { // one of each bundle
 		_, err := programs.Path(ctx, name)
-		if name == "helm" && errors.Is(err, programs.ErrNeedsMicromamba) {
-			fmt.Fprintln(os.Stderr, "Tests that compare with the stock helm, kustomize and opa will be skipped:", programs.ErrNeedsMicromamba)
+		if name != "kubectl" && errors.Is(err, programs.ErrNeedsMicromamba) {
+			fmt.Fprintf(os.Stderr, "Tests that need the stock %s, or a program installed with it, will be skipped: %v\n", name, programs.ErrNeedsMicromamba)
 		} else if err != nil {
 			return err
 		}

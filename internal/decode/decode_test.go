@@ -10,7 +10,6 @@ import (
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
 	kjson "sigs.k8s.io/json"
 	kubectlyaml "sigs.k8s.io/yaml"
 )
@@ -69,8 +68,6 @@ func TestEveryWayOfSavingGivesTheSameDocuments(t *testing.T) {
 	encodings := []encoding.Encoding{
 		unicode.UTF8, unicode.UTF8BOM,
 		unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
-		unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM),
-		utf32.UTF32(utf32.LittleEndian, utf32.UseBOM), utf32.UTF32(utf32.BigEndian, utf32.UseBOM),
 	}
 	for _, text := range []string{"a: |\n  é\n  😀\n--- # note\nb: 2\n", "{\n\t\"a\": \"é😀\"\n}\n{\"b\": 2}\n"} {
 		want := mustRead(t, Kubectl, text)

@@ -2,51 +2,55 @@ package decode
 
 import (
 	"bytes"
+	"io"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
+	"golang.org/x/text/transform"
 )
 
-const byteOrderMark = "\uFEFF"
-
-// Text returns UTF-8, UTF-16 or UTF-32 text as UTF-8, with no byte order marks
-// and with LF line ends. Text that is already so is returned as it is.
+// Text is like UTF8, and also converts all line ends to LF.
 func Text(data []byte) ([]byte, error) {
-	if wide := wideEncoding(data); wide != nil {
-		var err error
-		if data, err = wide.NewDecoder().Bytes(data); err != nil || bytes.ContainsRune(data, utf8.RuneError) {
-			return nil, &Error{Message: "the text starts as UTF-16 or UTF-32 but is damaged; save it as UTF-8"}
-		}
+	text, err := UTF8(data)
+	if err != nil {
+		return nil, err
 	}
-	data = bytes.TrimPrefix(data, []byte(byteOrderMark))
-	data = replace(data, "\r\n", "\n")
-	data = replace(data, "\r", "\n")
-	// Files that were joined together keep a mark each.
-	data = replace(data, "\n"+byteOrderMark, "\n")
-	if !utf8.Valid(data) {
-		return nil, &Error{Line: lineAt(data, firstInvalid(data)), Message: "the text is not valid UTF-8; save it as UTF-8"}
-	}
-	return data, nil
+	text = replace(text, "\r\n", "\n")
+	text = replace(text, "\r", "\n")
+	// When files are concatenated, each keeps its byte order mark.
+	return replace(text, "\n\uFEFF", "\n"), nil
 }
 
-// wideEncoding goes by the byte order mark, or else by the zeros around a first ASCII character.
-func wideEncoding(data []byte) encoding.Encoding {
-	if len(data) < 2 {
-		return nil
+// UTF8 returns data as UTF-8 with no byte order mark. The data must be UTF-8, or
+// UTF-16 with a byte order mark. Any other encoding is an error.
+func UTF8(data []byte) ([]byte, error) {
+	text, _, err := transform.Bytes(newTextDecoder(), data)
+	switch {
+	case bytes.IndexByte(text, 0) >= 0:
+		return nil, &Error{Message: "the text has zero bytes, so it may be UTF-32, or UTF-16 with no byte order mark; save it as UTF-8"}
+	case err != nil:
+		return nil, err
+	case !utf8.Valid(text):
+		return nil, &Error{Line: lineAt(text, firstInvalid(text)), Message: "the text is not valid UTF-8; save it as UTF-8"}
 	}
-	switch head := string(data[:min(4, len(data))]); {
-	case head == "\xff\xfe\x00\x00":
-		return utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM)
-	case head == "\x00\x00\xfe\xff":
-		return utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM)
-	case head[:2] == "\xff\xfe", head[0] != 0 && head[1] == 0:
-		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-	case head[:2] == "\xfe\xff", head[0] == 0 && head[1] != 0:
-		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
+	return text, nil
+}
+
+// NewReader decodes a stream that is too large to hold. Unlike UTF8, it leaves
+// zero bytes and invalid UTF-8 for the caller's parser to refuse.
+func NewReader(input io.Reader) io.Reader { return transform.NewReader(input, newTextDecoder()) }
+
+// textDecoder returns an error where the library would put U+FFFD in place of damaged UTF-16.
+type textDecoder struct{ transform.Transformer }
+
+func newTextDecoder() textDecoder { return textDecoder{unicode.BOMOverride(transform.Nop)} }
+
+func (d textDecoder) Transform(dst, src []byte, atEOF bool) (written, read int, err error) {
+	written, read, err = d.Transformer.Transform(dst, src, atEOF)
+	if replacement := []byte("\uFFFD"); bytes.Contains(dst[:written], replacement) && !bytes.HasSuffix(src[:read], dst[:written]) {
+		err = &Error{Message: "the text starts as UTF-16 but is damaged; save it as UTF-8"}
 	}
-	return nil
+	return written, read, err
 }
 
 // replace copies data only if there is something to replace.
@@ -69,7 +73,7 @@ func firstInvalid(data []byte) int {
 	return offset
 }
 
-// lineAt returns 0 for a negative offset, which is what a failed search gives.
+// lineAt returns the line of an offset. It returns 0 for the negative offset of a failed search.
 func lineAt(text []byte, offset int) int {
 	if offset < 0 {
 		return 0

@@ -33,7 +33,7 @@ var modules embed.FS
 // A bundle is a set of programs that are installed together, into dir/bin.
 type bundle struct {
 	name string
-	// recipe changes whenever the result would.
+	// recipe describes what install does. The bundle is installed again when it changes.
 	recipe  string
 	install func(ctx context.Context, dir string) error
 }
@@ -78,6 +78,8 @@ func bundleOf(program string) (bundle, error) {
 		return kubernetesBundle()
 	case "helm", "kustomize", "opa":
 		return condaBundle("peers", "kubernetes-helm=4.2.0", "kustomize=5.8.1", "opa=1.17.0"), nil
+	case "sops", "vault":
+		return condaBundle("secrets", "go-sops=3.13.1", "vault=1.21.4"), nil
 	}
 	return bundle{}, fmt.Errorf("no recipe for the program %q", program)
 }
@@ -88,7 +90,7 @@ func kubernetesBundle() (bundle, error) {
 	case route == "conda", route == "" && haveMicromamba():
 		return condaBundle("kubernetes", "kubernetes-server=1.34.3", "kubernetes-client=1.34.3"), nil
 	case route == "go", route == "":
-		// Kubernetes' own build stamps these; clients cannot parse the placeholder.
+		// Kubernetes' own build sets the version. Without it, clients cannot parse the version that the server reports.
 		var stamps []string
 		for _, pkg := range []string{"k8s.io/component-base/version", "k8s.io/client-go/pkg/version"} {
 			stamps = append(stamps, "-X "+pkg+".gitVersion=v1.37.2", "-X "+pkg+".gitMajor=1", "-X "+pkg+".gitMinor=37")
@@ -139,7 +141,7 @@ func announceAndRun(cmd *exec.Cmd, what string) error {
 	return nil
 }
 
-// ensure installs the bundle unless it is there. Test packages run side by side, hence the lock.
+// ensure installs the bundle unless it is there. It takes a lock, because test packages run in parallel.
 func (b bundle) ensure(ctx context.Context, dir string) error {
 	marker := filepath.Join(dir, "installed")
 	if _, err := os.Stat(marker); err == nil {

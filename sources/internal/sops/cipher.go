@@ -1,26 +1,22 @@
 package sops
 
 import (
-	"crypto/aes"
-	"crypto/cipher"
-	"crypto/sha256"
 	"crypto/sha512"
 	"crypto/subtle"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"hash"
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
 
-	"go.yaml.in/yaml/v3"
+	"github.com/getsops/sops/v3"
+	"github.com/getsops/sops/v3/aes"
 )
 
 const valuePrefix = "ENC[AES256_GCM,"
 
-var valueForm = regexp.MustCompile(`^ENC\[AES256_GCM,data:([^,]*),iv:([^,]+),tag:([^,]+),type:(\w+)\]$`)
+var valueForm = regexp.MustCompile(`^ENC\[AES256_GCM,data:[^,]*,iv:[^,]+,tag:[^,]+,type:\w+\]$`)
 
 // IsCiphertext reports whether text is a value as SOPS encrypts it.
 func IsCiphertext(text string) bool {
@@ -32,97 +28,63 @@ func valueType(ciphertext string) string {
 	return strings.TrimSuffix(ciphertext[strings.LastIndex(ciphertext, ":")+1:], "]")
 }
 
-// metadata is the part of a file's "sops" field that decryption needs.
-type metadata struct {
-	keyGroup         `yaml:",inline"`
-	KeyGroups        []keyGroup `yaml:"key_groups"`
-	ShamirThreshold  int        `yaml:"shamir_threshold"`
-	LastModified     string     `yaml:"lastmodified"`
-	MAC              string     `yaml:"mac"`
-	MACOnlyEncrypted bool       `yaml:"mac_only_encrypted"`
-}
-
-type keyGroup struct {
-	Age []wrappedKey `yaml:"age"`
-	PGP []wrappedKey `yaml:"pgp"`
-}
-
-type wrappedKey struct {
-	Enc string `yaml:"enc"`
-}
-
+// These replace the library's errors, which may quote a decrypted value.
 var (
 	errDamaged  = errors.New("the encrypted value is damaged, or was moved from another field; edit the file with sops")
 	errTampered = errors.New("the file's MAC does not match: it was changed without sops; restore it, or mend it with sops --ignore-mac")
 )
 
-// decryptValue opens one value, which is bound to where it stands by context.
-func decryptValue(key []byte, ciphertext, context string) (string, error) {
-	parts := valueForm.FindStringSubmatch(ciphertext)
-	if parts == nil {
-		return "", errDamaged
-	}
-	data, dataErr := base64.StdEncoding.DecodeString(parts[1])
-	nonce, nonceErr := base64.StdEncoding.DecodeString(parts[2])
-	tag, tagErr := base64.StdEncoding.DecodeString(parts[3])
-	block, keyErr := aes.NewCipher(key)
-	if errors.Join(dataErr, nonceErr, tagErr, keyErr) != nil {
-		return "", errDamaged
-	}
-	gcm, err := cipher.NewGCMWithNonceSize(block, len(nonce))
-	if err != nil {
-		return "", errDamaged
-	}
-	plaintext, err := gcm.Open(nil, nonce, append(data, tag...), []byte(context))
-	if err != nil {
-		return "", errDamaged
-	}
-	return string(plaintext), nil
+// decrypter decrypts the values of one file, and checks the file's MAC. The
+// MAC is a hash of the values, so they must be given in the order of the file.
+type decrypter struct {
+	metadata sops.Metadata
+	dataKey  []byte
+	cipher   aes.Cipher
+	mac      hash.Hash
 }
 
-func contextOf(path []string) string { return strings.Join(path, ":") + ":" }
-
-// checksum is the MAC's plaintext: a hash of all of a file's values, in order.
-type checksum struct {
-	hash          hash.Hash
-	onlyEncrypted bool
+func newDecrypter(metadata sops.Metadata, dataKey []byte) *decrypter {
+	d := &decrypter{metadata: metadata, dataKey: dataKey, cipher: aes.NewCipher(), mac: sha512.New()}
+	if metadata.MACOnlyEncrypted {
+		d.mac.Write(sops.MACOnlyEncryptedInitialization)
+	}
+	return d
 }
 
-func newChecksum(m *metadata) *checksum {
-	sum := &checksum{hash: sha512.New(), onlyEncrypted: m.MACOnlyEncrypted}
-	if m.MACOnlyEncrypted {
-		seed := sha256.Sum256([]byte("sops"))
-		sum.hash.Write(seed[:])
-	}
-	return sum
+// decrypt returns the plaintext of the value at a path, and adds it to the MAC.
+func (d *decrypter) decrypt(ciphertext string, path []string) (string, error) {
+	plaintext, err := d.decryptText(ciphertext, strings.Join(path, ":")+":")
+	d.mac.Write([]byte(plaintext))
+	return plaintext, err
 }
 
-func (c *checksum) addDecrypted(plaintext string) { c.hash.Write([]byte(plaintext)) }
-
-func (c *checksum) addClear(node *yaml.Node) {
-	var value any
-	if c.onlyEncrypted || node.Decode(&value) != nil || value == nil {
-		return
+// addUnencrypted adds a value that the file holds in the clear to the MAC.
+func (d *decrypter) addUnencrypted(value any) {
+	// A null has no bytes, and SOPS leaves it out of the MAC.
+	if data, err := sops.ToBytes(value); err == nil && !d.metadata.MACOnlyEncrypted {
+		d.mac.Write(data)
 	}
-	switch typed := value.(type) {
-	case bool:
-		value = map[bool]string{true: "True", false: "False"}[typed]
-	case float64:
-		value = strconv.FormatFloat(typed, 'f', -1, 64)
-	case time.Time:
-		value = typed.Format(time.RFC3339Nano)
-	}
-	fmt.Fprint(c.hash, value)
 }
 
-func (c *checksum) verify(key []byte, m *metadata) error {
-	modified, err := time.Parse(time.RFC3339, m.LastModified)
-	if err != nil {
-		return errTampered
-	}
-	want, err := decryptValue(key, m.MAC, modified.Format(time.RFC3339))
-	if err != nil || subtle.ConstantTimeCompare([]byte(want), fmt.Appendf(nil, "%X", c.hash.Sum(nil))) != 1 {
+func (d *decrypter) verifyMAC() error {
+	want, err := d.decryptText(d.metadata.MessageAuthenticationCode, d.metadata.LastModified.Format(time.RFC3339))
+	if err != nil || subtle.ConstantTimeCompare([]byte(want), fmt.Appendf(nil, "%X", d.mac.Sum(nil))) != 1 {
 		return errTampered
 	}
 	return nil
+}
+
+// decryptText asks the cipher for text, whatever the value's type. The callers
+// keep the type as a YAML tag, and the cipher panics on the type "bytes".
+func (d *decrypter) decryptText(ciphertext, additionalData string) (string, error) {
+	if !IsCiphertext(ciphertext) {
+		return "", errDamaged
+	}
+	asText := strings.TrimSuffix(ciphertext, valueType(ciphertext)+"]") + "str]"
+	value, err := d.cipher.Decrypt(asText, d.dataKey, additionalData)
+	plaintext, isText := value.(string)
+	if err != nil || !isText {
+		return "", errDamaged
+	}
+	return plaintext, nil
 }

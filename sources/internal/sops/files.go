@@ -4,12 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"maps"
 	"path"
 	"regexp"
-	"slices"
-	"strconv"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -17,25 +13,29 @@ import (
 )
 
 var (
-	dotenvMAC = regexp.MustCompile(`(?m)^sops_mac=ENC\[`)
-	iniMAC    = regexp.MustCompile(`(?ms)^\[sops\]$.*^mac\s*= ENC\[`)
-	// dotenvKey matches the flattened name of a wrapped key.
-	dotenvKey = regexp.MustCompile(`^(?:key_groups__list_(\d{1,2})__map_)?(?:age|pgp)__list_\d+__map_enc$`)
+	iniMAC = regexp.MustCompile(`(?ms)^\[sops\]$.*^mac\s*= ENC\[`)
+	// anyMAC matches the MAC in each of SOPS's formats.
+	anyMAC = regexp.MustCompile(`(?m)^\s*(sops_mac=|mac\s*= |mac: |"mac": ")ENC\[`)
 )
 
-// File returns the content of a file in any format: as it is, or decrypted, or
-// a placeholder. The name decides the format of what was encrypted as YAML or JSON.
+// File returns the content of a file in any format. A file that is not encrypted
+// is returned as it is. An encrypted file is decrypted, or replaced by a
+// placeholder. The name decides whether the result is written as YAML or JSON.
 func (o *Opener) File(name string, data []byte) ([]byte, error) {
-	text, _ := decode.Text(data)
-	switch {
-	case !MayBeEncrypted(text):
+	if !MayBeEncrypted(data) {
 		return data, nil
+	}
+	text, err := decode.Text(data)
+	switch {
+	case err != nil && anyMAC.Match(withoutZeros(data)):
+		// Otherwise the ciphertext would be used as the content.
+		return nil, err
 	case dotenvMAC.Match(text):
-		return o.dotenv(text)
+		return o.dotenv(data)
 	case iniMAC.Match(text):
 		return nil, errors.New("SOPS's INI format is not supported; encrypt the file with --input-type binary")
 	}
-	roots, _ := decode.Nodes(text)
+	roots, _ := decode.Nodes(text) // a file that does not parse is not one that SOPS wrote
 	if len(roots) == 0 || !isEncrypted(roots[0]) {
 		return data, nil
 	}
@@ -51,7 +51,13 @@ func (o *Opener) File(name string, data []byte) ([]byte, error) {
 	return []byte(o.Secret(plaintext)), err
 }
 
+// emit writes decrypted documents as sops --decrypt does, but without their comments.
 func emit(roots []*yaml.Node, extension string, wasJSON bool) (string, error) {
+	for _, root := range roots {
+		if isNull(root) {
+			*root = yaml.Node{Kind: yaml.MappingNode}
+		}
+	}
 	var out bytes.Buffer
 	isYAML := extension == ".yaml" || extension == ".yml"
 	switch root := roots[0]; {
@@ -72,18 +78,20 @@ func emit(roots []*yaml.Node, extension string, wasJSON bool) (string, error) {
 	return out.String(), err
 }
 
-// plainStyle leaves quoting to the encoder, and drops the comments, which are still encrypted.
+// plainStyle drops the comments, which are still encrypted. It spells each scalar
+// as SOPS does, by encoding its Go value: 2.0 becomes 2, and "yes" is quoted.
 func plainStyle(node *yaml.Node) {
 	node.Style, node.HeadComment, node.LineComment, node.FootComment = 0, "", "", ""
-	if node.Tag == "!!str" {
-		_ = node.Encode(node.Value) // text always encodes; this quotes such words as "yes"
+	var value any = node.Value
+	if node.Kind == yaml.ScalarNode && (node.Tag == "!!str" || node.Decode(&value) == nil) {
+		_ = node.Encode(value) // a scalar always encodes
 	}
 	for _, child := range node.Content {
 		plainStyle(child)
 	}
 }
 
-// appendJSON keeps the order of keys.
+// appendJSON encodes a node as JSON, and keeps the order of its keys.
 func appendJSON(out []byte, node *yaml.Node) []byte {
 	if node.Kind == yaml.ScalarNode {
 		var value any
@@ -103,56 +111,4 @@ func appendJSON(out []byte, node *yaml.Node) []byte {
 		out = appendJSON(out, child)
 	}
 	return append(out, brackets[1])
-}
-
-// dotenv keeps the names of the variables, which are not encrypted.
-func (o *Opener) dotenv(text []byte) ([]byte, error) {
-	type variable struct {
-		name  string
-		value *yaml.Node
-	}
-	var variables []variable
-	fields := map[string]string{}
-	for i, line := range strings.Split(string(text), "\n") {
-		name, value, isVariable := strings.Cut(line, "=")
-		value = strings.ReplaceAll(value, `\n`, "\n")
-		if field, isMetadata := strings.CutPrefix(name, "sops_"); isMetadata {
-			fields[field] = value
-		} else if isVariable && !strings.HasPrefix(name, "#") {
-			variables = append(variables, variable{name, &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: value, Line: i + 1}})
-		}
-	}
-	m := dotenvMetadata(fields)
-	key, err := o.Keys.dataKey(m)
-	if err != nil {
-		return nil, err
-	}
-	file := openFile{Opener: o, key: key, sum: newChecksum(m)}
-	var out bytes.Buffer
-	for _, v := range variables {
-		if err := file.scalar(v.value, []string{v.name}); err != nil {
-			return nil, err
-		}
-		out.WriteString(v.name + "=" + strings.ReplaceAll(v.value.Value, "\n", `\n`) + "\n")
-	}
-	if key != nil {
-		err = file.sum.verify(key, m)
-	}
-	return out.Bytes(), err
-}
-
-func dotenvMetadata(fields map[string]string) *metadata {
-	m := &metadata{LastModified: fields["lastmodified"], MAC: fields["mac"], MACOnlyEncrypted: fields["mac_only_encrypted"] == "true"}
-	m.ShamirThreshold, _ = strconv.Atoi(fields["shamir_threshold"])
-	for _, name := range slices.Sorted(maps.Keys(fields)) {
-		if parts := dotenvKey.FindStringSubmatch(name); parts != nil {
-			group, _ := strconv.Atoi(parts[1])
-			for len(m.KeyGroups) <= group {
-				m.KeyGroups = append(m.KeyGroups, keyGroup{})
-			}
-			// A wrapped key says itself whether it is age's or PGP's.
-			m.KeyGroups[group].Age = append(m.KeyGroups[group].Age, wrappedKey{Enc: fields[name]})
-		}
-	}
-	return m
 }

@@ -1,6 +1,9 @@
-// Package sops reads files that SOPS encrypted to age or PGP keys, and stands
-// placeholders in for what no key opens. SOPS's own packages would bring every
-// cloud's SDK into the binary, so the format is read here.
+// Package sops decrypts the files that SOPS encrypted, and puts placeholders in
+// place of the values that there is no key for.
+//
+// SOPS's library provides the metadata format, the data keys and the cipher. Its
+// file parsers are not used: they lose line numbers, and they import the
+// clients for S3 and Google Cloud Storage.
 package sops
 
 import (
@@ -12,38 +15,42 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/getsops/sops/v3"
+	"github.com/getsops/sops/v3/stores"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/gitopsctl/gitopsctl/internal/decode"
+	"github.com/gitopsctl/gitopsctl/sources/internal/sops/keyring"
 )
 
 const placeholderPrefix = "encrypted"
 
-// Opener opens the files of one pass over a source. Comparing a pass with one
-// that has Disguise or Alternate set shows where the values went.
+// Opener decrypts the files of one pass over a source. To learn which fields the
+// values reach, the caller makes another pass with Disguise or Alternate set,
+// and compares the results.
 type Opener struct {
-	Keys *Keyring
+	Keys *keyring.Keyring
 	// Disguise replaces each secret value with another of the same shape.
 	Disguise bool
-	// Alternate gives each placeholder its second value.
+	// Alternate gives each placeholder a different value.
 	Alternate bool
 
 	// Secrets are the secret values met so far.
 	Secrets []string
 	// Locked counts the placeholders given out.
 	Locked int
-	// Scalars are the encrypted numbers and booleans, whose placeholders, unlike
-	// those of text, do not vary with the ciphertext.
+	// Scalars are the ciphertexts of the numbers and booleans that got placeholders.
+	// Those placeholders are fixed, so they do not show that a ciphertext changed.
 	Scalars []string
 }
 
-// Secret notes a secret value, and returns what this pass is to use for it.
+// Secret records a secret value, and returns the value that this pass uses in its place.
 func (o *Opener) Secret(text string) string {
 	o.Secrets = append(o.Secrets, text)
 	if !o.Disguise {
 		return text
 	}
-	// Each part differs, and separators stay, since a template or a replacement may take a part.
+	// A template or a replacement may split the value. So every letter and digit changes, and separators stay.
 	if disguised := strings.Map(rotate, text); disguised != text {
 		return disguised
 	}
@@ -77,8 +84,16 @@ func IsPlaceholder(text string) bool {
 	return ok && len(text) == placeholderLength && strings.Trim(digest, "0123456789abcdef") == ""
 }
 
-// MayBeEncrypted is a quick test that no encrypted file fails.
-func MayBeEncrypted(text []byte) bool { return bytes.Contains(text, []byte(valuePrefix)) }
+// MayBeEncrypted is a quick check that is true for every encrypted file, in any encoding.
+func MayBeEncrypted(data []byte) bool { return bytes.Contains(withoutZeros(data), []byte(valuePrefix)) }
+
+// withoutZeros makes the ASCII in UTF-16 or UTF-32 searchable.
+func withoutZeros(data []byte) []byte {
+	if bytes.IndexByte(data, 0) < 0 {
+		return data
+	}
+	return bytes.ReplaceAll(data, []byte{0}, nil)
+}
 
 // Documents decodes YAML or JSON, some or all of whose documents may be encrypted.
 func (o *Opener) Documents(data []byte, dialect decode.Dialect) ([]decode.Document, error) {
@@ -99,19 +114,20 @@ func (o *Opener) Documents(data []byte, dialect decode.Dialect) ([]decode.Docume
 	return dialect.Convert(roots)
 }
 
-// open decrypts documents in place. Those that share a MAC were encrypted together.
+// open decrypts documents in place. Neighbors that have the same MAC were encrypted as one file.
 func (o *Opener) open(roots []*yaml.Node) error {
+	roots = slices.DeleteFunc(slices.Clone(roots), isNull)
 	for len(roots) > 0 {
-		mac, together := macOf(roots[0]), 1
-		for together < len(roots) && mac != "" && macOf(roots[together]) == mac {
-			together++
+		mac, count := macOf(roots[0]), 1
+		for count < len(roots) && mac != "" && macOf(roots[count]) == mac {
+			count++
 		}
 		if isEncrypted(roots[0]) {
-			if err := o.openTogether(roots[:together]); err != nil {
+			if err := o.openFile(roots[:count]); err != nil {
 				return err
 			}
 		}
-		roots = roots[together:]
+		roots = roots[count:]
 	}
 	return nil
 }
@@ -127,7 +143,7 @@ func valueAt(node *yaml.Node, path ...string) string {
 	return node.Value
 }
 
-// DecryptAnnotation has an object applied still encrypted, when it is "disabled".
+// DecryptAnnotation, when set to "disabled", causes an object to be applied without being decrypted.
 const DecryptAnnotation = "kustomize.toolkit.fluxcd.io/decrypt"
 
 // IsForCluster reports whether an object's ciphertext is for something in the cluster to decrypt.
@@ -135,139 +151,36 @@ func IsForCluster(kind, decryptAnnotation string) bool {
 	return kind == "SopsSecret" || strings.EqualFold(decryptAnnotation, "disabled")
 }
 
-// isEncrypted reports whether a document is for us to decrypt.
+// isEncrypted reports whether a document is encrypted, and should be decrypted here.
 func isEncrypted(root *yaml.Node) bool {
 	field := decode.Field(root, "sops")
 	hasMetadata := slices.ContainsFunc([]string{"mac", "lastmodified", "age", "pgp"}, func(key string) bool { return decode.Field(field, key) != nil })
 	return hasMetadata && !IsForCluster(valueAt(root, "kind"), valueAt(root, "metadata", "annotations", DecryptAnnotation))
 }
 
-func (o *Opener) openTogether(roots []*yaml.Node) error {
-	field := decode.Field(roots[0], "sops")
-	var m metadata
-	if field.Decode(&m) != nil {
-		return &decode.Error{Line: field.Line, Message: "the sops field is damaged; restore the file"}
-	}
-	key, err := o.Keys.dataKey(&m)
+// openFile decrypts the documents of one encrypted file, and removes their sops fields.
+func (o *Opener) openFile(roots []*yaml.Node) error {
+	field := decode.Field(roots[0], stores.SopsMetadataKey)
+	fields := sops.TreeBranch{{Key: stores.SopsMetadataKey, Value: metadataTree(field)}}
+	decrypter, err := o.decrypterFor(fields, stores.MetadataOpts{Flatten: stores.MetadataFlattenNone}, field.Line)
 	if err != nil {
 		return err
 	}
-	file := openFile{Opener: o, key: key, sum: newChecksum(&m)}
+	file := encryptedFile{opener: o, decrypter: decrypter}
 	for _, root := range roots {
-		at := slices.Index(root.Content, decode.Field(root, "sops"))
+		at := slices.Index(root.Content, decode.Field(root, stores.SopsMetadataKey))
 		root.Content = slices.Delete(root.Content, at-1, at+1)
 		file.isManifest = decode.Field(root, "apiVersion") != nil && decode.Field(root, "kind") != nil
 		if err := file.walk(root, nil); err != nil {
 			return err
 		}
+		// SOPS adds its field to an empty document too.
+		if len(root.Content) == 0 {
+			*root = yaml.Node{Kind: yaml.ScalarNode, Tag: "!!null", Line: root.Line}
+		}
 	}
-	if key == nil {
-		return nil
-	}
-	if err := file.sum.verify(key, &m); err != nil {
+	if err := file.verifyMAC(); err != nil {
 		return &decode.Error{Line: roots[0].Line, Message: err.Error()}
 	}
 	return nil
-}
-
-// openFile is a file being opened. Its key is nil if there is none for it.
-type openFile struct {
-	*Opener
-	key        []byte
-	sum        *checksum
-	isManifest bool
-}
-
-func (f *openFile) walk(node *yaml.Node, path []string) error {
-	switch node.Kind {
-	case yaml.AliasNode:
-		// SOPS writes none, and the MAC would not cover it.
-		return &decode.Error{Line: node.Line, Message: "an encrypted file cannot have a YAML alias; edit the file with sops"}
-	case yaml.ScalarNode:
-		return f.scalar(node, path)
-	case yaml.SequenceNode:
-		// SOPS stores a comment in a list as an item.
-		node.Content = slices.DeleteFunc(node.Content, func(item *yaml.Node) bool {
-			return IsCiphertext(item.Value) && valueType(item.Value) == "comment"
-		})
-	}
-	for i, child := range node.Content {
-		childPath := path
-		if node.Kind == yaml.MappingNode {
-			if i%2 == 0 {
-				continue
-			}
-			childPath = append(path, node.Content[i-1].Value)
-		}
-		if err := f.walk(child, childPath); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-var tags = map[string]string{"int": "!!int", "float": "!!float", "bool": "!!bool"}
-
-func (f *openFile) scalar(node *yaml.Node, path []string) error {
-	if !strings.HasPrefix(node.Value, valuePrefix) {
-		f.sum.addClear(node)
-		return nil
-	}
-	var value string
-	tag := tags[valueType(node.Value)]
-	if f.key == nil {
-		value = f.standIn(node.Value, tag)
-	} else {
-		plaintext, err := decryptValue(f.key, node.Value, contextOf(path))
-		if err != nil {
-			return &decode.Error{Line: node.Line, Message: err.Error()}
-		}
-		f.sum.addDecrypted(plaintext)
-		value = f.reveal(plaintext, tag, path)
-	}
-	node.Value, node.Tag, node.Style = value, tag, 0
-	if tag == "" {
-		node.Tag, node.Style = "!!str", yaml.DoubleQuotedStyle
-	}
-	return nil
-}
-
-func (f *openFile) standIn(ciphertext, tag string) string {
-	text := f.placeholder(ciphertext)
-	if tag == "" {
-		return text
-	}
-	f.Scalars = append(f.Scalars, ciphertext)
-	switch {
-	case tag == "!!bool":
-		return strconv.FormatBool(f.Alternate)
-	case f.Alternate:
-		return "2"
-	}
-	return "1"
-}
-
-func (f *openFile) reveal(plaintext, tag string, path []string) string {
-	switch {
-	case f.isManifest && identifies(path):
-		return plaintext
-	case tag == "!!bool":
-		value := strings.EqualFold(plaintext, "true")
-		f.Secret(strconv.FormatBool(value))
-		return strconv.FormatBool(value != f.Disguise)
-	case tag == "!!int" && f.Disguise:
-		number, _ := strconv.ParseInt(plaintext, 10, 64)
-		return strconv.FormatInt(number^1, 10)
-	}
-	return f.Secret(plaintext)
-}
-
-// identifies is true of the fields that say which object this is. A plan has to show them.
-func identifies(path []string) bool {
-	switch field := strings.Join(path, " "); field {
-	case "apiVersion", "kind", "metadata name", "metadata namespace":
-		return true
-	default:
-		return strings.HasPrefix(field, "metadata annotations kustomize.config.k8s.io/")
-	}
 }
