@@ -18,6 +18,7 @@ import (
 
 	"github.com/gitopsctl/gitopsctl/internal/sandbox"
 	"github.com/gitopsctl/gitopsctl/internal/sandbox/clitest"
+	"github.com/gitopsctl/gitopsctl/internal/sandbox/process"
 )
 
 type fault struct {
@@ -161,7 +162,13 @@ func damageCache(r *run) func() {
 func fillDisk(r *run) func() {
 	room := uint64(r.dice.IntN(200))
 	limit := func(bytes uint64) error {
-		return unix.Prlimit(r.driver.process().PID(), unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: bytes, Max: unix.RLIM_INFINITY}, nil)
+		// The render workers write the cache. The parent goes first, since a new worker inherits its limit.
+		parent, size := r.driver.process().PID(), &unix.Rlimit{Cur: bytes, Max: unix.RLIM_INFINITY}
+		err := unix.Prlimit(parent, unix.RLIMIT_FSIZE, size, nil)
+		for _, worker := range process.Children(parent) {
+			_ = unix.Prlimit(worker, unix.RLIMIT_FSIZE, size, nil) // the worker may have ended
+		}
+		return err
 	}
 	r.server.OnRequest(func() {
 		if limit(room) == nil {

@@ -18,11 +18,14 @@ import (
 	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/api"
 	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/install"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
-	"github.com/gitopsctl/gitopsctl/sources"
 )
+
+// urgentRenders is how many units the controller runs beyond --concurrency, for webhooks, approvals and drift.
+const urgentRenders = 2
 
 type controllerFlags struct {
 	cluster      clusterFlags
+	workers      workerFlags
 	options      controller.Options
 	policySecret string
 	logLevel     slog.Level
@@ -42,12 +45,17 @@ func (a *app) controllerCommand() *cobra.Command {
 			if err := f.complete(); err != nil {
 				return err
 			}
+			pool, err := f.workers.newPool(f.options.Concurrency + urgentRenders)
+			if err != nil {
+				return err
+			}
+			defer pool.Close()
+			f.options.OpenSource = pool.Open
 			config, err := f.cluster.restConfig()
 			if err != nil {
 				return err
 			}
 			slog.SetDefault(slog.New(slog.NewJSONHandler(a.stderr, &slog.HandlerOptions{Level: f.logLevel})))
-			f.options.OpenSource = sources.Open
 			return controller.Run(cmd.Context(), config, f.options)
 		},
 	}
@@ -57,6 +65,7 @@ func (a *app) controllerCommand() *cobra.Command {
 
 func (f *controllerFlags) register(flags *pflag.FlagSet) {
 	f.cluster.registerConnection(flags)
+	f.workers.register(flags)
 	o := &f.options
 	flags.StringVar(&o.Shard, "shard", "", "take the GitSyncs whose "+api.ShardLabel+" label is `NAME` (default those without it)")
 	flags.StringVar(&o.ClusterName, "cluster-name", "", "what policies see as the cluster's `NAME` (default the context's)")

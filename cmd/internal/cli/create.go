@@ -18,6 +18,7 @@ import (
 	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/install"
 	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/migrate"
 	"github.com/gitopsctl/gitopsctl/cmd/internal/report"
+	"github.com/gitopsctl/gitopsctl/internal/errlist"
 	"github.com/gitopsctl/gitopsctl/internal/gitrepo"
 )
 
@@ -205,7 +206,7 @@ func (a *app) createGitSyncs(ctx context.Context, cluster *clusterFlags, syncs [
 		}
 	}
 	if len(faults) > 0 {
-		return errors.Join(faults...)
+		return errlist.Join(faults...)
 	}
 	for _, sync := range syncs {
 		// As kubectl's, the fields can later be taken over by a sync.

@@ -91,6 +91,11 @@ func (f *planFlags) check(cmd *cobra.Command) error {
 
 // review plans one cluster or several, and reports on them.
 func (a *app) review(ctx context.Context, f *planFlags, location string) error {
+	stopWorker, err := f.request.source.startWorker()
+	if err != nil {
+		return err
+	}
+	defer stopWorker()
 	options, err := f.policy.options(ctx, a.stderr)
 	if err != nil {
 		return err

@@ -64,6 +64,11 @@ type nodeReadingGate struct{ engine.Gate }
 func (nodeReadingGate) ReadsNodes() bool { return true }
 
 func (a *app) policyInput(ctx context.Context, f *planFlags, location string) (json.RawMessage, error) {
+	stopWorker, err := f.request.source.startWorker()
+	if err != nil {
+		return nil, err
+	}
+	defer stopWorker()
 	request, err := f.newRequest(location, f.target.namespace())
 	if err != nil {
 		return nil, err

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gitopsctl/gitopsctl/cmd/internal/report"
+	"github.com/gitopsctl/gitopsctl/internal/errlist"
 	"github.com/gitopsctl/gitopsctl/policies"
 )
 
@@ -44,7 +45,7 @@ func (a *app) policyTestCommand() *cobra.Command {
 			} else {
 				_, err = io.WriteString(a.stdout, report.Printable(f.text(tests)))
 			}
-			return errors.Join(err, f.judge(tests))
+			return errlist.Join(err, f.judge(tests))
 		},
 	}
 	flags := cmd.Flags()

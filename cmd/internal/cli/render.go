@@ -34,6 +34,11 @@ func (a *app) renderCommand() *cobra.Command {
 			if !ok {
 				return fmt.Errorf("unknown output format %q; give yaml or json", output)
 			}
+			stopWorker, err := source.startWorker()
+			if err != nil {
+				return err
+			}
+			defer stopWorker()
 			source.options.NoDecrypt = !decrypt
 			opened, err := source.open(args[0])
 			if err != nil {

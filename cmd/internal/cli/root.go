@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
 
+	"github.com/gitopsctl/gitopsctl/cmd/internal/renderpool"
 	"github.com/gitopsctl/gitopsctl/cmd/internal/report"
 )
 
@@ -27,9 +28,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	klog.SetLogger(logr.Discard())
 
 	a := &app{stdin: stdin, stdout: stdout, stderr: stderr}
-	root := a.rootCommand()
-	root.SetArgs(args)
-	err := root.ExecuteContext(ctx)
+	err := a.execute(ctx, args)
 	if err == nil {
 		return int(exitOK)
 	}
@@ -38,6 +37,16 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	}
 	fmt.Fprintln(stderr, "Error:", report.Printable(err.Error()))
 	return int(exitError)
+}
+
+func (a *app) execute(ctx context.Context, args []string) error {
+	// The worker's command is not in the tree, so help and completion never offer it.
+	if len(args) == 1 && args[0] == renderpool.Command {
+		return renderpool.Serve()
+	}
+	root := a.rootCommand()
+	root.SetArgs(args)
+	return root.ExecuteContext(ctx)
 }
 
 func (a *app) rootCommand() *cobra.Command {

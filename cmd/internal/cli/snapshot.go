@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/gitopsctl/gitopsctl/cmd/internal/report"
 	"github.com/gitopsctl/gitopsctl/engine"
+	"github.com/gitopsctl/gitopsctl/internal/errlist"
 )
 
 func (a *app) snapshotCommand() *cobra.Command {
@@ -57,7 +57,7 @@ func replaceFile(path string, write func(io.Writer) error) error {
 		return fmt.Errorf("cannot write %s: %w", path, err)
 	}
 	defer os.Remove(temporary.Name())
-	if err := errors.Join(write(temporary), temporary.Sync(), temporary.Close()); err != nil {
+	if err := errlist.Join(write(temporary), temporary.Sync(), temporary.Close()); err != nil {
 		return err
 	}
 	return os.Rename(temporary.Name(), path)

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -9,6 +8,8 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/gitopsctl/gitopsctl/cmd/internal/renderpool"
+	"github.com/gitopsctl/gitopsctl/internal/errlist"
 	"github.com/gitopsctl/gitopsctl/sources"
 )
 
@@ -16,6 +17,9 @@ import (
 // value, where other users of the machine could read it.
 type sourceFlags struct {
 	options sources.Options
+	workers workerFlags
+	// pool is set by startWorker.
+	pool *renderpool.Pool
 
 	gitCredentials, helmCredentials string
 	trustedKeys, decryptionKeys     []string
@@ -42,6 +46,18 @@ func (f *sourceFlags) register(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&helm.Set, "set", nil, "a chart value, as `KEY=VALUE`")
 	flags.BoolVar(&helm.SkipCRDs, "skip-crds", false, "leave out the chart's crds directory")
 	flags.StringVar(&f.helmCredentials, "helm-credentials", "", "a `DIR` with a file for each key of a chart repository's Secret")
+	f.workers.register(flags)
+}
+
+// startWorker must be called before open. Call it early, so that the worker
+// gets ready while the command loads policies and reads the cluster.
+func (f *sourceFlags) startWorker() (stop func(), err error) {
+	// A command renders one source at a time.
+	if f.pool, err = f.workers.newPool(1); err != nil {
+		return nil, err
+	}
+	f.pool.Prestart()
+	return f.pool.Close, nil
 }
 
 func (f *sourceFlags) open(location string) (sources.Source, error) {
@@ -53,10 +69,10 @@ func (f *sourceFlags) open(location string) (sources.Source, error) {
 func (f *sourceFlags) openAt(location, ref string) (sources.Source, error) {
 	options := f.options
 	options.Ref = ref
-	if err := errors.Join(f.readKeys(&options), f.readVariables(&options), f.readValues(&options)); err != nil {
+	if err := errlist.Join(f.readKeys(&options), f.readVariables(&options), f.readValues(&options)); err != nil {
 		return nil, err
 	}
-	return sources.Open(location, options)
+	return f.pool.Open(location, options)
 }
 
 func (f *sourceFlags) readKeys(options *sources.Options) error {
@@ -65,7 +81,7 @@ func (f *sourceFlags) readKeys(options *sources.Options) error {
 	options.Helm.Credentials, errs[1] = readSecretDir("--helm-credentials", f.helmCredentials)
 	options.TrustedKeys, errs[2] = readFlagFiles("--trusted-key", f.trustedKeys)
 	options.DecryptionKeys, errs[3] = readFlagFiles("--decryption-key", f.decryptionKeys)
-	return errors.Join(errs[:]...)
+	return errlist.Join(errs[:]...)
 }
 
 func (f *sourceFlags) readVariables(options *sources.Options) error {

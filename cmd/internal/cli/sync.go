@@ -10,6 +10,7 @@ import (
 
 	"github.com/gitopsctl/gitopsctl/cmd/internal/report"
 	"github.com/gitopsctl/gitopsctl/engine"
+	"github.com/gitopsctl/gitopsctl/internal/errlist"
 )
 
 type syncFlags struct {
@@ -51,6 +52,11 @@ func (a *app) sync(ctx context.Context, f *syncFlags, location string) error {
 	if f.timeout <= 0 {
 		return errors.New("--timeout must be positive, such as 10m; to skip the last wait, give --wait=false")
 	}
+	stopWorker, err := f.request.source.startWorker()
+	if err != nil {
+		return err
+	}
+	defer stopWorker()
 	request, err := f.request.request(location, f.cluster.namespace())
 	if err != nil {
 		return err
@@ -68,7 +74,7 @@ func (a *app) sync(ctx context.Context, f *syncFlags, location string) error {
 	result, err := e.Sync(ctx, request)
 	progress.Close()
 	if result != nil {
-		err = errors.Join(err, report.Result(a.stdout, result, err, report.StyleFor(a.stdout, a.noColor)))
+		err = errlist.Join(err, report.Result(a.stdout, result, err, report.StyleFor(a.stdout, a.noColor)))
 	}
 	switch {
 	case ctx.Err() != nil:

@@ -31,10 +31,10 @@ spec:
             - --metrics-address=:8080
             - --probe-address=:8081
             - --webhook-address=:9292
+            - --render-memory=1Gi
           env:
             - {name: XDG_CACHE_HOME, value: /tmp/cache}
-            - name: GOMEMLIMIT
-              valueFrom: {resourceFieldRef: {resource: limits.memory, divisor: "1"}}
+            - {name: GOMEMLIMIT, value: 2GiB}
           ports:
             - {name: metrics, containerPort: 8080, protocol: TCP}
             - {name: probes, containerPort: 8081, protocol: TCP}
@@ -47,7 +47,8 @@ spec:
             timeoutSeconds: 5
           resources:
             requests: {cpu: 100m, memory: 256Mi}
-            limits: {memory: 2Gi}
+            # GOMEMLIMIT for the controller, and --render-memory for each of up to six render workers.
+            limits: {memory: 8Gi}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

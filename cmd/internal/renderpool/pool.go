@@ -1,0 +1,211 @@
+// Package renderpool renders sources in worker processes. A render that loops,
+// allocates without end or crashes then fails alone, and Kustomize builds run
+// side by side despite Kustomize's global state.
+//
+// A worker is this program, started with the argument Command. It serves one
+// render at a time, and is reused.
+package renderpool
+
+import (
+	"context"
+	"errors"
+	"log"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/gitopsctl/gitopsctl/sources"
+)
+
+const (
+	// startDelay is how long a render waits for a busy worker before it starts
+	// another. Most renders take less time than a worker takes to start.
+	startDelay = 100 * time.Millisecond
+	// idleTimeout is how long a worker may stay unused. The last worker is kept,
+	// so that the next render does not wait for a start.
+	idleTimeout = 5 * time.Second
+)
+
+var errClosed = errors.New("the render workers have been stopped")
+
+// Pool starts workers as they are needed. It is safe for concurrent use.
+type Pool struct {
+	limits     Limits
+	maxWorkers int
+
+	mu sync.Mutex
+	// workers are the processes that have not exited.
+	workers []*worker
+	// idle is a stack. Reusing the newest worker keeps its git cache warm, and lets the others time out.
+	idle []idleWorker
+	// changed is closed and replaced when a worker becomes idle or exits.
+	changed chan struct{}
+	closed  bool
+}
+
+type idleWorker struct {
+	*worker
+	timeout *time.Timer
+}
+
+// New returns a pool that runs at most maxWorkers renders at once. The caller must close it.
+func New(limits Limits, maxWorkers int) *Pool {
+	return &Pool{limits: limits, maxWorkers: maxWorkers, changed: make(chan struct{})}
+}
+
+// Open is sources.Open, for a source that is rendered by the pool's workers.
+func (p *Pool) Open(location string, options sources.Options) (sources.Source, error) {
+	// The worker opens the source again. This call reports bad options at once.
+	if _, err := sources.Open(location, options); err != nil {
+		return nil, err
+	}
+	return &source{pool: p, location: location, options: options}, nil
+}
+
+type source struct {
+	pool     *Pool
+	location string
+	options  sources.Options
+}
+
+func (s *source) Render(ctx context.Context, target sources.Target) (*sources.Revision, error) {
+	w, err := s.pool.acquire(ctx)
+	if err != nil {
+		return nil, err
+	}
+	result, err := w.render(ctx, request{Location: s.location, Options: s.options, Target: target, Limits: s.pool.limits})
+	if err != nil {
+		return nil, err
+	}
+	s.pool.release(w)
+	for _, message := range result.Log {
+		log.Print(message)
+	}
+	return result.unpack()
+}
+
+// Prestart starts a worker, which gets ready while the caller does other work.
+func (p *Pool) Prestart() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	// If the worker cannot start, the first render tries again and reports the error.
+	if w, err := p.start(); err == nil {
+		p.markIdle(w)
+	}
+}
+
+// Close stops the workers, and waits until they have exited.
+func (p *Pool) Close() {
+	p.mu.Lock()
+	p.closed = true
+	for _, w := range p.idle {
+		w.kill()
+	}
+	workers := slices.Clone(p.workers)
+	p.mu.Unlock()
+	for _, w := range workers {
+		w.stop()
+	}
+	for _, w := range workers {
+		<-w.exited
+	}
+}
+
+// acquire waits for an idle worker, or starts one.
+func (p *Pool) acquire(ctx context.Context) (*worker, error) {
+	delay, delayPassed := time.After(startDelay), false
+	for ctx.Err() == nil {
+		w, changed, err := p.tryAcquire(delayPassed)
+		if w != nil || err != nil {
+			return w, err
+		}
+		select {
+		case <-delay:
+			delayPassed = true
+		case <-changed:
+		case <-ctx.Done():
+		}
+	}
+	return nil, ctx.Err()
+}
+
+// tryAcquire returns a worker, or else a channel that is closed when it is worth trying again.
+func (p *Pool) tryAcquire(mayGrow bool) (*worker, <-chan struct{}, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch {
+	case p.closed:
+		return nil, nil, errClosed
+	case len(p.idle) > 0:
+		w := p.idle[len(p.idle)-1].worker
+		p.removeIdle(w)
+		return w, nil, nil
+	case len(p.workers) == 0, mayGrow && len(p.workers) < p.maxWorkers:
+		w, err := p.start()
+		return w, nil, err
+	}
+	return nil, p.changed, nil
+}
+
+func (p *Pool) release(w *worker) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if slices.Contains(p.workers, w) {
+		p.markIdle(w)
+	}
+}
+
+// stopIfSpare stops a worker that is still idle, unless it is the one that the next render would get.
+func (p *Pool) stopIfSpare(w *worker) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch at := p.idleIndex(w); {
+	case at < 0:
+	case at < len(p.idle)-1:
+		p.removeIdle(w)
+		w.kill()
+	case len(p.workers) > 1:
+		// Another worker may take the top of the stack later.
+		p.idle[at].timeout.Reset(idleTimeout)
+	}
+}
+
+// forget removes a worker that has exited.
+func (p *Pool) forget(w *worker) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.removeIdle(w)
+	p.workers = slices.DeleteFunc(p.workers, func(other *worker) bool { return other == w })
+	p.notify()
+}
+
+// The methods below need p.mu to be held.
+
+func (p *Pool) start() (*worker, error) {
+	w, err := startWorker(p.forget)
+	if err == nil {
+		p.workers = append(p.workers, w)
+	}
+	return w, err
+}
+
+func (p *Pool) markIdle(w *worker) {
+	p.idle = append(p.idle, idleWorker{w, time.AfterFunc(idleTimeout, func() { p.stopIfSpare(w) })})
+	p.notify()
+}
+
+func (p *Pool) idleIndex(w *worker) int {
+	return slices.IndexFunc(p.idle, func(idle idleWorker) bool { return idle.worker == w })
+}
+
+func (p *Pool) removeIdle(w *worker) {
+	if at := p.idleIndex(w); at >= 0 {
+		p.idle[at].timeout.Stop()
+		p.idle = slices.Delete(p.idle, at, at+1)
+	}
+}
+
+func (p *Pool) notify() {
+	close(p.changed)
+	p.changed = make(chan struct{})
+}

@@ -1,0 +1,117 @@
+package renderpool
+
+import (
+	"encoding/binary"
+	"errors"
+	"io"
+	"math"
+	"os"
+	"reflect"
+
+	"github.com/fxamacker/cbor/v2"
+
+	"github.com/gitopsctl/gitopsctl/sources"
+)
+
+// The exit codes of a worker.
+const (
+	// exitGoCrash is the Go runtime's code for a panic or a fatal error.
+	exitGoCrash = 2
+	exitCPUTime = 10
+	exitMemory  = 11
+)
+
+// connection is one end of the link between a worker and its parent. Secret
+// values reach the worker only through this link.
+type connection struct{ in, out *os.File }
+
+func (c connection) close() {
+	c.out.Close()
+	c.in.Close()
+}
+
+// request asks a worker for one render.
+type request struct {
+	Location string
+	Options  sources.Options
+	Target   sources.Target
+	Limits   Limits
+}
+
+// result holds the values that Render returned.
+type result struct {
+	Revision *sources.Revision
+	Error    *renderError
+	// Log has the messages that libraries logged during the render.
+	Log []string
+	// PanicIn names a function if Render panicked. The worker must not be used again.
+	PanicIn string
+}
+
+func packResult(revision *sources.Revision, err error) result {
+	if err != nil {
+		return result{Error: &renderError{Message: err.Error(), Unavailable: errors.Is(err, sources.ErrUnavailable)}}
+	}
+	return result{Revision: revision}
+}
+
+func (r result) unpack() (*sources.Revision, error) {
+	if r.Error != nil {
+		return nil, r.Error
+	}
+	return r.Revision, nil
+}
+
+// renderError keeps the parts of an error that package sources promises.
+type renderError struct {
+	Message     string
+	Unavailable bool
+}
+
+func (e *renderError) Error() string        { return e.Message }
+func (e *renderError) Is(target error) bool { return e.Unavailable && target == sources.ErrUnavailable }
+
+// Messages are CBOR. Unlike JSON, CBOR tells int64 from float64, and can carry
+// text that is not UTF-8. The size limits are off, because the worker's memory
+// limit already bounds a result.
+var decoding = cbor.DecOptions{
+	DefaultMapType:   reflect.TypeFor[map[string]any](),
+	IntDec:           cbor.IntDecConvertSignedOrFail,
+	UTF8:             cbor.UTF8DecodeInvalid,
+	MaxNestedLevels:  math.MaxUint16,
+	MaxArrayElements: math.MaxInt32,
+	MaxMapPairs:      math.MaxInt32,
+}
+
+func send(to io.Writer, message any) error {
+	data, err := cbor.Marshal(message)
+	if err != nil {
+		return err
+	}
+	return writeFrame(to, data)
+}
+
+// writeFrame writes the length of an encoded message, and then the message.
+func writeFrame(to io.Writer, data []byte) error {
+	if err := binary.Write(to, binary.BigEndian, uint64(len(data))); err != nil {
+		return err
+	}
+	_, err := to.Write(data)
+	return err
+}
+
+func receive(from io.Reader, message any) error {
+	var length uint64
+	if err := binary.Read(from, binary.BigEndian, &length); err != nil {
+		return err
+	}
+	data := make([]byte, length)
+	if _, err := io.ReadFull(from, data); err != nil {
+		return err
+	}
+	decoder, err := decoding.DecMode()
+	if err != nil {
+		return err
+	}
+	return decoder.Unmarshal(data, message)
+}

@@ -1,0 +1,114 @@
+package renderpool
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"time"
+)
+
+// killDelay is how long a worker has to exit by itself before it is killed.
+const killDelay = 4 * cancelGrace
+
+// worker is the parent's handle on a worker process.
+type worker struct {
+	cmd        *exec.Cmd
+	connection connection
+	stderr     crashLog
+	// exited is closed once the process has ended. Only then may stderr and cmd.ProcessState be read.
+	exited chan struct{}
+}
+
+// startWorker starts a process, and calls onExit from another goroutine when the process has ended.
+func startWorker(onExit func(*worker)) (*worker, error) {
+	w := &worker{exited: make(chan struct{})}
+	path, err := executable()
+	if err == nil {
+		w.cmd = &exec.Cmd{Path: path, Args: []string{os.Args[0], Command}, Stderr: &w.stderr, WaitDelay: killDelay}
+		w.connection, err = startConnected(w.cmd)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("starting a render worker: %w", err)
+	}
+	go func() {
+		_ = w.cmd.Wait() // exitError reads the outcome from ProcessState
+		w.connection.close()
+		onExit(w)
+		close(w.exited)
+	}()
+	return w, nil
+}
+
+// executable returns the path of the running program.
+func executable() (string, error) {
+	if runtime.GOOS == "linux" {
+		// This is still the same program after an upgrade has replaced its file.
+		return "/proc/self/exe", nil
+	}
+	return os.Executable()
+}
+
+// render sends a request and waits for the result. After an error, the worker has exited.
+func (w *worker) render(ctx context.Context, r request) (result, error) {
+	ignoreCancel := context.AfterFunc(ctx, w.stop)
+	var answer result
+	err := send(w.connection.out, r)
+	if err == nil {
+		err = receive(w.connection.in, &answer)
+	}
+	if stillRunning := ignoreCancel(); stillRunning && err == nil && answer.PanicIn == "" {
+		return answer, nil
+	}
+	w.stop()
+	<-w.exited
+	switch {
+	case ctx.Err() != nil:
+		return result{}, ctx.Err()
+	case answer.PanicIn != "":
+		return result{}, fmt.Errorf("the render worker crashed in %s; this is a bug in gitopsctl, so please report it", answer.PanicIn)
+	}
+	return result{}, w.exitError(r.Limits, err)
+}
+
+// stop asks the worker to cancel its render and exit.
+func (w *worker) stop() {
+	w.connection.close()
+	time.AfterFunc(killDelay, w.kill)
+}
+
+func (w *worker) kill() {
+	_ = w.cmd.Process.Kill() // the process may have exited already
+}
+
+// exitError explains why a worker gave no result.
+func (w *worker) exitError(limits Limits, connectionErr error) error {
+	switch state := w.cmd.ProcessState; {
+	case state.ExitCode() == exitCPUTime:
+		return limits.cpuTimeError()
+	case state.ExitCode() == exitMemory, state.ExitCode() == exitGoCrash && w.stderr.outOfMemory:
+		return limits.memoryError()
+	case state.ExitCode() == exitGoCrash && w.stderr.stackOverflow:
+		return errors.New("the render worker crashed with a stack overflow; look for a template or a YAML alias that refers to itself")
+	case state.Success():
+		return fmt.Errorf("the render worker gave no result: %w", connectionErr)
+	case !state.Exited():
+		return fmt.Errorf("the render worker was stopped from outside (%s); if the system ran out of memory, give it more or lower --%s", state, MemoryFlag)
+	default:
+		return fmt.Errorf("the render worker crashed (%s); its output is not shown, since that may hold secret values", state)
+	}
+}
+
+// crashLog takes a worker's standard error, and keeps none of the text. A crash
+// report may quote secret values.
+type crashLog struct{ outOfMemory, stackOverflow bool }
+
+// Write looks for the Go runtime's own messages.
+func (c *crashLog) Write(text []byte) (int, error) {
+	c.outOfMemory = c.outOfMemory || bytes.Contains(text, []byte("out of memory"))
+	c.stackOverflow = c.stackOverflow || bytes.Contains(text, []byte("stack overflow"))
+	return len(text), nil
+}
