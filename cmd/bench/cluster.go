@@ -17,6 +17,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/gitopsctl/gitopsctl/internal/errlist"
 	"github.com/gitopsctl/gitopsctl/internal/sandbox"
 )
 
@@ -69,7 +70,7 @@ func (b *bench) withCluster(ctx context.Context, work func(*cluster) error) (err
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, s.Stop()) }()
+	defer func() { err = errlist.Join(err, s.Stop()) }()
 
 	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: "bench"}}
 	_, accountErr := s.Client.CoreV1().ServiceAccounts("default").Create(ctx, account, metav1.CreateOptions{})
@@ -80,7 +81,7 @@ func (b *bench) withCluster(ctx context.Context, work func(*cluster) error) (err
 	}, metav1.CreateOptions{})
 	c := &cluster{Sandbox: s, audit: audit}
 	c.kubeconfig, _, err = s.Account(ctx, "default", account.Name)
-	if err := errors.Join(accountErr, bindingErr, err); err != nil {
+	if err := errlist.Join(accountErr, bindingErr, err); err != nil {
 		return err
 	}
 	return work(c)
@@ -119,7 +120,7 @@ func (c *cluster) newRequests() (requests []request, _ error) {
 			return requests, err
 		}
 		var r request
-		if err := errors.Join(err, json.Unmarshal(line, &r)); err != nil {
+		if err := errlist.Join(err, json.Unmarshal(line, &r)); err != nil {
 			return nil, err
 		}
 		if r.Verb != "watch" || r.Stage == "ResponseStarted" { // a watch is logged at both ends

@@ -14,6 +14,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/gitopsctl/gitopsctl/internal/errlist"
 	"github.com/gitopsctl/gitopsctl/internal/sandbox/gittest"
 	"github.com/gitopsctl/gitopsctl/internal/sandbox/programs"
 )
@@ -82,7 +83,7 @@ func (b *bench) measureController(ctx context.Context, c *cluster, name string, 
 		whole, exitErr := controller.finish()
 		startUp.cpuSeconds, startUp.peakMiB = whole.cpuSeconds, whole.peakMiB
 		b.results.add(name+"start to all Ready", startUp)
-		err = errors.Join(err, exitErr)
+		err = errlist.Join(err, exitErr)
 	}()
 	if err := f.awaitReady(ctx, controller, units); err != nil {
 		return err
@@ -149,7 +150,7 @@ func (f fleet) install(ctx context.Context, binary string, units int) error {
 		}
 	}
 	kubectl, err := programs.Path(ctx, "kubectl")
-	if err := errors.Join(err, f.commit(), writeFile(path, all)); err != nil {
+	if err := errlist.Join(err, f.commit(), writeFile(path, all)); err != nil {
 		return err
 	}
 	for _, command := range [][]string{{binary, "install"}, {kubectl, "create", "--validate=false", "-f", path}} {
@@ -198,7 +199,7 @@ func (f fleet) push(ctx context.Context, unit, version int) (sample, error) {
 	}
 	defer changes.Stop()
 	<-changes.ResultChan() // the object as it is
-	if err := errors.Join(f.writeUnit(unit, version), f.commit()); err != nil {
+	if err := errlist.Join(f.writeUnit(unit, version), f.commit()); err != nil {
 		return sample{}, err
 	}
 	started := time.Now()

@@ -2,11 +2,11 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 
+	"github.com/gitopsctl/gitopsctl/internal/errlist"
 	"github.com/gitopsctl/gitopsctl/internal/sandbox/bigcluster"
 )
 
@@ -14,7 +14,7 @@ import (
 func (b *bench) forecastRow(ctx context.Context) error {
 	large, small := filepath.Join(b.dir, "large.json"), filepath.Join(b.dir, "small.json")
 	self, err := os.Executable()
-	if err := errors.Join(err, writeSnapshot(large, b.nodes), writeSnapshot(small, b.nodes/10)); err != nil {
+	if err := errlist.Join(err, writeSnapshot(large, b.nodes), writeSnapshot(small, b.nodes/10)); err != nil {
 		return err
 	}
 	turn := func(name string, command ...string) func() error {
@@ -49,5 +49,5 @@ func writeSnapshot(path string, nodes int) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(bigcluster.Write(file, nodes), file.Close())
+	return errlist.Join(bigcluster.Write(file, nodes), file.Close())
 }

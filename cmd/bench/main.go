@@ -15,6 +15,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/gitopsctl/gitopsctl/internal/errlist"
 )
 
 // bench is one run: its settings, its scratch folder and its results.
@@ -91,11 +93,11 @@ func run(ctx context.Context) (err error) {
 	for _, name := range names {
 		// One row's failure should not cost the figures of the others.
 		if rowErr := rows[name](&b, ctx); rowErr != nil {
-			err = errors.Join(err, fmt.Errorf("%s: %w", name, rowErr))
+			err = errlist.Join(err, fmt.Errorf("%s: %w", name, rowErr))
 		}
 	}
 	fmt.Printf("%s/%s, %d CPUs, %s. Rounds: %d. Figures are their medians, with the most requests and writes of any.\n\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version(), b.rounds)
-	return errors.Join(err, b.results.print(os.Stdout))
+	return errlist.Join(err, b.results.print(os.Stdout))
 }
 
 // alternate runs the turns once a round, each round starting with the next, so that none always goes first.

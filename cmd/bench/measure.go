@@ -4,10 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"os"
 	"os/exec"
-	"runtime"
-	"syscall"
 	"time"
 
 	"github.com/gitopsctl/gitopsctl/internal/sandbox/process"
@@ -19,35 +16,36 @@ type program struct {
 	command []string
 	stderr  bytes.Buffer
 	started time.Time
+	// peakMiB receives one value, when the process has ended.
+	peakMiB chan float64
 }
 
 // start runs a command with a home folder of its own, so that only its own caches help it.
 func start(ctx context.Context, home, kubeconfig string, command ...string) (_ *program, err error) {
-	p := &program{command: command, started: time.Now()}
+	p := &program{command: command, started: time.Now(), peakMiB: make(chan float64, 1)}
 	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
 	cmd.Env, cmd.Stderr = []string{"HOME=" + home, "KUBECONFIG=" + kubeconfig}, &p.stderr
-	p.Process, err = process.Start(cmd)
-	return p, err
+	if p.Process, err = process.Start(cmd); err != nil {
+		return nil, err
+	}
+	go func() { p.peakMiB <- samplePeakMiB(p.Process) }()
+	return p, nil
 }
 
 // finish waits for the program, which must exit with 0.
 func (p *program) finish() (sample, error) {
 	state := p.Wait()
-	s := sample{seconds: time.Since(p.started).Seconds(), cpuSeconds: (state.UserTime() + state.SystemTime()).Seconds(), peakMiB: peakMiB(state)}
+	s := sample{
+		seconds: time.Since(p.started).Seconds(),
+		// The kernel adds the time of the workers that the program has waited for, which is all of them.
+		cpuSeconds: (state.UserTime() + state.SystemTime()).Seconds(),
+		peakMiB:    max(<-p.peakMiB, largestProcessMiB(state)),
+	}
 	if !state.Success() {
 		log := p.stderr.Bytes()
 		return s, fmt.Errorf("%v: %s\n%s", p.command, state, log[max(0, len(log)-4000):])
 	}
 	return s, nil
-}
-
-// peakMiB is never below this program's own size, which the kernel counts for a new child.
-func peakMiB(state *os.ProcessState) float64 {
-	peak := float64(state.SysUsage().(*syscall.Rusage).Maxrss)
-	if runtime.GOOS == "darwin" {
-		return peak / (1 << 20)
-	}
-	return peak / (1 << 10)
 }
 
 // measure times a command against a settled cluster, and records it under a name.

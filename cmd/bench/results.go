@@ -11,7 +11,7 @@ import (
 // A sample is what one run cost.
 type sample struct {
 	seconds, peakMiB float64
-	// cpuSeconds is the program's own. What it leaves of the machine goes to the control plane.
+	// cpuSeconds is the time of the program and its workers, without the control plane's.
 	cpuSeconds float64
 	// writes counts those to the unit's objects, so not dry runs, Leases or the inventory.
 	requests, writes float64

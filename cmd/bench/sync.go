@@ -2,10 +2,10 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 
+	"github.com/gitopsctl/gitopsctl/internal/errlist"
 	"github.com/gitopsctl/gitopsctl/internal/sandbox/programs"
 )
 
@@ -20,7 +20,7 @@ const ours = "gitopsctl sync"
 func (b *bench) contend(ctx context.Context, u unit, turn func(c *cluster, name string, command []string) error) error {
 	kubectl, kubectlErr := programs.Path(ctx, "kubectl")
 	self, selfErr := os.Executable()
-	if err := errors.Join(kubectlErr, selfErr); err != nil {
+	if err := errlist.Join(kubectlErr, selfErr); err != nil {
 		return err
 	}
 	contender := func(name string, command ...string) func() error {
@@ -93,7 +93,7 @@ func (b *bench) syncRow(ctx context.Context) error {
 func (b *bench) shortRuns(ctx context.Context, c *cluster, u unit) error {
 	const repeats = 5
 	for i := range repeats {
-		err := errors.Join(
+		err := errlist.Join(
 			b.measure(ctx, c, "unchanged: "+ours, b.sync(u)...),
 			b.measure(ctx, c, "unchanged: gitopsctl plan", b.binary, "plan", u.dir, "--name", u.name, "--detailed-exitcode"),
 			u.writeApp(0, 0, fmt.Sprint("change-", i)),
@@ -117,20 +117,20 @@ func (b *bench) scaleRow(ctx context.Context) error {
 	base, baseErr := b.writeUnit("base", b.objects, 1)
 	large, largeErr := b.writeUnit("large", 10*b.objects, b.namespaces)
 	small, smallErr := b.writeUnit("small", 3*objectsPerApp, 1)
-	if err := errors.Join(baseErr, largeErr, smallErr); err != nil {
+	if err := errlist.Join(baseErr, largeErr, smallErr); err != nil {
 		return err
 	}
 	baseName, largeName := fmt.Sprint(b.objects, " objects"), fmt.Sprint(10*b.objects, " objects")
 	const alone, crowded = "small unit, empty cluster", "small unit, big cluster"
 	err := b.alternate(func() error {
 		return b.withCluster(ctx, func(c *cluster) error {
-			return errors.Join(
+			return errlist.Join(
 				c.createNamespace(ctx, systemNamespace), // in the big cluster, the large unit has paid for it
 				b.firstAndUnchanged(ctx, c, alone, b.sync(small)), b.firstAndUnchanged(ctx, c, baseName, b.sync(base)))
 		})
 	}, func() error {
 		return b.withCluster(ctx, func(c *cluster) error {
-			return errors.Join(b.firstAndUnchanged(ctx, c, largeName, b.sync(large)), b.firstAndUnchanged(ctx, c, crowded, b.sync(small)))
+			return errlist.Join(b.firstAndUnchanged(ctx, c, largeName, b.sync(large)), b.firstAndUnchanged(ctx, c, crowded, b.sync(small)))
 		})
 	})
 	if err != nil {
