@@ -19,6 +19,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/gitopsctl/gitopsctl/internal/decode"
+	"github.com/gitopsctl/gitopsctl/internal/errlist"
 	"github.com/gitopsctl/gitopsctl/sources/internal/web"
 )
 
@@ -132,7 +133,7 @@ func store(file string, data []byte) error {
 	}
 	defer os.Remove(temporary.Name())
 	_, err = temporary.Write(data)
-	if err := errors.Join(err, temporary.Sync(), temporary.Close()); err != nil {
+	if err := errlist.Join(err, temporary.Sync(), temporary.Close()); err != nil {
 		return err
 	}
 	return os.Rename(temporary.Name(), file)

@@ -21,6 +21,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/openapi"
 
 	"github.com/gitopsctl/gitopsctl/internal/decode"
+	"github.com/gitopsctl/gitopsctl/internal/errlist"
 	"github.com/gitopsctl/gitopsctl/internal/nested"
 	"github.com/gitopsctl/gitopsctl/sources/internal/helm"
 	"github.com/gitopsctl/gitopsctl/sources/internal/manifest"
@@ -139,7 +140,7 @@ func (b *build) runKustomize(dir string) (built resmap.ResMap, err error) {
 	files := filesys.MakeFsInMemory()
 	for name, content := range b.files {
 		data, err := content()
-		if err = errors.Join(err, files.WriteFile(name, data)); err != nil {
+		if err = errlist.Join(err, files.WriteFile(name, data)); err != nil {
 			return nil, err
 		}
 	}

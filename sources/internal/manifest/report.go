@@ -2,9 +2,8 @@ package manifest
 
 import (
 	"fmt"
-	"strings"
 
-	"github.com/hashicorp/go-multierror"
+	"github.com/gitopsctl/gitopsctl/internal/errlist"
 )
 
 // Warning is something about the source that its author should know.
@@ -57,19 +56,4 @@ func (r *Report) isNew(text string) bool {
 }
 
 // Err returns all the errors as one, or nil.
-func (r *Report) Err() error {
-	switch len(r.errors) {
-	case 0:
-		return nil
-	case 1:
-		return r.errors[0]
-	}
-	return &multierror.Error{Errors: r.errors, ErrorFormat: func(errs []error) string {
-		var text strings.Builder
-		fmt.Fprintf(&text, "the source has %d problems:", len(errs))
-		for _, err := range errs {
-			text.WriteString("\n  " + strings.ReplaceAll(err.Error(), "\n", "\n    "))
-		}
-		return text.String()
-	}}
-}
+func (r *Report) Err() error { return errlist.WithHeading("the source has %d problems", r.errors) }
