@@ -7,12 +7,12 @@ type Options struct {
 	// Ref is a branch, a tag, a commit or a semver range of tags. For a chart
 	// from a chart repository or registry, it is a version or a range of them.
 	Ref string
-	// Commit pins what Ref was found to be, so that the remote is not asked
-	// again. A commit that is in the cache costs no request at all.
+	// Commit is the commit that Ref has already been resolved to, so that the remote
+	// is not asked again. A commit that is in the cache needs no request.
 	Commit string
 	// Path is the directory or file to render, within the source.
 	Path string
-	// CacheDir holds what was fetched; gitopsctl in the user's cache directory if empty.
+	// CacheDir holds fetched commits and charts. The default is gitopsctl in the user's cache directory.
 	CacheDir string
 
 	// Credentials are the data of a git Secret, in Flux's or Argo CD's layout.
@@ -39,7 +39,7 @@ type Options struct {
 
 	Helm HelmOptions
 
-	// Restricted is for a source that someone else chose. It allows no local
+	// Restricted is for a source that an untrusted user chose. It allows no local
 	// path or file URL, no remote base, and none of the process's own
 	// credentials or keys.
 	Restricted bool

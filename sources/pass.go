@@ -30,7 +30,7 @@ type pass struct {
 	isChart bool
 }
 
-func (r *render) run(ctx context.Context, opener sops.Opener) *pass {
+func (r *render) runPass(ctx context.Context, opener sops.Opener) *pass {
 	opener.Keys = r.keys
 	p := &pass{render: r, Reader: &manifest.Reader{Opener: opener}}
 	p.builder = kustomize.Builder{Reader: p.Reader, Charts: r.charts, Remotes: r.remotes}
@@ -43,17 +43,17 @@ func (r *render) run(ctx context.Context, opener sops.Opener) *pass {
 		p.Fail(object.Check())
 		p.Clean(object)
 	}
-	p.Duplicates(p.objects)
+	p.CheckDuplicates(p.objects)
 	return p
 }
 
 func (p *pass) read(ctx context.Context) []manifest.Object {
 	switch content := p.content.(type) {
 	case fetch.Chart:
-		return p.release(ctx, content.Chart, content.File)
+		return p.renderChart(ctx, content.Chart, content.File)
 	case fetch.Files:
 		objects := p.readFiles(ctx, content.Root)
-		p.warnOfOverrides(content.Root)
+		p.warnOfArgoOverrides(content.Root)
 		return objects
 	default:
 		panic(fmt.Sprintf("no renderer for %T", content))
@@ -66,21 +66,21 @@ func (p *pass) readFiles(ctx context.Context, start tree.Path) []manifest.Object
 	case start.Holds(kustomize.FileNames...):
 		return p.builder.Build(ctx, start, p.options.TargetNamespace)
 	case start.Holds(helm.ChartFile), !start.IsDir() && path.Ext(start.Base()) == ".tgz":
-		return p.localChart(ctx, start)
+		return p.readLocalChart(ctx, start)
 	case !start.IsDir() && slices.Contains(kustomize.FileNames, start.Base()):
 		return p.builder.Build(ctx, start.Dir(), p.options.TargetNamespace)
 	case !start.IsDir() && start.Base() == helm.ChartFile:
-		return p.localChart(ctx, start.Dir())
+		return p.readLocalChart(ctx, start.Dir())
 	}
-	objects := p.plain(ctx, start)
+	objects := p.readPlain(ctx, start)
 	if p.options.TargetNamespace != "" {
 		kustomize.Move(objects, p.options.TargetNamespace)
 	}
 	return objects
 }
 
-// warnOfOverrides points out the files in which Argo CD, and its image updater, change an application's parameters.
-func (p *pass) warnOfOverrides(start tree.Path) {
+// warnOfArgoOverrides points out the files in which Argo CD, and its image updater, change an application's parameters.
+func (p *pass) warnOfArgoOverrides(start tree.Path) {
 	if !start.IsDir() {
 		return
 	}
@@ -94,7 +94,7 @@ func (p *pass) warnOfOverrides(start tree.Path) {
 	}
 }
 
-func (p *pass) plain(ctx context.Context, start tree.Path) []manifest.Object {
+func (p *pass) readPlain(ctx context.Context, start tree.Path) []manifest.Object {
 	if !start.IsDir() {
 		data, err := start.Read()
 		p.Fail(err)
@@ -116,15 +116,15 @@ func (p *pass) plain(ctx context.Context, start tree.Path) []manifest.Object {
 	})
 }
 
-func (p *pass) localChart(ctx context.Context, location tree.Path) []manifest.Object {
+func (p *pass) readLocalChart(ctx context.Context, location tree.Path) []manifest.Object {
 	chart, err := p.charts.Load(ctx, location)
 	if p.Fail(err) {
 		return nil
 	}
 	if !location.IsDir() {
-		return p.release(ctx, chart, chart.File)
+		return p.renderChart(ctx, chart, chart.File)
 	}
-	return p.release(ctx, chart, func(name string) (string, []byte, error) {
+	return p.renderChart(ctx, chart, func(name string) (string, []byte, error) {
 		file, err := location.Join(name)
 		if err != nil {
 			return "", nil, err
@@ -134,8 +134,8 @@ func (p *pass) localChart(ctx context.Context, location tree.Path) []manifest.Ob
 	})
 }
 
-// release renders the chart that is the source itself.
-func (p *pass) release(ctx context.Context, chart *helm.Chart, open func(name string) (shownAs string, data []byte, err error)) []manifest.Object {
+// renderChart renders the chart that is the source itself.
+func (p *pass) renderChart(ctx context.Context, chart *helm.Chart, open func(name string) (shownAs string, data []byte, err error)) []manifest.Object {
 	p.isChart = true
 	options, values := p.options.Helm, map[string]any{}
 	for _, name := range options.ValuesFiles {
@@ -147,9 +147,9 @@ func (p *pass) release(ctx context.Context, chart *helm.Chart, open func(name st
 	}
 	for _, given := range options.Values {
 		more := helm.ReadValues(p.Reader, cmp.Or(given.Name, "values"), given.Content)
-		// What SOPS encrypted is concealed already, and a second time would turn its booleans back.
+		// Decrypted values are marked already. Marking them twice would flip their booleans back.
 		if given.Secret && !sops.MayBeEncrypted(given.Content) {
-			p.Conceal(more)
+			p.MarkSecret(more)
 		}
 		values = helm.MergeValues(values, more)
 	}

@@ -25,7 +25,7 @@ import (
 //
 // Templates, patches and replacements can carry a value anywhere, and change it
 // on the way. So to learn which fields are volatile, unknown or secret, it
-// makes a further pass with just those inputs changed, and sees what differs.
+// makes a further pass with just those inputs changed, and compares the results.
 // A source that has no such input takes one pass.
 type render struct {
 	options Options
@@ -38,7 +38,7 @@ type render struct {
 var identityPaths = []string{"apiVersion", "kind", "metadata.name", "metadata.namespace"}
 
 func (r *render) revision(ctx context.Context) (*Revision, error) {
-	p := r.run(ctx, sops.Opener{})
+	p := r.runPass(ctx, sops.Opener{})
 	if err := p.Err(); err != nil {
 		return nil, err
 	}
@@ -48,14 +48,14 @@ func (r *render) revision(ctx context.Context) (*Revision, error) {
 	}
 	volatile := r.charts.Volatile
 	if p.Locked > 0 {
-		p.markUnknown(r.run(ctx, sops.Opener{Alternate: true}), revision.Objects)
+		p.markUnknown(r.runPass(ctx, sops.Opener{Alternate: true}), revision.Objects)
 	}
 	if len(p.Secrets) > 0 || p.builder.MayCopySecrets {
-		p.markSecret(r.run(ctx, sops.Opener{Disguise: true}), revision.Objects)
+		p.markSecret(r.runPass(ctx, sops.Opener{Disguise: true}), revision.Objects)
 	}
 	if volatile {
-		r.charts.Reroll = true
-		p.markVolatile(r.run(ctx, sops.Opener{}), revision.Objects)
+		r.charts.UseSecondOutput = true
+		p.markVolatile(r.runPass(ctx, sops.Opener{}), revision.Objects)
 	}
 	for _, origin := range p.Unidentified {
 		if !slices.Contains(revision.Unidentified, Origin(origin)) {
@@ -72,26 +72,28 @@ func (r *render) revision(ctx context.Context) (*Revision, error) {
 	return revision, cmp.Or(ctx.Err(), p.Err())
 }
 
-// markUnknown compares with a pass that had other placeholders.
+// markUnknown sets UnknownPaths to the fields that differ in a pass with other placeholders.
 func (p *pass) markUnknown(other *pass, objects []Object) {
-	for i, twin := range trace.Pair(p.objects, other.objects) {
+	for i, match := range trace.Pair(p.objects, other.objects) {
 		object, marked := p.objects[i], &objects[i]
-		paths := trace.Differences(object.Content, twin.Content)
-		if twin.Content == nil {
+		paths := trace.Differences(object.Content, match.Content)
+		if match.Content == nil {
 			paths = trace.Find(object.Content, func(string) bool { return true })
 			paths = slices.DeleteFunc(paths, func(path string) bool { return path == "apiVersion" || path == "kind" })
 		}
 		if len(paths) == 0 {
 			continue
 		}
-		if twin.Content == nil || twin.ID() != object.ID() {
+		if match.Content == nil || match.ID() != object.ID() {
 			p.Unidentified = append(p.Unidentified, object.Origin)
 		}
 		marked.UnknownPaths, marked.Ciphertext = paths, p.ciphertext(object, paths)
 	}
 }
 
-// ciphertext relies on a placeholder for text being a digest of what it stands for.
+// ciphertext returns a digest of the encrypted content behind paths. A text
+// placeholder is itself a digest of its ciphertext. Placeholders of other types are
+// not, so if there is one, the digest covers every encrypted number and boolean in the source.
 func (p *pass) ciphertext(object manifest.Object, paths []string) string {
 	digest, allText := sha256.New(), len(p.Unidentified) == 0
 	for _, value := range trace.Values(object.Content, paths) {
@@ -105,23 +107,23 @@ func (p *pass) ciphertext(object manifest.Object, paths []string) string {
 	return hex.EncodeToString(digest.Sum(nil))
 }
 
-// markSecret compares with a pass that had other secret values.
+// markSecret sets SecretPaths to the fields that differ in a pass with other secret values.
 func (p *pass) markSecret(other *pass, objects []Object) {
-	twins := trace.Pair(p.objects, other.objects)
+	matches := trace.Pair(p.objects, other.objects)
 	// A name with a hash of secret content is no secret, and nor is a reference to it.
-	names := trace.Renames(twins, p.objects)
+	names := trace.Renames(matches, p.objects)
 	scrubber := p.Scrubber()
 	holdsSecret := func(text string) bool {
 		decoded, _ := base64.StdEncoding.DecodeString(text)
 		return slices.Contains(p.Secrets, text) || scrubber.Text(text) != text || scrubber.Text(string(decoded)) != string(decoded)
 	}
-	for i, twin := range twins {
+	for i, match := range matches {
 		content := p.objects[i].Content
 		var paths []string
-		if twin.Content != nil {
-			paths = trace.Differences(content, trace.Rename(twin.Content, names))
+		if match.Content != nil {
+			paths = trace.Differences(content, trace.Rename(match.Content, names))
 		} else {
-			// The other values gave no such object, so the values themselves have to be looked for.
+			// The other pass did not produce this object, so search it for the secret values instead.
 			paths = trace.Find(content, holdsSecret)
 		}
 		objects[i].SecretPaths = slices.DeleteFunc(paths, func(path string) bool {
@@ -130,21 +132,21 @@ func (p *pass) markSecret(other *pass, objects []Object) {
 	}
 }
 
-// markVolatile compares with a pass in which the charts drew other random values.
+// markVolatile sets VolatilePaths to the fields that differ in a pass with other random values.
 func (p *pass) markVolatile(other *pass, objects []Object) {
-	twins := trace.Pair(p.objects, other.objects)
-	names := trace.Renames(twins, p.objects)
-	steady := map[string]string{}
-	for i, twin := range twins {
+	matches := trace.Pair(p.objects, other.objects)
+	names := trace.Renames(matches, p.objects)
+	stableNames := map[string]string{}
+	for i, match := range matches {
 		object := p.objects[i]
-		if twin.Content == nil {
+		if match.Content == nil {
 			p.Fail(object.Origin.Errorf("%s is not rendered every time; the chart must not leave that to chance or to the clock", object.ID()))
 			continue
 		}
-		paths := trace.Differences(object.Content, trace.Rename(twin.Content, names))
-		if name := object.ID().Name; name != twin.ID().Name {
-			steady[name] = trace.SteadyName(object, twin.ID().Name, paths, names)
-			p.Warn(object.Origin, "the chart gives this %s a new name each time; it is named %s instead", object.ID().Kind, steady[name])
+		paths := trace.Differences(object.Content, trace.Rename(match.Content, names))
+		if name := object.ID().Name; name != match.ID().Name {
+			stableNames[name] = trace.StableName(object, match.ID().Name, paths, names)
+			p.Warn(object.Origin, "the chart gives this %s a new name each time; it is named %s instead", object.ID().Kind, stableNames[name])
 		}
 		if objects[i].VolatilePaths = paths; len(paths) > 0 {
 			p.Warn(object.Origin, "the chart gives %s a new value each time; it is set when the %s is created, and then left alone",
@@ -152,6 +154,6 @@ func (p *pass) markVolatile(other *pass, objects []Object) {
 		}
 	}
 	for i := range objects {
-		objects[i].Manifest.Object = trace.Rename(objects[i].Manifest.Object, steady)
+		objects[i].Manifest.Object = trace.Rename(objects[i].Manifest.Object, stableNames)
 	}
 }

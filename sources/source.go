@@ -12,31 +12,31 @@ import (
 
 // Source yields the desired state.
 type Source interface {
-	// Render returns every object or an error, never a part: what is missing
-	// from a Revision gets deleted. The error names each bad file.
+	// Render returns every object, or an error. It never returns only some, because
+	// an object that is missing from a Revision gets deleted. The error names each bad file.
 	Render(ctx context.Context, target Target) (*Revision, error)
 }
 
-// Target is what a render may know of the cluster it is for. It is zero when there is none.
+// Target describes the cluster that a render is for. It is zero when there is no cluster.
 type Target struct {
-	// Namespace is where objects that name none will go.
+	// Namespace is the default for objects that have no namespace.
 	Namespace string
-	// KubernetesVersion is such as v1.34.3.
+	// KubernetesVersion is the server's version, such as v1.34.3.
 	KubernetesVersion string
 	// APIVersions has entries such as apps/v1 and apps/v1/Deployment.
 	APIVersions []string
 }
 
-// Revision is one complete render. Its readers do not change it.
+// Revision is one complete render. Callers must not modify it.
 type Revision struct {
 	// ID is the commit, or a digest for a source that has none.
 	ID      string
 	Objects []Object
 	// Warnings say what was skipped or is deprecated.
 	Warnings []Warning
-	// Unidentified lists the encrypted files and objects whose very names could
-	// not be read. While there is one, nothing can be proved to have left the
-	// source. An object of known kind is in Objects too, under a placeholder.
+	// Unidentified lists the encrypted files and objects whose names could not
+	// be read. While the list is not empty, no object can be proved to have left the
+	// source. If such an object's kind is known, it is in Objects too, with a placeholder name.
 	Unidentified []Origin
 }
 

@@ -92,8 +92,8 @@ func (c *cluster) createNamespace(ctx context.Context, name string) error {
 	return err
 }
 
-// settle waits until nothing is written for a second, Leases aside, and returns the requests since it last did.
-func (c *cluster) settle(ctx context.Context) ([]request, error) {
+// waitUntilQuiet waits until nothing is written for a second, Leases aside, and returns the requests since it last did.
+func (c *cluster) waitUntilQuiet(ctx context.Context) ([]request, error) {
 	const leaseRenewals = 2
 	for last := -leaseRenewals - 1; ; time.Sleep(time.Second) {
 		// etcd has one revision counter for all kinds.

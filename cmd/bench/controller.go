@@ -38,7 +38,7 @@ stringData: {token: ` + webhookToken + "}\n"
 )
 
 // controllerRow measures a controller with many units in one repository, beside one with a single unit.
-// Each is started once, and the rounds are its pushes.
+// Each controller is started once, and each round is one push.
 func (b *bench) controllerRow(ctx context.Context) error {
 	one, many := "controller, 1 unit: ", fmt.Sprintf("controller, %d units: ", b.units)
 	for name, units := range map[string]int{one: 1, many: b.units} {
@@ -89,7 +89,7 @@ func (b *bench) measureController(ctx context.Context, c *cluster, name string, 
 		return err
 	}
 	startUp.seconds = time.Since(controller.started).Seconds()
-	requests, err := c.settle(ctx)
+	requests, err := c.waitUntilQuiet(ctx)
 	if err != nil {
 		return err
 	}
@@ -162,11 +162,11 @@ func (f fleet) install(ctx context.Context, binary string, units int) error {
 			return err
 		}
 	}
-	_, err = f.settle(ctx)
+	_, err = f.waitUntilQuiet(ctx)
 	return err
 }
 
-// awaitReady asks after one unit at a time, since listing them all would load the server.
+// awaitReady polls one unit at a time, since listing them all would load the server.
 func (f fleet) awaitReady(ctx context.Context, controller *program, units int) error {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Minute)
 	defer cancel()
@@ -189,7 +189,7 @@ func (f fleet) awaitReady(ctx context.Context, controller *program, units int) e
 	return nil
 }
 
-// push commits a change to one unit, and times its way from the webhook into the cluster.
+// push commits a change to one unit, and measures the time from the webhook to the write.
 func (f fleet) push(ctx context.Context, unit, version int) (sample, error) {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Minute)
 	defer cancel()
@@ -210,7 +210,7 @@ func (f fleet) push(ctx context.Context, unit, version int) (sample, error) {
 		return sample{}, fmt.Errorf("the pushed change was not written: %v", event)
 	}
 	s := sample{seconds: time.Since(started).Seconds()}
-	requests, err := f.settle(ctx)
+	requests, err := f.waitUntilQuiet(ctx)
 	s.requests, s.writes = float64(len(requests)), count(requests, request.writesObject)
 	return s, err
 }

@@ -20,7 +20,7 @@ type program struct {
 	peakMiB chan float64
 }
 
-// start runs a command with a home folder of its own, so that only its own caches help it.
+// start runs a command with a home folder of its own, so that it shares no cache with other runs.
 func start(ctx context.Context, home, kubeconfig string, command ...string) (_ *program, err error) {
 	p := &program{command: command, started: time.Now(), peakMiB: make(chan float64, 1)}
 	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
@@ -50,7 +50,7 @@ func (p *program) finish() (sample, error) {
 
 // measure times a command against a settled cluster, and records it under a name.
 func (b *bench) measure(ctx context.Context, c *cluster, name string, command ...string) error {
-	if _, err := c.settle(ctx); err != nil {
+	if _, err := c.waitUntilQuiet(ctx); err != nil {
 		return err
 	}
 	p, err := start(ctx, c.Dir, c.kubeconfig, command...)
@@ -61,7 +61,7 @@ func (b *bench) measure(ctx context.Context, c *cluster, name string, command ..
 	if err != nil {
 		return err
 	}
-	requests, err := c.settle(ctx)
+	requests, err := c.waitUntilQuiet(ctx)
 	s.requests, s.writes = float64(len(requests)), count(requests, request.writesObject)
 	b.results.add(name, s)
 	return err

@@ -13,7 +13,7 @@ type sample struct {
 	seconds, peakMiB float64
 	// cpuSeconds is the time of the program and its workers, without the control plane's.
 	cpuSeconds float64
-	// writes counts those to the unit's objects, so not dry runs, Leases or the inventory.
+	// writes counts writes to the unit's objects. Dry runs, Leases and the inventory are left out.
 	requests, writes float64
 }
 
@@ -43,7 +43,7 @@ func (r *results) sorted(name string, figure func(sample) float64) []float64 {
 	return values
 }
 
-// summary has the median of each figure on its own, but the most requests and writes: a limit on those is for every run.
+// summary returns the median of each figure. For requests and writes it returns the maximum, because their limits apply to every run.
 func (r *results) summary(name string) sample {
 	median := func(figure func(sample) float64) float64 {
 		values := r.sorted(name, figure)
@@ -58,7 +58,7 @@ func (r *results) summary(name string) sample {
 	}
 }
 
-// timeRatio returns how many times as long as b that a took.
+// timeRatio returns a's median time divided by b's.
 func (r *results) timeRatio(a, b string) float64 { return r.summary(a).seconds / r.summary(b).seconds }
 
 func (r *results) atLeast(what string, got, want float64) {
@@ -82,7 +82,7 @@ func (r *results) print(out io.Writer) error {
 	fmt.Fprintln(w, "WORK\tSECONDS\tRANGE\tREQUESTS\tWRITES\tCPU SECONDS\tPEAK MiB")
 	for _, name := range r.names {
 		m, times := r.summary(name), r.sorted(name, func(s sample) float64 { return s.seconds })
-		process := "-\t-" // for a stretch in the life of a process
+		process := "-\t-" // the sample covers only part of a process's life
 		if m.peakMiB > 0 {
 			process = fmt.Sprintf("%.2f\t%.0f", m.cpuSeconds, m.peakMiB)
 		}

@@ -16,21 +16,21 @@ func (b *bench) sync(u unit) []string {
 
 const ours = "gitopsctl sync"
 
-// contend gives gitopsctl and each of its peers a turn at one unit, each on a cluster of its own.
-func (b *bench) contend(ctx context.Context, u unit, turn func(c *cluster, name string, command []string) error) error {
+// forEachTool calls turn for gitopsctl and for each of its peers, each time on a fresh cluster.
+func (b *bench) forEachTool(ctx context.Context, u unit, turn func(c *cluster, name string, command []string) error) error {
 	kubectl, kubectlErr := programs.Path(ctx, "kubectl")
 	self, selfErr := os.Executable()
 	if err := errlist.Join(kubectlErr, selfErr); err != nil {
 		return err
 	}
-	contender := func(name string, command ...string) func() error {
+	tool := func(name string, command ...string) func() error {
 		return func() error { return b.withCluster(ctx, func(c *cluster) error { return turn(c, name, command) }) }
 	}
 	return b.alternate(
-		contender(ours, b.sync(u)...),
-		contender("Flux", self, peerCommand, "flux", u.dir),
-		contender("kubectl", kubectl, "apply", "--server-side", "-f", u.dir),
-		contender("bare", self, peerCommand, "bare", u.dir))
+		tool(ours, b.sync(u)...),
+		tool("Flux", self, peerCommand, "flux", u.dir),
+		tool("kubectl", kubectl, "apply", "--server-side", "-f", u.dir),
+		tool("bare", self, peerCommand, "bare", u.dir))
 }
 
 func (r *results) firstSyncTargets(work string) {
@@ -46,7 +46,7 @@ func (b *bench) existingRow(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	err = b.contend(ctx, u, func(c *cluster, name string, command []string) error {
+	err = b.forEachTool(ctx, u, func(c *cluster, name string, command []string) error {
 		if err := c.createNamespace(ctx, u.name+"-0"); err != nil {
 			return err
 		}
@@ -64,7 +64,7 @@ func (b *bench) syncRow(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	err = b.contend(ctx, u, func(c *cluster, name string, command []string) error {
+	err = b.forEachTool(ctx, u, func(c *cluster, name string, command []string) error {
 		if name != ours {
 			return b.firstAndUnchanged(ctx, c, name, command)
 		}
@@ -89,7 +89,7 @@ func (b *bench) syncRow(ctx context.Context) error {
 	return nil
 }
 
-// shortRuns measures what takes under a second, so several times: one hiccup would decide a ratio.
+// shortRuns measures the runs that take under a second. Each is repeated, since one delay could decide a ratio.
 func (b *bench) shortRuns(ctx context.Context, c *cluster, u unit) error {
 	const repeats = 5
 	for i := range repeats {
@@ -121,16 +121,16 @@ func (b *bench) scaleRow(ctx context.Context) error {
 		return err
 	}
 	baseName, largeName := fmt.Sprint(b.objects, " objects"), fmt.Sprint(10*b.objects, " objects")
-	const alone, crowded = "small unit, empty cluster", "small unit, big cluster"
+	const inEmptyCluster, inBigCluster = "small unit, empty cluster", "small unit, big cluster"
 	err := b.alternate(func() error {
 		return b.withCluster(ctx, func(c *cluster) error {
 			return errlist.Join(
-				c.createNamespace(ctx, systemNamespace), // in the big cluster, the large unit has paid for it
-				b.firstAndUnchanged(ctx, c, alone, b.sync(small)), b.firstAndUnchanged(ctx, c, baseName, b.sync(base)))
+				c.createNamespace(ctx, systemNamespace), // in the big cluster, the large unit's sync has already created it
+				b.firstAndUnchanged(ctx, c, inEmptyCluster, b.sync(small)), b.firstAndUnchanged(ctx, c, baseName, b.sync(base)))
 		})
 	}, func() error {
 		return b.withCluster(ctx, func(c *cluster) error {
-			return errlist.Join(b.firstAndUnchanged(ctx, c, largeName, b.sync(large)), b.firstAndUnchanged(ctx, c, crowded, b.sync(small)))
+			return errlist.Join(b.firstAndUnchanged(ctx, c, largeName, b.sync(large)), b.firstAndUnchanged(ctx, c, inBigCluster, b.sync(small)))
 		})
 	})
 	if err != nil {
@@ -141,7 +141,7 @@ func (b *bench) scaleRow(ctx context.Context) error {
 	for _, work := range []string{"first: ", "unchanged: "} {
 		r.atMost(work+"10x the objects: times as long", r.timeRatio(work+largeName, work+baseName), 12)
 		r.atMost(work+"10x the objects: times the memory", r.summary(work+largeName).peakMiB/r.summary(work+baseName).peakMiB, 12)
-		r.atMost(work+crowded+": extra requests", r.summary(work+crowded).requests-r.summary(work+alone).requests, 0)
+		r.atMost(work+inBigCluster+": extra requests", r.summary(work+inBigCluster).requests-r.summary(work+inEmptyCluster).requests, 0)
 	}
 	return nil
 }

@@ -69,7 +69,7 @@ func checkApproval(sync *api.GitSync, spec api.ApprovalSpec, validFor time.Durat
 	case pending == nil:
 		return fmt.Errorf("%s has no plan that is held or waiting; see 'gitopsctl status %[1]s'", sync.Unit())
 	case spec.Plan == "":
-		// Without the id, a plan that has changed since it was read would be approved unseen.
+		// Without the id, the user could approve a plan that has changed since they read it.
 		return fmt.Errorf("nothing was approved: give the plan's id, so that no other plan is released.\n"+
 			"Plan %s is %s: %s\nRead it with 'gitopsctl status %s'. To approve it, run:\n  %s",
 			report.Printable(pending.ID), pending.Verdict, report.Printable(report.Headline(pending)), sync.Unit(), approveAdvice(sync))

@@ -60,7 +60,7 @@ func (f *clusterFlags) namespace() string {
 	if f.overrides.Context.Namespace != "" {
 		return f.overrides.Context.Namespace
 	}
-	// A kubeconfig that cannot be read is restConfig's to report.
+	// restConfig reports a kubeconfig that cannot be read.
 	if namespace, _, err := f.loader().Namespace(); err == nil {
 		return namespace
 	}

@@ -14,7 +14,7 @@ var completionExamples = map[string]string{
 	"powershell": "  gitopsctl completion powershell | Out-String | Invoke-Expression",
 }
 
-// addCompletion adds the completion command. Call it once root has all the others.
+// addCompletion adds the completion command. Call it after all other commands have been added.
 func addCompletion(root *cobra.Command) {
 	root.InitDefaultCompletionCmd()
 	eachCommand(root, func(cmd *cobra.Command) {
@@ -39,6 +39,6 @@ func eachCommand(cmd *cobra.Command, visit func(*cobra.Command)) {
 func completeContexts(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
 	var cluster clusterFlags
 	cluster.kubeconfig, _ = cmd.Flags().GetString("kubeconfig")
-	config, _ := cluster.loader().RawConfig() // one that cannot be read offers nothing
+	config, _ := cluster.loader().RawConfig() // an unreadable kubeconfig gives no completions
 	return slices.Sorted(maps.Keys(config.Contexts)), cobra.ShellCompDirectiveNoFileComp
 }

@@ -127,8 +127,8 @@ func (f *clusterFlags) gitSyncClient() (client.Client, error) {
 	return controller.NewClient(config)
 }
 
-// gitSyncName reads [NAMESPACE/]NAME. As with kubectl, -n gives the namespace
-// too; the context's does not, since a unit's default is gitops-system.
+// gitSyncName reads [NAMESPACE/]NAME. The namespace may also come from -n. The
+// context's namespace is not used, because a unit's default is gitops-system.
 func (f *clusterFlags) gitSyncName(text string) (plan.Unit, error) {
 	namespace := f.overrides.Context.Namespace
 	unit, err := parseUnit(text)

@@ -30,7 +30,7 @@ type createFlags struct {
 	from    string
 	export  bool
 
-	// specFlags are the ones below, which --from has no use for.
+	// specFlags set the fields below. They cannot be combined with --from.
 	specFlags                       *pflag.FlagSet
 	spec                            api.GitSyncSpec
 	secret, decryption, verify      string
@@ -169,7 +169,7 @@ func keysIn(secret string) *api.Keys {
 	return &api.Keys{SecretRef: api.SecretRef{Name: secret}}
 }
 
-// checkSpec finds the commonest mistakes with no cluster. The CRD finds the rest.
+// checkSpec finds the most common mistakes without a cluster. The CRD finds the rest.
 func checkSpec(spec *api.GitSyncSpec) error {
 	url := spec.Source.URL
 	_, hasCredentials := api.WithoutCredentials(url)
@@ -188,28 +188,28 @@ func checkSpec(spec *api.GitSyncSpec) error {
 	return nil
 }
 
-// createGitSyncs creates none unless the server would take them all.
+// createGitSyncs creates the GitSyncs only if all of them pass a dry run.
 func (a *app) createGitSyncs(ctx context.Context, cluster *clusterFlags, syncs []*api.GitSync) error {
 	c, err := cluster.gitSyncClient()
 	if err != nil {
 		return err
 	}
-	var faults []error
+	var errs []error
 	for _, sync := range syncs {
 		switch err := c.Create(ctx, sync.DeepCopy(), client.DryRunAll); {
 		case apierrors.IsAlreadyExists(err):
-			faults = append(faults, fmt.Errorf("GitSync %s already exists; to change it, pipe --export to 'kubectl apply -f -'", sync.Unit()))
+			errs = append(errs, fmt.Errorf("GitSync %s already exists; to change it, pipe --export to 'kubectl apply -f -'", sync.Unit()))
 		case apierrors.IsInvalid(err):
-			faults = append(faults, err)
+			errs = append(errs, err)
 		case err != nil:
 			return explainNotInstalled(err)
 		}
 	}
-	if len(faults) > 0 {
-		return errlist.Join(faults...)
+	if len(errs) > 0 {
+		return errlist.Join(errs...)
 	}
 	for _, sync := range syncs {
-		// As kubectl's, the fields can later be taken over by a sync.
+		// A later sync may take over fields from kubectl's field manager, so use that name.
 		if err := c.Create(ctx, sync, client.FieldOwner("kubectl-create")); err != nil {
 			return err
 		}

@@ -6,7 +6,7 @@ import (
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 )
 
-// exitCode, returned as a command's error, ends the run with nothing more printed.
+// exitCode is an error that sets the exit code, and prints no message.
 type exitCode int
 
 const (

@@ -101,7 +101,7 @@ func (a *app) health(ctx context.Context, f *healthFlags, names []string) error 
 	return err
 }
 
-// healthWatcher prints each change. The timeout runs from the first, so that even a short one leaves a result.
+// healthWatcher prints each change. The timeout starts at the first change, so even a short timeout gives a result.
 func (a *app) healthWatcher(f *healthFlags, stop func()) func(plan.ObjectHealth) {
 	w := a.stdout
 	if f.output == "json" {

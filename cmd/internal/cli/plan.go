@@ -25,7 +25,7 @@ type planFlags struct {
 	assumeRevoked    bool
 	detailedExitCode bool
 
-	// baseNotes say what newRequest took base to mean.
+	// baseNotes explain which commit --base was resolved to. newRequest sets them.
 	baseNotes []string
 }
 
@@ -54,7 +54,7 @@ func (a *app) planCommand() *cobra.Command {
 			if len(args) > 0 {
 				location = args[0]
 			}
-			return a.review(cmd.Context(), &f, location)
+			return a.planAndReport(cmd.Context(), &f, location)
 		},
 	}
 	flags := cmd.Flags()
@@ -75,7 +75,7 @@ func (f *planFlags) check(cmd *cobra.Command) error {
 	if !slices.Contains(report.Formats, f.output) {
 		return fmt.Errorf("unknown output format %q: use one of %s", f.output, strings.Join(report.Formats, ", "))
 	}
-	// In CI an empty value is an unset variable, and going on would review the wrong thing.
+	// In CI, an empty value usually comes from an unset variable. Ignoring it would plan the wrong thing.
 	for _, name := range []string{"base", "snapshot", "targets"} {
 		if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
 			return fmt.Errorf("--%s is empty; give it a value, or leave it out", name)
@@ -89,8 +89,8 @@ func (f *planFlags) check(cmd *cobra.Command) error {
 	return nil
 }
 
-// review plans one cluster or several, and reports on them.
-func (a *app) review(ctx context.Context, f *planFlags, location string) error {
+// planAndReport plans one cluster or several, and reports on them.
+func (a *app) planAndReport(ctx context.Context, f *planFlags, location string) error {
 	stopWorker, err := f.request.source.startWorker()
 	if err != nil {
 		return err

@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// defaultPolicyFolder is where policy init writes and policy test looks. It is conftest's too.
+// defaultPolicyFolder is where policy init writes and policy test looks. conftest has the same default.
 const defaultPolicyFolder = "policy"
 
 func (a *app) policyCommand() *cobra.Command {

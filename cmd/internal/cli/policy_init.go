@@ -21,8 +21,8 @@ var (
 	scaffoldTest string
 
 	gateName = regexp.MustCompile(`^[a-z][a-z0-9_]*$`)
-	// takenInRego cannot be imported by name.
-	takenInRego = strings.Fields("as contains data default else every false if import in input not null package set some true with")
+	// reservedInRego lists the names that Rego does not allow for an import.
+	reservedInRego = strings.Fields("as contains data default else every false if import in input not null package set some true with")
 )
 
 const nextSteps = `Wrote %s and %s. Next:
@@ -55,7 +55,7 @@ func (a *app) policyInitCommand() *cobra.Command {
 }
 
 func (a *app) scaffoldPolicy(folder, name string) error {
-	if !gateName.MatchString(name) || strings.HasSuffix(name, "_test") || slices.Contains(takenInRego, name) {
+	if !gateName.MatchString(name) || strings.HasSuffix(name, "_test") || slices.Contains(reservedInRego, name) {
 		return fmt.Errorf("%q cannot name a gate: use lower-case letters, digits and _, as in change_freeze, with no Rego keyword and no _test at the end", name)
 	}
 	gate, test := filepath.Join(folder, name+".rego"), filepath.Join(folder, name+"_test.rego")

@@ -58,7 +58,7 @@ func (a *app) policyInputCommand() *cobra.Command {
 	return cmd
 }
 
-// nodeReadingGate has the engine list the nodes, which the policy yet to be written may want.
+// nodeReadingGate makes the engine list the nodes. The user may be about to write a policy that reads them.
 type nodeReadingGate struct{ engine.Gate }
 
 func (nodeReadingGate) ReadsNodes() bool { return true }

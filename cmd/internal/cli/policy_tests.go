@@ -34,7 +34,7 @@ func (a *app) policyTestCommand() *cobra.Command {
 				return err
 			}
 			if f.policy.policies = append(f.policy.policies, args...); len(f.policy.policies) == 0 {
-				f.policy.policies = []string{policyFolderHere()}
+				f.policy.policies = []string{defaultTestFolder()}
 			}
 			tests, err := policies.Test(cmd.Context(), f.policy.loadOptions(), f.match)
 			if err != nil {
@@ -45,7 +45,7 @@ func (a *app) policyTestCommand() *cobra.Command {
 			} else {
 				_, err = io.WriteString(a.stdout, report.Printable(f.text(tests)))
 			}
-			return errlist.Join(err, f.judge(tests))
+			return errlist.Join(err, f.checkResults(tests))
 		},
 	}
 	flags := cmd.Flags()
@@ -58,7 +58,7 @@ func (a *app) policyTestCommand() *cobra.Command {
 	return cmd
 }
 
-func policyFolderHere() string {
+func defaultTestFolder() string {
 	if _, err := os.Stat(defaultPolicyFolder); err == nil {
 		return defaultPolicyFolder
 	}
@@ -73,7 +73,7 @@ func countOutcomes(tests *policies.TestReport) map[policies.TestOutcome]int {
 	return counts
 }
 
-func (f *policyTestFlags) judge(tests *policies.TestReport) error {
+func (f *policyTestFlags) checkResults(tests *policies.TestReport) error {
 	switch counts := countOutcomes(tests); {
 	case counts[policies.TestFailed] > 0:
 		return exitError

@@ -15,7 +15,7 @@ import (
 	"github.com/gitopsctl/gitopsctl/cmd/internal/report"
 )
 
-// app is what every command shares.
+// app holds the streams and flags that every command shares.
 type app struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
@@ -24,7 +24,7 @@ type app struct {
 
 // Run runs one command line and returns its exit code.
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	// client-go logs what it also returns as an error, and unmasked.
+	// client-go's log repeats the errors that it returns, with secret values unmasked.
 	klog.SetLogger(logr.Discard())
 
 	a := &app{stdin: stdin, stdout: stdout, stderr: stderr}

@@ -8,8 +8,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// suspendManager is not one that a sync takes fields from, so a suspension
-// outlasts the next sync of a GitSync that is itself kept in git.
+// suspendManager is a field manager that a sync never takes fields from. A GitSync
+// that is itself kept in git therefore stays suspended after its next sync.
 const suspendManager = "gitopsctl-suspend"
 
 func (a *app) suspendCommand() *cobra.Command {

@@ -21,7 +21,7 @@ func (f *targetFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&f.snapshot, "snapshot", "", "use a `FILE` from gitopsctl snapshot or kubectl get -o json|yaml, not a cluster; - is standard input")
 }
 
-// engine fails with errNoCluster if there is neither.
+// engine fails with errNoCluster if there is no snapshot and no kubeconfig.
 func (f *targetFlags) engine(a *app, options engine.Options) (*engine.Engine, error) {
 	if f.snapshot == "" {
 		e, err := f.clusterFlags.engine(options)

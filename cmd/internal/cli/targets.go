@@ -15,7 +15,7 @@ import (
 )
 
 // planTargets plans each cluster of the targets file, one at a time so that only
-// one snapshot is in memory. One that fails does not hide the others. Paths are
+// one snapshot is in memory. A target that fails does not stop the rest. Paths are
 // within source if there is one, and otherwise beside the file.
 func (a *app) planTargets(ctx context.Context, f *planFlags, source string, options engine.Options) ([]report.Target, error) {
 	file, err := a.openInput(f.targets)
@@ -73,7 +73,7 @@ func (a *app) planTarget(ctx context.Context, f *planFlags, location string, opt
 		namespace = f.target.namespace()
 		e, err = f.target.engine(a, options)
 	} else {
-		// Never the current context, which would be another target's cluster.
+		// Do not use the current context, which may be another target's cluster.
 		namespace = f.target.overrides.Context.Namespace
 		e, err = engine.Offline(nil, options)
 	}

@@ -56,7 +56,7 @@ func readTargets(input io.Reader) ([]planTarget, error) {
 			return nil, err
 		}
 		if slices.ContainsFunc(targets, func(earlier planTarget) bool { return earlier.name == target.name }) {
-			return nil, faultAt(item, "there is already a target named %q", target.name)
+			return nil, errorAt(item, "there is already a target named %q", target.name)
 		}
 		targets = append(targets, target)
 	}
@@ -67,7 +67,7 @@ func targetList(root *yaml.Node) (*yaml.Node, error) {
 	list := root
 	if root.Kind == yaml.MappingNode {
 		if version := decode.Field(root, "formatVersion"); version != nil && version.Value != targetsFormat {
-			return nil, faultAt(version, "this gitopsctl reads formatVersion %s, not %s", targetsFormat, version.Value)
+			return nil, errorAt(version, "this gitopsctl reads formatVersion %s, not %s", targetsFormat, version.Value)
 		}
 		fields, err := knownFields(root, "formatVersion", "targets")
 		if err != nil {
@@ -76,7 +76,7 @@ func targetList(root *yaml.Node) (*yaml.Node, error) {
 		list = cmp.Or(fields["targets"], root)
 	}
 	if list.Kind != yaml.SequenceNode || len(list.Content) == 0 {
-		return nil, faultAt(list, "expected a list of targets, each with a name, a path, and a snapshot or a context")
+		return nil, errorAt(list, "expected a list of targets, each with a name, a path, and a snapshot or a context")
 	}
 	return list, nil
 }
@@ -93,17 +93,17 @@ func parseTarget(item *yaml.Node) (planTarget, error) {
 	}
 	for _, key := range keys {
 		if value := fields[key]; value != nil && (value.Decode(into[key]) != nil || *into[key] == "") {
-			return t, faultAt(value, "%s must be text, and not empty", key)
+			return t, errorAt(value, "%s must be text, and not empty", key)
 		}
 	}
 	if t.name == "" || t.path == "" {
-		return t, faultAt(item, "a target needs a name and a path")
+		return t, errorAt(item, "a target needs a name and a path")
 	}
 	if t.snapshot != "" && t.context != "" {
-		return t, faultAt(item, "target %q has both a snapshot and a context; keep one", t.name)
+		return t, errorAt(item, "target %q has both a snapshot and a context; keep one", t.name)
 	}
 	if _, err := parseUnit(t.unit); err != nil {
-		return t, faultAt(fields["unit"], "%v", err)
+		return t, errorAt(fields["unit"], "%v", err)
 	}
 	return t, nil
 }
@@ -113,19 +113,19 @@ func parseTarget(item *yaml.Node) (planTarget, error) {
 func knownFields(node *yaml.Node, known ...string) (map[string]*yaml.Node, error) {
 	var values map[string]yaml.Node
 	if node.Decode(&values) != nil {
-		return nil, faultAt(node, "expected a map that gives each key once; the keys are %s", strings.Join(known, ", "))
+		return nil, errorAt(node, "expected a map that gives each key once; the keys are %s", strings.Join(known, ", "))
 	}
 	fields := map[string]*yaml.Node{}
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		value := values[key]
 		if !slices.Contains(known, key) {
-			return nil, faultAt(&value, "unknown key %q; the keys are %s", key, strings.Join(known, ", "))
+			return nil, errorAt(&value, "unknown key %q; the keys are %s", key, strings.Join(known, ", "))
 		}
 		fields[key] = &value
 	}
 	return fields, nil
 }
 
-func faultAt(node *yaml.Node, format string, args ...any) error {
+func errorAt(node *yaml.Node, format string, args ...any) error {
 	return &decode.Error{Line: node.Line, Message: fmt.Sprintf(format, args...)}
 }

@@ -24,7 +24,7 @@ func (a *app) versionCommand() *cobra.Command {
 	}
 }
 
-// buildVersion falls back on what go install or go build recorded.
+// buildVersion returns the release's version, or else the version that the Go tool recorded.
 func buildVersion() string {
 	recorded := ""
 	if info, ok := debug.ReadBuildInfo(); ok {

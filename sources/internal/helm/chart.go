@@ -27,7 +27,7 @@ const (
 	ChartFile = "Chart.yaml"
 	// maxChartSize is the unpacked size of a chart with all its dependencies.
 	maxChartSize = 100 << 20
-	// maxNesting bounds charts within charts, which a cycle would nest for ever.
+	// maxNesting bounds charts within charts, so that a cycle of dependencies ends.
 	maxNesting = 20
 )
 
@@ -35,7 +35,7 @@ var (
 	errTooLarge = fmt.Errorf("the chart is larger than the limit of %d MiB", maxChartSize>>20)
 	errTooDeep  = fmt.Errorf("charts nest deeper than the limit of %d; look for a cycle of dependencies", maxNesting)
 
-	// The patterns take a file of the chart or of any subchart.
+	// The patterns match a file of the chart or of any subchart.
 	packedSubchart = regexp.MustCompile(`^(charts/[^/]+/)*charts/[^/_.][^/]*\.tgz$`)
 	settingsFile   = regexp.MustCompile(`^(charts/[^/]+/)*(Chart\.(yaml|lock)|requirements\.(yaml|lock)|values\.yaml|values\.schema\.json)$`)
 	manifestFile   = regexp.MustCompile(`^(charts/[^/]+/)*(templates|crds)/`)
@@ -46,7 +46,7 @@ type Chart struct {
 	// Name and Version are as in Chart.yaml.
 	Name, Version string
 
-	// location is what users know the chart as.
+	// location is the chart's name in messages.
 	location string
 	files    []file
 	size     int
@@ -62,7 +62,7 @@ type file struct {
 // Defaults are the chart's own values.
 func (c *Chart) Defaults() map[string]any { return c.defaults }
 
-// File returns one of the chart's files, and what users know it as.
+// File returns one of the chart's files, and its name in messages.
 func (c *Chart) File(name string) (shownAs string, data []byte, err error) {
 	at := slices.IndexFunc(c.files, func(f file) bool { return f.name == path.Clean(name) })
 	if at < 0 {
@@ -117,7 +117,7 @@ func (c *Chart) readMetadata() error {
 	return nil
 }
 
-// load gives Helm a chart of its own, since rendering changes it.
+// load returns a new copy of the chart in Helm's types, because rendering modifies the chart.
 func (c *Chart) load() (*chart.Chart, error) {
 	files := make([]*archive.BufferedFile, len(c.files))
 	for i, f := range c.files {
@@ -186,15 +186,15 @@ func (r *Renderer) addDirectory(ctx context.Context, c *Chart, dir tree.Path, de
 		return err
 	}
 	for _, wanted := range loaded.Metadata.Dependencies {
-		if len(versionsHeld(loaded, wanted)) > 0 {
+		if len(vendoredVersions(loaded, wanted)) > 0 {
 			continue
 		}
 		dependency, err := r.dependency(ctx, dir, wanted, lockedVersion(loaded.Lock, wanted), depth)
-		if err == nil && (dependency.Name != wanted.Name || !admits(wanted, dependency.Version)) {
+		if err == nil && (dependency.Name != wanted.Name || !satisfies(wanted, dependency.Version)) {
 			err = fmt.Errorf("the chart there is %s %s, not version %s", dependency.Name, dependency.Version, wanted.Version)
 		}
 		if err == nil {
-			err = c.adopt(dependency)
+			err = c.addSubchart(dependency)
 		}
 		if err != nil {
 			return fmt.Errorf("%s: dependency %s: %w", c.location, wanted.Name, err)
@@ -203,17 +203,17 @@ func (r *Renderer) addDirectory(ctx context.Context, c *Chart, dir tree.Path, de
 	return nil
 }
 
-// versionsHeld returns the versions of a dependency that are in charts/. Helm takes any of them.
-func versionsHeld(parent *chart.Chart, wanted *chart.Dependency) (versions []string) {
-	for _, held := range parent.Dependencies() {
-		if held.Name() == wanted.Name {
-			versions = append(versions, held.Metadata.Version)
+// vendoredVersions returns the versions of a dependency that are in charts/. Helm takes any of them.
+func vendoredVersions(parent *chart.Chart, wanted *chart.Dependency) (versions []string) {
+	for _, vendored := range parent.Dependencies() {
+		if vendored.Name() == wanted.Name {
+			versions = append(versions, vendored.Metadata.Version)
 		}
 	}
 	return versions
 }
 
-func admits(wanted *chart.Dependency, version string) bool {
+func satisfies(wanted *chart.Dependency, version string) bool {
 	return wanted.Version == "" || chartutil.IsCompatibleRange(wanted.Version, version)
 }
 
@@ -242,8 +242,8 @@ func (r *Renderer) dependency(ctx context.Context, dir tree.Path, wanted *chart.
 	return r.Puller.Pull(ctx, wanted.Repository, wanted.Name, version)
 }
 
-// adopt makes a chart a subchart, once however many aliases it has.
-func (c *Chart) adopt(dependency *Chart) error {
+// addSubchart makes a chart a subchart, once however many aliases it has.
+func (c *Chart) addSubchart(dependency *Chart) error {
 	prefix := "charts/" + dependency.Name + "@" + dependency.Version + "/"
 	if _, _, err := c.File(prefix + ChartFile); err == nil {
 		return nil
@@ -276,13 +276,13 @@ func ignoreRules(dir tree.Path) (*ignore.Rules, error) {
 	return rules, nil
 }
 
-// kind is all that Helm's ignore rules ask about a file.
-type kind struct {
+// fileInfo implements IsDir, the only method that Helm's ignore rules call.
+type fileInfo struct {
 	fs.FileInfo
 	isDir bool
 }
 
-func (k kind) IsDir() bool { return k.isDir }
+func (i fileInfo) IsDir() bool { return i.isDir }
 
 func (c *Chart) walk(dir tree.Path, prefix string, rules *ignore.Rules, open []tree.Path) error {
 	if slices.Contains(open, dir) {
@@ -296,7 +296,7 @@ func (c *Chart) walk(dir tree.Path, prefix string, rules *ignore.Rules, open []t
 		return err
 	}
 	for _, entry := range entries {
-		if rules.Ignore(prefix+entry.Name, kind{isDir: entry.IsDir()}) {
+		if rules.Ignore(prefix+entry.Name, fileInfo{isDir: entry.IsDir()}) {
 			continue
 		}
 		target, err := entry.Path()

@@ -33,12 +33,12 @@ func (o *output) objects(reader *manifest.Reader, dialect decode.Dialect, second
 	return objects
 }
 
-// objects reads what the template f gave.
+// objects decodes the output of the template f.
 func (f file) objects(reader *manifest.Reader, dialect decode.Dialect, rendered string) []manifest.Object {
 	var documents []decode.Document
 	before := 0
 	for _, text := range separator.Split(rendered, -1) {
-		// Helm ends each document with a line break, which a block of text at its end keeps.
+		// Helm ends each document with a line break. That matters if the last value is a block scalar.
 		read, err := reader.Decode([]byte(text+"\n"), dialect)
 		if fault, ok := errors.AsType[*decode.Error](err); ok {
 			err = fmt.Errorf("line %d of the template's output: %s", before+fault.Line, fault.Message)
@@ -69,7 +69,7 @@ func (f file) lineOf(kind string) int {
 
 var templateName = regexp.MustCompile(`[^\s():"]+/templates/[^\s():"]+`)
 
-// explain gives the templates in one of Helm's errors their names in the source.
+// explain replaces the template names in an error from Helm with their paths in the source.
 func (o *output) explain(err error, c *Chart) error {
 	if !templateName.MatchString(err.Error()) {
 		return fmt.Errorf("%s: %w", c.location, err)

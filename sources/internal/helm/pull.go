@@ -57,7 +57,7 @@ func (p *Puller) Pull(ctx context.Context, repository, name, version string) (*C
 		return pulled, nil
 	}
 	c := &Chart{location: web.Shown(repository) + "/" + name}
-	packed, err := p.cached(ctx, repository, name, version)
+	packed, err := p.packedChart(ctx, repository, name, version)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", c.location, err)
 	}
@@ -71,9 +71,9 @@ func (p *Puller) Pull(ctx context.Context, repository, name, version string) (*C
 	return c, nil
 }
 
-// cached asks nothing for an exact version that it has. Only the credentials
-// that fetched a chart find it in the cache.
-func (p *Puller) cached(ctx context.Context, repository, name, version string) ([]byte, error) {
+// packedChart returns a chart's archive. An exact version that is cached needs no
+// request. The cache key includes the credentials, so one user cannot read another's charts.
+func (p *Puller) packedChart(ctx context.Context, repository, name, version string) ([]byte, error) {
 	find := p.findInIndex
 	switch scheme, _, _ := strings.Cut(repository, "://"); scheme {
 	case "oci":
@@ -86,29 +86,29 @@ func (p *Puller) cached(ctx context.Context, repository, name, version string) (
 		key := sha256.Sum256(fmt.Appendf(nil, "%q", []string{repository, name, version, p.Web.Identity}))
 		return filepath.Join(p.CacheDir, "charts", "v1", hex.EncodeToString(key[:])+".tgz")
 	}
-	held := func(version string) ([]byte, bool) {
+	readCache := func(version string) ([]byte, bool) {
 		packed, err := os.ReadFile(file(version))
-		return packed, err == nil && p.CacheDir != "" && isWhole(packed)
+		return packed, err == nil && p.CacheDir != "" && isIntact(packed)
 	}
-	if packed, ok := held(version); ok {
+	if packed, ok := readCache(version); ok {
 		return packed, nil
 	}
 	found, err := find(ctx, repository, name, version)
 	if err != nil {
 		return nil, err
 	}
-	if packed, ok := held(found.version); ok {
+	if packed, ok := readCache(found.version); ok {
 		return packed, nil
 	}
 	packed, err := found.download()
-	if err == nil && p.CacheDir != "" && isWhole(packed) {
+	if err == nil && p.CacheDir != "" && isIntact(packed) {
 		_ = store(file(found.version), packed) // a cache that cannot be written only costs time
 	}
 	return packed, err
 }
 
-// isWhole checks an archive against gzip's own checksum.
-func isWhole(packed []byte) bool {
+// isIntact checks an archive against gzip's own checksum.
+func isIntact(packed []byte) bool {
 	unpacked, err := gzip.NewReader(bytes.NewReader(packed))
 	if err != nil {
 		return false
@@ -117,8 +117,8 @@ func isWhole(packed []byte) bool {
 	return errors.Is(err, io.EOF)
 }
 
-// published is one version of a chart, found and not yet fetched.
-type published struct {
+// chartVersion is a version of a chart that has been found, and not yet downloaded.
+type chartVersion struct {
 	version  string
 	download func() ([]byte, error)
 }
@@ -139,8 +139,8 @@ func store(file string, data []byte) error {
 	return os.Rename(temporary.Name(), file)
 }
 
-// choose returns the position of the version that is wanted, or else of the highest in its range.
-func choose(versions []string, wanted string) (int, error) {
+// chooseVersion returns the position of the version that is wanted, or else of the highest in its range.
+func chooseVersion(versions []string, wanted string) (int, error) {
 	if at := slices.Index(versions, wanted); at >= 0 && wanted != "" {
 		return at, nil
 	}
@@ -188,21 +188,21 @@ func (p *Puller) index(ctx context.Context, repository string) (*index, error) {
 	return listed, nil
 }
 
-func (p *Puller) findInIndex(ctx context.Context, repository, name, version string) (published, error) {
+func (p *Puller) findInIndex(ctx context.Context, repository, name, version string) (chartVersion, error) {
 	listed, err := p.index(ctx, repository)
 	if err != nil {
-		return published{}, err
+		return chartVersion{}, err
 	}
 	var versions []string
 	for _, entry := range listed.Entries[name] {
 		versions = append(versions, entry.Version)
 	}
 	if len(versions) == 0 {
-		return published{}, errors.New("the repository has no such chart")
+		return chartVersion{}, errors.New("the repository has no such chart")
 	}
-	at, err := choose(versions, version)
+	at, err := chooseVersion(versions, version)
 	if err != nil {
-		return published{}, err
+		return chartVersion{}, err
 	}
 	entry := listed.Entries[name][at]
 	location, err := url.Parse(repository + "/")
@@ -210,13 +210,13 @@ func (p *Puller) findInIndex(ctx context.Context, repository, name, version stri
 		location, err = location.Parse(entry.URLs[0])
 	}
 	if err != nil || len(entry.URLs) == 0 {
-		return published{}, errors.New("the index gives no valid URL for the chart")
+		return chartVersion{}, errors.New("the index gives no valid URL for the chart")
 	}
 	if location.Scheme == "oci" {
 		reference, _, _ := strings.Cut(strings.TrimPrefix(location.Path, "/"), ":")
 		return p.findInRegistry(ctx, "oci://"+location.Host, reference, entry.Version)
 	}
-	return published{version: entry.Version, download: func() ([]byte, error) {
+	return chartVersion{version: entry.Version, download: func() ([]byte, error) {
 		packed, err := p.Web.Get(ctx, location.String(), maxChartSize)
 		if sum := sha256.Sum256(packed); err == nil && entry.Digest != "" && strings.TrimPrefix(entry.Digest, "sha256:") != hex.EncodeToString(sum[:]) {
 			return nil, fmt.Errorf("version %s does not have the digest that the index gives for it", entry.Version)

@@ -30,14 +30,14 @@ const (
 
 var chartLayerTypes = []string{"application/vnd.cncf.helm.chart.content.v1.tar+gzip", "application/tar+gzip"}
 
-// findInRegistry goes round Helm's client, which always reads the user's logins and runs their helpers.
-func (p *Puller) findInRegistry(ctx context.Context, registry, name, version string) (published, error) {
+// findInRegistry does not use Helm's client, which always reads the user's logins and runs their helpers.
+func (p *Puller) findInRegistry(ctx context.Context, registry, name, version string) (chartVersion, error) {
 	repository, err := remote.NewRepository(strings.TrimPrefix(registry, "oci://") + "/" + name)
 	if err != nil || repository.Reference.Reference != "" {
-		return published{}, errors.New("the URL must be oci://HOST/PATH, with the version given on its own")
+		return chartVersion{}, errors.New("the URL must be oci://HOST/PATH, with the version given on its own")
 	}
 	repository.Client = &auth.Client{Client: p.Web.HTTP, Cache: auth.NewCache(), Credential: p.login}
-	// request tries plain HTTP on this machine alone, where development registries speak it.
+	// request retries over plain HTTP, but only on loopback, where development registries use it.
 	request := func(send func() error) error {
 		err := send()
 		if errors.Is(err, http.ErrSchemeMismatch) && isLoopback(repository.Reference.Registry) {
@@ -49,10 +49,10 @@ func (p *Puller) findInRegistry(ctx context.Context, registry, name, version str
 	_, notExact := semver.StrictNewVersion(strings.TrimPrefix(version, "v"))
 	if notExact != nil && !strings.HasPrefix(version, "sha256:") {
 		if err := request(func() (err error) { version, err = chooseTag(ctx, repository, version); return err }); err != nil {
-			return published{}, err
+			return chartVersion{}, err
 		}
 	}
-	return published{version: version, download: func() (packed []byte, err error) {
+	return chartVersion{version: version, download: func() (packed []byte, err error) {
 		// A tag cannot hold a plus sign.
 		err = request(func() error {
 			packed, err = pullLayer(ctx, repository, strings.ReplaceAll(version, "+", "_"))
@@ -84,7 +84,7 @@ func chooseTag(ctx context.Context, repository *remote.Repository, wanted string
 	if err != nil {
 		return wanted, err
 	}
-	at, err := choose(versions, wanted)
+	at, err := chooseVersion(versions, wanted)
 	if err != nil {
 		return wanted, err
 	}
@@ -119,7 +119,7 @@ func pullLayer(ctx context.Context, repository *remote.Repository, reference str
 	return content.FetchAll(ctx, repository, listed.Layers[at])
 }
 
-// login falls back on what helm registry login and docker login wrote to their files.
+// login returns the source's credentials for a host, or else a login stored by helm registry login or docker login.
 func (p *Puller) login(ctx context.Context, host string) (auth.Credential, error) {
 	if p.Web.Username+p.Web.Password != "" {
 		given := auth.StaticCredential(p.Web.Host, auth.Credential{Username: p.Web.Username, Password: p.Web.Password})

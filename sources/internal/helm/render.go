@@ -29,31 +29,31 @@ import (
 // Renderer renders the charts of all the passes over one source.
 type Renderer struct {
 	Puller *Puller
-	// Cluster has what a Release leaves empty: Namespace, KubernetesVersion and APIVersions.
+	// Cluster has the defaults for a Release's Namespace, KubernetesVersion and APIVersions.
 	Cluster Release
 
 	// Volatile is set once a chart has given two outputs for one input.
 	Volatile bool
-	// Reroll has Render return the second of them.
-	Reroll bool
+	// UseSecondOutput makes Render return the second of those outputs.
+	UseSecondOutput bool
 
 	charts map[tree.Path]*Chart
 	// outputs keep a chart's random values the same from pass to pass.
-	outputs map[rendering]*output
+	outputs map[outputKey]*output
 }
 
-// Release is what a chart is rendered for.
+// Release holds the settings for one render of a chart.
 type Release struct {
 	Name, Namespace   string
 	Values            map[string]any
 	SkipCRDs          bool
 	KubernetesVersion string
 	APIVersions       []string
-	// ForKustomize has the output read by Kustomize's rules for YAML.
+	// ForKustomize makes Render decode the output with Kustomize's rules for YAML.
 	ForKustomize bool
 }
 
-type rendering struct {
+type outputKey struct {
 	chart   *Chart
 	release string
 }
@@ -74,14 +74,14 @@ func (r *Renderer) Render(ctx context.Context, reader *manifest.Reader, c *Chart
 	if reader.Fail(err) {
 		return nil
 	}
-	key := rendering{c, string(encoded)}
+	key := outputKey{c, string(encoded)}
 	if r.outputs[key] == nil {
 		out, err := r.execute(ctx, reader, c, release)
 		if reader.Fail(err) {
 			return nil
 		}
 		if r.outputs == nil {
-			r.outputs = map[rendering]*output{}
+			r.outputs = map[outputKey]*output{}
 		}
 		r.outputs[key] = out
 		r.Volatile = r.Volatile || !maps.Equal(out.first, out.second)
@@ -90,14 +90,14 @@ func (r *Renderer) Render(ctx context.Context, reader *manifest.Reader, c *Chart
 	if release.ForKustomize {
 		dialect = decode.Kustomize
 	}
-	return r.outputs[key].objects(reader, dialect, r.Reroll)
+	return r.outputs[key].objects(reader, dialect, r.UseSecondOutput)
 }
 
-// unsteady matches the template functions that give a new result each time.
-var unsteady = regexp.MustCompile(`\b(rand[A-Z]\w*|gen[A-Z]\w*|uuidv4|now|ago|htpasswd|bcrypt|encryptAES|shuffle)\b`)
+// volatileFunctions matches the template functions that give a new result each time.
+var volatileFunctions = regexp.MustCompile(`\b(rand[A-Z]\w*|gen[A-Z]\w*|uuidv4|now|ago|htpasswd|bcrypt|encryptAES|shuffle)\b`)
 
-// later differs from now in every unit that a template might print.
-const later = (366+32)*24*time.Hour + time.Hour + time.Minute + time.Second
+// clockShift changes every part of a time that a template might print, from the year to the second.
+const clockShift = (366+32)*24*time.Hour + time.Hour + time.Minute + time.Second
 
 func (r *Renderer) execute(ctx context.Context, reader *manifest.Reader, c *Chart, release Release) (*output, error) {
 	out := &output{templates: map[string]file{}}
@@ -107,7 +107,7 @@ func (r *Renderer) execute(ctx context.Context, reader *manifest.Reader, c *Char
 			return nil, fmt.Errorf("%s: %w", c.location, reader.Scrubber().Error(err))
 		}
 		out.crds = nil
-		out.gather(c.byContent(), loaded, loaded.Name(), release.SkipCRDs)
+		out.collectFiles(c.byContent(), loaded, loaded.Name(), release.SkipCRDs)
 		rendered, err := executeTemplates(ctx, loaded, values, shift)
 		if err != nil {
 			return nil, out.explain(reader.Scrubber().Error(err), c)
@@ -120,8 +120,8 @@ func (r *Renderer) execute(ctx context.Context, reader *manifest.Reader, c *Char
 		return nil, err
 	}
 	out.second = out.first
-	if unsteady.MatchString(fmt.Sprint(release.Values)) || slices.ContainsFunc(c.files, func(f file) bool { return unsteady.Match(f.data) }) {
-		out.second, err = run(later)
+	if volatileFunctions.MatchString(fmt.Sprint(release.Values)) || slices.ContainsFunc(c.files, func(f file) bool { return volatileFunctions.Match(f.data) }) {
+		out.second, err = run(clockShift)
 	}
 	return out, err
 }
@@ -151,7 +151,7 @@ func (r *Renderer) prepare(reader *manifest.Reader, c *Chart, release Release) (
 	if err := chartutil.ProcessDependencies(loaded, values); err != nil {
 		return nil, nil, err
 	}
-	if dropOpenSchemas(loaded) {
+	if dropExternalSchemas(loaded) {
 		reader.Warn(manifest.Origin{File: c.location}, "values are not checked against a values.schema.json that refers to other files or URLs")
 	}
 	options := common.ReleaseOptions{Name: release.Name, Namespace: release.Namespace, Revision: 1, IsInstall: true}
@@ -160,15 +160,15 @@ func (r *Renderer) prepare(reader *manifest.Reader, c *Chart, release Release) (
 	return loaded, all, err
 }
 
-// checkDependencies finds what Helm's engine would pass over in silence.
+// checkDependencies reports missing and mismatched dependencies, which Helm's engine would silently ignore.
 func (c *Chart) checkDependencies(reader *manifest.Reader, loaded *chart.Chart) error {
 	for _, wanted := range loaded.Metadata.Dependencies {
-		switch held := versionsHeld(loaded, wanted); {
-		case len(held) == 0:
+		switch vendored := vendoredVersions(loaded, wanted); {
+		case len(vendored) == 0:
 			return fmt.Errorf("the archive lacks its dependency %s; run helm dependency build before packing it", wanted.Name)
-		case !slices.ContainsFunc(held, func(version string) bool { return admits(wanted, version) }):
+		case !slices.ContainsFunc(vendored, func(version string) bool { return satisfies(wanted, version) }):
 			reader.Warn(manifest.Origin{File: c.location}, "dependency %s: version %s in charts/ is used, though %s is asked for; run helm dependency update",
-				wanted.Name, held[0], wanted.Version)
+				wanted.Name, vendored[0], wanted.Version)
 		}
 	}
 	return nil
@@ -191,11 +191,11 @@ func (r *Renderer) capabilities(release Release) (*common.Capabilities, error) {
 	return capabilities, nil
 }
 
-// executeTemplates returns when ctx ends, though nothing can stop a template that is running.
+// executeTemplates returns when ctx ends. A running template cannot be stopped, except by ending the process.
 func executeTemplates(ctx context.Context, loaded *chart.Chart, values common.Values, shift time.Duration) (map[string]string, error) {
 	templates := engine.Engine{CustomTemplateFuncs: template.FuncMap{
 		"now": func() time.Time { return time.Now().Add(shift) },
-		// Helm's own keys and values come in a new order each time.
+		// Helm's own keys and values functions return a different order each time.
 		"keys": func(dicts ...map[string]any) []string {
 			keys := []string{}
 			for _, dict := range dicts {
@@ -226,7 +226,7 @@ func executeTemplates(ctx context.Context, loaded *chart.Chart, values common.Va
 	}
 }
 
-// byContent finds a file by its bytes, which Helm shares while it renames the file.
+// byContent indexes the files by the address of their data. Helm renames a subchart's files, but does not copy their data.
 func (c *Chart) byContent() map[*byte]file {
 	files := make(map[*byte]file, len(c.files))
 	for _, f := range c.files {
@@ -237,8 +237,8 @@ func (c *Chart) byContent() map[*byte]file {
 	return files
 }
 
-// gather notes the templates and CRDs of a chart and of its enabled subcharts.
-func (o *output) gather(files map[*byte]file, loaded *chart.Chart, prefix string, skipCRDs bool) {
+// collectFiles notes the templates and CRDs of a chart and of its enabled subcharts.
+func (o *output) collectFiles(files map[*byte]file, loaded *chart.Chart, prefix string, skipCRDs bool) {
 	for _, f := range slices.Concat(loaded.Templates, loaded.Files) {
 		switch extension := strings.ToLower(path.Ext(f.Name)); {
 		case len(f.Data) == 0:
@@ -251,9 +251,9 @@ func (o *output) gather(files map[*byte]file, loaded *chart.Chart, prefix string
 			}
 		}
 	}
-	// Helm holds subcharts in no steady order.
+	// Helm holds subcharts in no fixed order.
 	byName := func(a, b *chart.Chart) int { return cmp.Compare(a.Name(), b.Name()) }
 	for _, subchart := range slices.SortedFunc(slices.Values(loaded.Dependencies()), byName) {
-		o.gather(files, subchart, prefix+"/charts/"+subchart.Name(), skipCRDs)
+		o.collectFiles(files, subchart, prefix+"/charts/"+subchart.Name(), skipCRDs)
 	}
 }

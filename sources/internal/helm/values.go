@@ -69,15 +69,15 @@ func SetValues(values map[string]any, assignments []string) error {
 	return nil
 }
 
-// dropOpenSchemas removes each schema for which Helm would read a file or a
+// dropExternalSchemas removes each schema for which Helm would read a file or a
 // URL of the chart's choosing, and reports whether there was one.
-func dropOpenSchemas(loaded *chart.Chart) (dropped bool) {
+func dropExternalSchemas(loaded *chart.Chart) (dropped bool) {
 	var schema any
 	if json.Unmarshal(loaded.Schema, &schema) == nil && refersOutside(schema) {
 		loaded.Schema, dropped = nil, true
 	}
 	for _, subchart := range loaded.Dependencies() {
-		dropped = dropOpenSchemas(subchart) || dropped
+		dropped = dropExternalSchemas(subchart) || dropped
 	}
 	return dropped
 }

@@ -61,16 +61,20 @@ type build struct {
 	*Builder
 	// files have the content of each staged file, to be encoded if Kustomize is run.
 	files map[string]func() ([]byte, error)
-	// names are what users know the staged files and directories as.
+	// names map each staged file and directory to its name in messages.
 	names map[string]string
-	// paths are the places in the source of those that have one.
+	// paths map staged names to paths in the source. Generated files have no entry.
 	paths   map[string]tree.Path
 	origins []manifest.Origin
 	// staged are the objects as they were before the build.
-	staged            []manifest.Object
-	entered           int
-	failures          int
-	copies, hasSecret bool
+	staged []manifest.Object
+	// entered counts kustomizations, against maxKustomizations.
+	entered int
+	// failures is the number of errors that the Reader had before this build.
+	failures int
+	// copiesValues is set once a kustomization has replacements or vars.
+	copiesValues bool
+	hasSecret    bool
 	// transforms is set once a kustomization does more than list resources.
 	transforms bool
 	// sorted is set when the outermost kustomization chooses the order itself.
@@ -81,7 +85,7 @@ type build struct {
 	keepLocal bool
 }
 
-func (b *Builder) start() *build {
+func (b *Builder) newBuild() *build {
 	return &build{
 		Builder: b, files: map[string]func() ([]byte, error){}, failures: b.Reader.Failures(),
 		names: map[string]string{}, paths: map[string]tree.Path{},
@@ -90,9 +94,9 @@ func (b *Builder) start() *build {
 
 // Build returns the objects of the kustomization in dir. A namespace replaces the kustomization's own.
 func (b *Builder) Build(ctx context.Context, dir tree.Path, namespace string) []manifest.Object {
-	run := b.start()
-	objects := run.run(run.stage(ctx, dir, nil, namespace), dir)
-	if !run.sorted {
+	current := b.newBuild()
+	objects := current.run(current.stage(ctx, dir, nil, namespace), dir)
+	if !current.sorted {
 		sortAsKustomize(objects)
 	}
 	return objects
@@ -103,13 +107,13 @@ func (b *build) run(staged string, dir tree.Path) []manifest.Object {
 		return nil
 	}
 	if !b.transforms {
-		// Kustomize would change nothing, in a time that grows with the square of the objects.
+		// Skip Kustomize. It would change nothing, and its time grows with the square of the number of objects.
 		for _, object := range b.staged {
 			dropOrigin(nested.Map(object.Content, "metadata"), "annotations")
 		}
 		return b.staged
 	}
-	b.MayCopySecrets = b.MayCopySecrets || b.copies && b.hasSecret
+	b.MayCopySecrets = b.MayCopySecrets || b.copiesValues && b.hasSecret
 	built, err := b.runKustomize("/" + staged)
 	if err != nil {
 		b.Reader.Fail(b.explain(err, staged))
@@ -118,7 +122,7 @@ func (b *build) run(staged string, dir tree.Path) []manifest.Object {
 	objects := make([]manifest.Object, 0, built.Size())
 	for _, resource := range built.Resources() {
 		object := manifest.Object{Origin: manifest.Origin{File: b.names[staged]}}
-		if origin, ok := b.recall(resource.GetAnnotations()[originAnnotation]); ok {
+		if origin, ok := b.originOf(resource.GetAnnotations()[originAnnotation]); ok {
 			object.Origin = origin
 		}
 		if object.Content, err = decode.Value(resource.YNode()); err != nil {
@@ -126,7 +130,7 @@ func (b *build) run(staged string, dir tree.Path) []manifest.Object {
 			continue
 		}
 		dropOrigins(object.Content)
-		b.nameRealPaths(object, dir)
+		b.restorePaths(object, dir)
 		objects = append(objects, object)
 	}
 	return objects
@@ -189,8 +193,8 @@ func dropOrigin(parent map[string]any, key string) {
 
 var stagedPath = regexp.MustCompile(`(?:\.\./|/)?(?:staged-\d+-dir/)?(staged-\d+-file|kustomization\.yaml)`)
 
-// nameRealPaths mends the annotations that buildMetadata asks for.
-func (b *build) nameRealPaths(object manifest.Object, dir tree.Path) {
+// restorePaths replaces staged names with source paths in the annotations that buildMetadata adds.
+func (b *build) restorePaths(object manifest.Object, dir tree.Path) {
 	for _, key := range []string{"config.kubernetes.io/origin", "alpha.config.kubernetes.io/transformations"} {
 		if value := object.Annotation(key); value != "" {
 			object.Annotate(key, stagedPath.ReplaceAllStringFunc(value, func(staged string) string {
@@ -207,12 +211,13 @@ func (b *build) nameRealPaths(object manifest.Object, dir tree.Path) {
 	}
 }
 
-func (b *build) remember(origin manifest.Origin) string {
+// markOrigin returns the value of originAnnotation that stands for origin.
+func (b *build) markOrigin(origin manifest.Origin) string {
 	b.origins = append(b.origins, origin)
 	return strconv.Itoa(len(b.origins) - 1)
 }
 
-func (b *build) recall(mark string) (manifest.Origin, bool) {
+func (b *build) originOf(mark string) (manifest.Origin, bool) {
 	i, err := strconv.Atoi(mark)
 	if err != nil || i < 0 || i >= len(b.origins) {
 		return manifest.Origin{}, false
@@ -220,10 +225,10 @@ func (b *build) recall(mark string) (manifest.Origin, bool) {
 	return b.origins[i], true
 }
 
-// yamlUnsafe matches what JSON leaves as it is and YAML does not take.
+// yamlUnsafe matches the characters that JSON does not escape and YAML rejects.
 var yamlUnsafe = regexp.MustCompile("[\u007f-\u009f\ufeff\ufffe\uffff]")
 
-// encode writes each value as a YAML document in JSON's syntax, which leaves no scalar open to doubt.
+// encode writes each value as a YAML document in JSON's syntax, in which no scalar's type is ambiguous.
 func encode[T any](values ...T) ([]byte, error) {
 	var out []byte
 	for i, value := range values {

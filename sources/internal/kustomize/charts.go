@@ -26,7 +26,7 @@ func (l *layer) stageCharts(ctx context.Context) {
 			entry.Namespace = cmp.Or(entry.Namespace, above.Namespace)
 		}
 		if err := l.stageChart(ctx, globals.ChartHome, entry); err != nil {
-			l.Reader.Fail(l.at(entry.Name, "helmCharts").Errorf("chart %s: %w", entry.Name, err))
+			l.Reader.Fail(l.originOfValue(entry.Name, "helmCharts").Errorf("chart %s: %w", entry.Name, err))
 		}
 	}
 	l.HelmCharts, l.HelmGlobals = nil, nil
@@ -56,7 +56,7 @@ func (l *layer) stageChart(ctx context.Context, home string, entry types.HelmCha
 		return err
 	}
 	objects := l.Charts.Render(ctx, l.Reader, chart, helm.Release{
-		// This is what helm template calls a release that has no name.
+		// This is the default release name of helm template.
 		Name:              cmp.Or(entry.ReleaseName, "release-name"),
 		Namespace:         entry.Namespace,
 		Values:            values,
@@ -72,7 +72,7 @@ func (l *layer) stageChart(ctx context.Context, home string, entry types.HelmCha
 	for _, object := range objects {
 		object.Annotate(konfig.HelmGeneratedAnnotation, "true")
 	}
-	l.Resources = append(l.Resources, l.putObjects("chart "+entry.Name, objects))
+	l.Resources = append(l.Resources, l.stageObjects("chart "+entry.Name, objects))
 	return nil
 }
 
@@ -130,8 +130,8 @@ func (l *layer) chartValues(ctx context.Context, chart *helm.Chart, entry types.
 	return values, nil
 }
 
-// dropNulls removes what is null in inline. Kustomize spends such a null on its
-// own merge, so Helm never sees it, and the chart's default holds.
+// dropNulls removes the keys that are null in inline. Kustomize's own merge
+// consumes such a null, so Helm never sees it and uses the chart's default.
 func dropNulls(values, inline map[string]any) {
 	for key, value := range inline {
 		if value == nil {

@@ -9,8 +9,8 @@ import (
 
 var (
 	stagedName = regexp.MustCompile(`staged-\d+-(?:dir|file)`)
-	// descent matches all that Kustomize says on its way down to the kustomization at fault.
-	descent = regexp.MustCompile(`(?s)^.*(?:recursed accumulation of|couldn't make target for) path '/(staged-\d+-dir)': `)
+	// callChain matches the start of an error, which lists the kustomizations above the one that failed.
+	callChain = regexp.MustCompile(`(?s)^.*(?:recursed accumulation of|couldn't make target for) path '/(staged-\d+-dir)': `)
 	// quotedInput matches where Kustomize repeats its input, which may hold secrets.
 	quotedInput = regexp.MustCompile("(?s) with config: `.*`| in object .*|literal sources \\[.*\\]| \\[patch: .*\\]")
 	noise       = regexp.MustCompile(`accumulating (?:resources|components): |accumulateDirectory: "|accumulation err='.*': |\.\./|/(?:staged-\d+-dir/)?(staged-)`)
@@ -24,7 +24,7 @@ var (
 // explain rewords an error of Kustomize's, in terms of the user's files.
 func (b *build) explain(err error, top string) error {
 	message, file := err.Error(), b.names[top]
-	if match := descent.FindStringSubmatch(message); match != nil {
+	if match := callChain.FindStringSubmatch(message); match != nil {
 		message, file = message[len(match[0]):], b.names[match[1]]
 	}
 	if known := b.reword(message); known != "" {
@@ -40,7 +40,7 @@ func (b *build) explain(err error, top string) error {
 	return fmt.Errorf("%s: %s", file, message)
 }
 
-// reword knows the most common errors, and returns "" for any other.
+// reword returns a clearer message for the most common errors, and "" for any other.
 func (b *build) reword(message string) string {
 	if id := repeatedID.FindStringSubmatch(message); id != nil {
 		return fmt.Sprintf("%s %s is defined twice, %s; keep one", id[1], id[2], b.definitions(id[1], id[2]))
@@ -56,7 +56,7 @@ func (b *build) reword(message string) string {
 	}
 	var places []string
 	for _, match := range conflict.FindAllStringSubmatch(message, -1) {
-		if origin, ok := b.recall(match[1]); ok {
+		if origin, ok := b.originOf(match[1]); ok {
 			places = append(places, origin.String())
 		}
 	}

@@ -16,11 +16,11 @@ import (
 func (l *layer) stageGenerators(ctx context.Context) {
 	for i := range l.ConfigMapGenerator {
 		args := &l.ConfigMapGenerator[i].GeneratorArgs
-		l.generator(ctx, args, l.at(args.Name, "configMapGenerator"), false)
+		l.generator(ctx, args, l.originOfValue(args.Name, "configMapGenerator"), false)
 	}
 	for i := range l.SecretGenerator {
 		args := &l.SecretGenerator[i].GeneratorArgs
-		l.generator(ctx, args, l.at(args.Name, "secretGenerator"), true)
+		l.generator(ctx, args, l.originOfValue(args.Name, "secretGenerator"), true)
 	}
 }
 
@@ -31,19 +31,19 @@ func (l *layer) generator(ctx context.Context, args *types.GeneratorArgs, origin
 	if args.Options.Annotations == nil {
 		args.Options.Annotations = map[string]string{}
 	}
-	args.Options.Annotations[originAnnotation] = l.remember(origin)
+	args.Options.Annotations[originAnnotation] = l.markOrigin(origin)
 	l.hasSecret = l.hasSecret || secret
 
 	for i, literal := range args.LiteralSources {
 		key, value, ok := strings.Cut(literal, "=")
 		if !ok || key == "" {
-			l.Reader.Fail(l.at(literal).Errorf("a literal must be KEY=VALUE"))
+			l.Reader.Fail(l.originOfValue(literal).Errorf("a literal must be KEY=VALUE"))
 		}
 		args.LiteralSources[i] = key + "=" + l.generated(value, secret)
 	}
 	for i, entry := range args.FileSources {
 		if key, file := l.dataFile(ctx, entry); file != nil {
-			args.FileSources[i] = key + "=" + l.put(file.name, []byte(l.generated(string(file.data), secret)))
+			args.FileSources[i] = key + "=" + l.stageFile(file.name, []byte(l.generated(string(file.data), secret)))
 		}
 	}
 	if args.EnvSource != "" {
@@ -54,11 +54,11 @@ func (l *layer) generator(ctx context.Context, args *types.GeneratorArgs, origin
 		for _, pair := range l.envFile(ctx, entry) {
 			lines.WriteString(pair.Key + "=" + l.generated(pair.Value, secret) + "\n")
 		}
-		args.EnvSources[i] = l.put(entry, []byte(lines.String()))
+		args.EnvSources[i] = l.stageFile(entry, []byte(lines.String()))
 	}
 }
 
-// generated returns the value to use in a generator.
+// generated returns the value to use in a generator. A Secret's value is recorded, and is replaced in the pass that traces secrets.
 func (l *layer) generated(value string, secret bool) string {
 	if !secret {
 		return value
@@ -66,7 +66,7 @@ func (l *layer) generated(value string, secret bool) string {
 	if l.Reader.Disguise {
 		return l.Reader.Secret(value)
 	}
-	l.Reader.Learn(map[string]any{"apiVersion": "v1", "kind": "Secret", "stringData": map[string]any{"": value}})
+	l.Reader.RecordSecret(map[string]any{"apiVersion": "v1", "kind": "Secret", "stringData": map[string]any{"": value}})
 	return value
 }
 
@@ -79,7 +79,7 @@ func (l *layer) dataFile(ctx context.Context, entry string) (key string, file *c
 	if line, ok := l.lines[" "+entry]; ok && hasKey {
 		l.lines[" "+location] = line
 	}
-	if file = l.load(ctx, location); file == nil || !l.Reader.Admit(len(file.data)) {
+	if file = l.load(ctx, location); file == nil || !l.Reader.CountBytes(len(file.data)) {
 		return "", nil
 	}
 	data, err := l.Reader.File(key, file.data)
@@ -103,7 +103,7 @@ func (l *layer) envFile(ctx context.Context, entry string) []types.Pair {
 	var pairs []types.Pair
 	for i, line := range strings.Split(string(text), "\n") {
 		if len(line) >= bufio.MaxScanTokenSize-1 {
-			// Kustomize would drop this line and all after it, in silence.
+			// Kustomize would drop this line and all after it, with no error.
 			l.Reader.Fail(fmt.Errorf(`%s:%d: the line is longer than the limit of 64 KiB; put the value under "files"`, file.name, i+1))
 		}
 		if key, value, _ := strings.Cut(strings.TrimLeft(line, " \t"), "="); key != "" && key[0] != '#' {

@@ -40,7 +40,7 @@ type secretFrom struct {
 	Envs        []string       `json:"envs"`
 }
 
-// ksops returns what the KSOPS plug-in would. Like it, it reads files from the kustomization's directory.
+// ksops returns the objects that the KSOPS plug-in would. As in KSOPS, files are read from the kustomization's directory.
 func (l *layer) ksops(ctx context.Context, generator manifest.Object) ([]manifest.Object, error) {
 	var config ksopsConfig
 	if err := convert(generator.Content, &config); err != nil {
@@ -49,7 +49,7 @@ func (l *layer) ksops(ctx context.Context, generator manifest.Object) ([]manifes
 	if config.Files == nil && config.SecretFrom == nil {
 		return nil, errors.New(`it needs "files" or "secretFrom"`)
 	}
-	// A fault in an entry is the generator's, not the kustomization's.
+	// Report an error in an entry at the generator's file, not at the kustomization.
 	from := &layer{build: l.build, dir: l.dir, file: generator.Origin.String()}
 	var objects []manifest.Object
 	for _, entry := range config.Files {
@@ -106,10 +106,10 @@ func unquote(value string) string {
 	return value
 }
 
-// absorb adds a generator's objects as Kustomize would. The library has no way
-// in for a generator of ours, so new objects join the resources, and those that
+// addGenerated adds a generator's objects as Kustomize would. The library cannot
+// run a generator of ours, so new objects are added as resources. Objects that
 // replace or merge become patches, in a component that runs before any other.
-func (l *layer) absorb(objects []manifest.Object) {
+func (l *layer) addGenerated(objects []manifest.Object) {
 	component := l.newLayer(l.file)
 	for _, object := range objects {
 		behavior, needsHash := l.behavior(object)
@@ -120,11 +120,11 @@ func (l *layer) absorb(objects []manifest.Object) {
 
 		shownAs := object.Origin.String() + " (behavior: " + behavior + ")"
 		if behavior != "replace" && behavior != "merge" || hasUnknownName(object) {
-			l.Resources = append(l.Resources, l.putObjects(object.Origin.File, []manifest.Object{object}))
+			l.Resources = append(l.Resources, l.stageObjects(object.Origin.File, []manifest.Object{object}))
 			continue
 		}
 		clearing := l.clearingPatch(object, behavior == "merge")
-		component.Patches = append(component.Patches, types.Patch{Path: component.putDocuments(shownAs, clearing, l.prepare(object))})
+		component.Patches = append(component.Patches, types.Patch{Path: component.stageDocuments(shownAs, clearing, l.prepare(object))})
 	}
 	if len(component.Patches) > 0 {
 		component.Kind, component.APIVersion = types.ComponentKind, types.ComponentVersion

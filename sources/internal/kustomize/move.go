@@ -10,7 +10,7 @@ import (
 	"github.com/gitopsctl/gitopsctl/sources/internal/manifest"
 )
 
-// Move puts objects in a namespace and mends their references to each other, as
+// Move puts objects in a namespace and updates their references to each other, as
 // a kustomization's namespace field would, but in linear time.
 func Move(objects []manifest.Object, namespace string) {
 	m := move{to: namespace, moved: map[manifest.ID]bool{}}
@@ -28,7 +28,7 @@ func Move(objects []manifest.Object, namespace string) {
 		if !openapi.IsCertainlyClusterScoped(kind) {
 			nested.Map(object.Content, "metadata")["namespace"] = namespace
 		}
-		m.mend(object)
+		m.updateReferences(object)
 	}
 }
 
@@ -38,8 +38,8 @@ type move struct {
 	moved map[manifest.ID]bool
 }
 
-// mend changes the other fields that hold a namespace.
-func (m move) mend(object manifest.Object) {
+// updateReferences changes the other fields that hold a namespace.
+func (m move) updateReferences(object manifest.Object) {
 	switch id, content := object.ID(), object.Content; id.Group + "/" + id.Kind {
 	case "/Namespace":
 		nested.Map(content, "metadata")["name"] = m.to

@@ -17,10 +17,10 @@ import (
 func (l *layer) patches(ctx context.Context, patches []types.Patch) []types.Patch {
 	var staged []types.Patch
 	for _, patch := range patches {
-		file := &content{name: l.at(patch.Patch).String() + " (inline patch)", data: []byte(patch.Patch)}
+		file := &content{name: l.originOfValue(patch.Patch).String() + " (inline patch)", data: []byte(patch.Patch)}
 		switch {
 		case (patch.Path == "") == (patch.Patch == ""):
-			l.Reader.Fail(l.at("patches").Errorf(`each patch needs either "path" or "patch"`))
+			l.Reader.Fail(l.originOfValue("patches").Errorf(`each patch needs either "path" or "patch"`))
 			continue
 		case patch.Path != "":
 			file = l.load(ctx, patch.Path)
@@ -37,15 +37,15 @@ func (l *layer) patch(patch types.Patch, file *content) []types.Patch {
 	patch.Patch = ""
 	text, _ := decode.Text(file.data)
 	documents := l.Reader.Documents(file.name, file.data, decode.Kustomize)
-	blind := patch.Target == nil && l.hasUnknownNames()
+	targetMayBeUnknown := patch.Target == nil && l.hasUnknownNames()
 	var entries []types.Patch
 	for _, document := range documents {
 		fields, _ := document.Value.(map[string]any)
 		if manifest.IsSecret(fields) {
 			l.hasSecret = true
-			l.Reader.Learn(fields)
+			l.Reader.RecordSecret(fields)
 		}
-		if !sops.MayBeEncrypted(text) && !blind {
+		if !sops.MayBeEncrypted(text) && !targetMayBeUnknown {
 			continue
 		}
 		object := manifest.Object{Content: fields, Origin: manifest.Origin{File: file.name, Line: document.Line}}
@@ -54,8 +54,8 @@ func (l *layer) patch(patch types.Patch, file *content) []types.Patch {
 			continue
 		}
 		entry := patch
-		if entry.Path = l.putDocuments(file.name, document.Value); blind {
-			// What it patches may be among the objects of unknown name, and a target need not match.
+		if entry.Path = l.stageDocuments(file.name, document.Value); targetMayBeUnknown {
+			// The patched object's name may be encrypted. With an explicit target, a patch that matches nothing is no error.
 			id := object.ID()
 			entry.Target = &types.Selector{ResId: resid.ResId{
 				Gvk: resid.Gvk{Group: id.Group, Kind: id.Kind}, Name: regexp.QuoteMeta(id.Name), Namespace: id.Namespace,
@@ -63,8 +63,8 @@ func (l *layer) patch(patch types.Patch, file *content) []types.Patch {
 		}
 		entries = append(entries, entry)
 	}
-	if !sops.MayBeEncrypted(text) && !blind && len(documents) > 0 {
-		patch.Path = l.put(file.name, text)
+	if !sops.MayBeEncrypted(text) && !targetMayBeUnknown && len(documents) > 0 {
+		patch.Path = l.stageFile(file.name, text)
 		return []types.Patch{patch}
 	}
 	return entries

@@ -30,7 +30,7 @@ func (l *layer) plugins(ctx context.Context, field string, entries []string) []s
 				err = l.chartPlugin(ctx, config)
 			case builtin:
 				err = l.stageBuiltin(ctx, config)
-				staged = append(staged, l.putDocuments(config.Origin.File, config.Content))
+				staged = append(staged, l.stageDocuments(config.Origin.File, config.Content))
 			default:
 				err = errors.New("it is a plug-in, and no plug-in is run but KSOPS and Kustomize's own; commit its output instead")
 			}
@@ -39,7 +39,7 @@ func (l *layer) plugins(ctx context.Context, field string, entries []string) []s
 			}
 		}
 	}
-	l.absorb(decrypted)
+	l.addGenerated(decrypted)
 	return staged
 }
 
@@ -48,7 +48,7 @@ func (l *layer) pluginConfigs(ctx context.Context, entry string) []manifest.Obje
 	if isInline(entry) {
 		configs := l.Reader.Manifests(l.file+" (inline plug-in)", []byte(entry), decode.Kustomize)
 		for i := range configs {
-			configs[i].Origin = l.at(entry)
+			configs[i].Origin = l.originOfValue(entry)
 		}
 		return configs
 	}
@@ -59,7 +59,7 @@ func (l *layer) pluginConfigs(ctx context.Context, entry string) []manifest.Obje
 	case !ok || !l.mayEnter(entry, dir):
 		return nil
 	}
-	inner := l.start()
+	inner := l.newBuild()
 	inner.keepLocal, inner.entered = true, l.entered
 	configs := inner.run(inner.stage(ctx, dir, l, ""), dir)
 	l.entered = inner.entered
@@ -83,7 +83,7 @@ func (l *layer) stageBuiltin(ctx context.Context, config manifest.Object) error 
 	if err := convert(config.Content, &refs); err != nil {
 		return err
 	}
-	// Kustomize matches a field's name in any case.
+	// Kustomize ignores the case of a field's name.
 	maps.DeleteFunc(config.Content, func(key string, _ any) bool {
 		return slices.ContainsFunc(referenceFields, func(field string) bool { return strings.EqualFold(key, field) })
 	})
@@ -94,7 +94,7 @@ func (l *layer) stageBuiltin(ctx context.Context, config manifest.Object) error 
 		if !isInline(entry) {
 			refs.Paths[i] = l.patchFile(ctx, entry)
 		} else {
-			refs.Paths[i] = l.putPatch(&content{name: config.Origin.String(), data: []byte(entry)})
+			refs.Paths[i] = l.stagePatch(&content{name: config.Origin.String(), data: []byte(entry)})
 		}
 	}
 	if refs.TargetFilePath != "" {
@@ -118,16 +118,16 @@ func (l *layer) stageBuiltin(ctx context.Context, config manifest.Object) error 
 
 func (l *layer) patchFile(ctx context.Context, entry string) string {
 	if file := l.load(ctx, entry); file != nil {
-		return l.putPatch(file)
+		return l.stagePatch(file)
 	}
 	return ""
 }
 
-func (l *layer) putPatch(file *content) string {
+func (l *layer) stagePatch(file *content) string {
 	documents := l.Reader.Documents(file.name, file.data, decode.Kustomize)
 	values := make([]any, len(documents))
 	for i, document := range documents {
 		values[i] = document.Value
 	}
-	return l.putDocuments(file.name, values...)
+	return l.stageDocuments(file.name, values...)
 }

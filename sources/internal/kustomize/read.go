@@ -13,7 +13,7 @@ import (
 	"github.com/gitopsctl/gitopsctl/sources/internal/tree"
 )
 
-// oldFields still work, and have a successor.
+// oldFields pair each deprecated field with its replacement.
 var oldFields = [][2]string{
 	{"bases", "resources"}, {"commonLabels", "labels"}, {"imageTags", "images"}, {"vars", "replacements"},
 	{"patchesStrategicMerge", "patches"}, {"patchesJson6902", "patches"}, {"helmChartInflationGenerator", "helmCharts"},
@@ -55,13 +55,13 @@ func (l *layer) read(file tree.Path) error {
 	}
 	for _, old := range oldFields {
 		if fields[old[0]] != nil {
-			l.Reader.Warn(l.at(old[0]), "%q is deprecated; use %q", old[0], old[1])
+			l.Reader.Warn(l.originOfValue(old[0]), "%q is deprecated; use %q", old[0], old[1])
 		}
 	}
 	patches, _ := fields["patches"].([]any)
 	for i, patch := range patches {
 		if text, isText := patch.(string); isText {
-			l.Reader.Warn(l.at("patches"), `a bare file name under "patches" is deprecated; write "- path: FILE"`)
+			l.Reader.Warn(l.originOfValue("patches"), `a bare file name under "patches" is deprecated; write "- path: FILE"`)
 			patches[i] = patchOf(text)
 		}
 	}
@@ -71,7 +71,7 @@ func (l *layer) read(file tree.Path) error {
 	}
 	if err := l.Unmarshal(data); err != nil {
 		if field := unknownField.FindStringSubmatch(err.Error()); field != nil {
-			return l.at(field[1]).Errorf("a kustomization has no field %q here; check the spelling and the indentation", field[1])
+			return l.originOfValue(field[1]).Errorf("a kustomization has no field %q here; check the spelling and the indentation", field[1])
 		}
 		return fmt.Errorf("%s: %s", l.file, strings.Replace(err.Error(), "json: ", "", 1))
 	}
@@ -86,7 +86,7 @@ func (l *layer) read(file tree.Path) error {
 	return nil
 }
 
-// emptyError keeps a file that was cut short from passing for one with no objects.
+// emptyError rejects an empty kustomization. The file may have been truncated, and accepting it would delete its objects.
 func (l *layer) emptyError() error {
 	return fmt.Errorf(`%s: the file is empty, or sets nothing; write "resources: []" if there are to be no objects`, l.file)
 }
@@ -119,8 +119,8 @@ func (l *layer) fields(file tree.Path) (map[string]any, error) {
 	return fields, nil
 }
 
-// modernize rewrites the old fields whose successors do just the same, about
-// which Kustomize would write to standard error.
+// modernize replaces the deprecated fields that have an exact equivalent.
+// Otherwise Kustomize would print a warning about each to standard error.
 //
 //nolint:staticcheck // deprecated fields are the point
 func (l *layer) modernize() {
@@ -142,7 +142,7 @@ func patchOf(entry string) types.Patch {
 	return types.Patch{Path: entry}
 }
 
-// isInline tells YAML from the name of a file, where a field takes either.
+// isInline reports whether an entry is YAML, in a field that takes either YAML or a file name.
 func isInline(entry string) bool {
 	return strings.Contains(entry, "\n") || strings.HasPrefix(entry, "{")
 }

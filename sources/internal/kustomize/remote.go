@@ -41,8 +41,8 @@ func withoutCredentials(entry string) string {
 // remote is a kustomization's entry that is a URL.
 type remote struct {
 	repository, ref, path string
-	// certain is set when it cannot be the URL of a file on a web server.
-	certain bool
+	// isRepository is set when the entry cannot be the URL of a file on a web server.
+	isRepository bool
 }
 
 func parseRemote(entry string) remote {
@@ -59,11 +59,11 @@ func parseRemote(entry string) remote {
 	}
 	for _, end := range repositoryEnds {
 		if parts := end.FindStringSubmatch(rest); parts != nil {
-			r.repository, r.path, r.certain = host+parts[1], strings.Trim(parts[2], "/"), true
+			r.repository, r.path, r.isRepository = host+parts[1], strings.Trim(parts[2], "/"), true
 			return r
 		}
 	}
-	r.repository, r.certain = host+rest, !strings.HasPrefix(host, "http")
+	r.repository, r.isRepository = host+rest, !strings.HasPrefix(host, "http")
 	if parts := strings.SplitN(rest, "/", 3); len(parts) == 3 && host != "file://" {
 		r.repository, r.path = host+parts[0]+"/"+parts[1], parts[2]
 	}
@@ -78,7 +78,7 @@ func (l *layer) fetch(ctx context.Context, entry string) (tree.Path, *content, e
 		data, err := l.Remotes.File(ctx, entry)
 		return &content{name: withoutCredentials(entry), data: data}, err
 	}
-	if extension := path.Ext(location); !r.certain && (extension == ".yaml" || extension == ".yml" || extension == ".json") {
+	if extension := path.Ext(location); !r.isRepository && (extension == ".yaml" || extension == ".yml" || extension == ".json") {
 		file, err := download()
 		return tree.Path{}, file, err
 	}
@@ -87,7 +87,7 @@ func (l *layer) fetch(ctx context.Context, entry string) (tree.Path, *content, e
 		top, err = top.Join(r.path)
 		return top, nil, err
 	}
-	if !r.certain && r.ref == "" {
+	if !r.isRepository && r.ref == "" {
 		if file, downloadErr := download(); downloadErr == nil {
 			return tree.Path{}, file, nil
 		}

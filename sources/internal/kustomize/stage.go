@@ -18,13 +18,13 @@ import (
 	"github.com/gitopsctl/gitopsctl/sources/internal/tree"
 )
 
-// layer is one kustomization being staged. One that is entered twice is staged twice.
+// layer is one kustomization being staged. A kustomization that is included twice is staged twice.
 type layer struct {
 	*build
 	types.Kustomization
 	parent *layer
 	dir    tree.Path
-	// file is the kustomization's name for users, and name its directory's for Kustomize.
+	// file is the kustomization's path in messages. name is the staged directory that Kustomize sees.
 	file, name string
 	// lines has the first line of each scalar in the file, by "FIELD VALUE" and by "FIELD".
 	lines map[string]int
@@ -41,7 +41,7 @@ func (b *build) stage(ctx context.Context, dir tree.Path, parent *layer, namespa
 	if b.entered++; b.entered > maxKustomizations {
 		b.Reader.Fail(fmt.Errorf("the build enters more than the limit of %d kustomizations", maxKustomizations))
 	}
-	if b.entered > maxKustomizations || b.Reader.Full() || b.Reader.Fail(ctx.Err()) {
+	if b.entered > maxKustomizations || b.Reader.OverLimit() || b.Reader.Fail(ctx.Err()) {
 		return ""
 	}
 	file, err := find(dir)
@@ -56,14 +56,14 @@ func (b *build) stage(ctx context.Context, dir tree.Path, parent *layer, namespa
 	if namespace != "" {
 		l.Namespace = namespace
 	}
-	b.transforms = b.transforms || !l.onlyLists()
+	b.transforms = b.transforms || !l.onlyListsResources()
 	b.sorted = b.sorted || parent == nil && l.SortOptions != nil
 	b.setsSchema = b.setsSchema || len(l.OpenAPI) > 0
 	l.stageReferences(ctx)
 	return l.finish()
 }
 
-func (l *layer) onlyLists() bool {
+func (l *layer) onlyListsResources() bool {
 	list := types.Kustomization{TypeMeta: l.TypeMeta, MetaData: l.MetaData, Resources: l.Resources}
 	return l.Kind == types.KustomizationKind && reflect.DeepEqual(list, l.Kustomization)
 }
@@ -83,7 +83,7 @@ func (l *layer) stageReferences(ctx context.Context) {
 	l.Patches = l.patches(ctx, l.Patches)
 	l.PatchesJson6902 = l.patches(ctx, l.PatchesJson6902) //nolint:staticcheck // repositories still use it
 	l.replacements(ctx, l.Replacements)
-	l.copies = l.copies || len(l.Vars) > 0 //nolint:staticcheck // repositories still use it
+	l.copiesValues = l.copiesValues || len(l.Vars) > 0 //nolint:staticcheck // repositories still use it
 	for _, list := range [][]string{l.Configurations, l.Crds} {
 		for i, entry := range list {
 			list[i] = l.copy(ctx, entry)
@@ -101,8 +101,8 @@ func (l *layer) finish() string {
 	return l.name
 }
 
-// at is where the kustomization first has a value, in one of the fields if any is given.
-func (l *layer) at(value string, fields ...string) manifest.Origin {
+// originOfValue returns the first line that has a value, preferring one under any of the fields.
+func (l *layer) originOfValue(value string, fields ...string) manifest.Origin {
 	for _, field := range append(fields, "") {
 		if line, ok := l.lines[field+" "+value]; ok {
 			return manifest.Origin{File: l.file, Line: line}
@@ -127,25 +127,25 @@ func (l *layer) fail(entry string, err error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		err = errors.New("there is no such file or directory")
 	}
-	l.Reader.Fail(l.at(entry).Errorf("%s: %w", withoutCredentials(entry), err))
+	l.Reader.Fail(l.originOfValue(entry).Errorf("%s: %w", withoutCredentials(entry), err))
 }
 
-// put stages a file, and returns its name in the layer.
-func (l *layer) put(shownAs string, data []byte) string {
-	return l.putLazily(shownAs, func() ([]byte, error) { return data, nil })
+// stageFile stages a file, and returns its name in the layer.
+func (l *layer) stageFile(shownAs string, data []byte) string {
+	return l.stageLazily(shownAs, func() ([]byte, error) { return data, nil })
 }
 
-func (l *layer) putDocuments(shownAs string, documents ...any) string {
-	return l.putLazily(shownAs, func() ([]byte, error) { return encode(documents...) })
+func (l *layer) stageDocuments(shownAs string, documents ...any) string {
+	return l.stageLazily(shownAs, func() ([]byte, error) { return encode(documents...) })
 }
 
-func (l *layer) putLazily(shownAs string, content func() ([]byte, error)) string {
+func (l *layer) stageLazily(shownAs string, content func() ([]byte, error)) string {
 	name := fmt.Sprintf("staged-%d-file", len(l.names))
 	l.names[name], l.files["/"+l.name+"/"+name] = shownAs, content
 	return name
 }
 
-func (l *layer) putObjects(shownAs string, objects []manifest.Object) string {
+func (l *layer) stageObjects(shownAs string, objects []manifest.Object) string {
 	documents := make([]any, len(objects))
 	for i, object := range objects {
 		if object.ID().Name == "" {
@@ -153,7 +153,7 @@ func (l *layer) putObjects(shownAs string, objects []manifest.Object) string {
 		}
 		documents[i] = l.prepare(object)
 	}
-	return l.putDocuments(shownAs, documents...)
+	return l.stageDocuments(shownAs, documents...)
 }
 
 // prepare marks an object with its origin, on its way into the build.
@@ -161,7 +161,7 @@ func (l *layer) prepare(object manifest.Object) map[string]any {
 	if annotations := nested.Map(object.Content, "metadata")["annotations"]; annotations != nil && nested.Map(object.Content, "metadata", "annotations") == nil {
 		l.Reader.Fail(object.Origin.Errorf("%s: metadata.annotations must be a map", object.ID()))
 	}
-	object.Annotate(originAnnotation, l.remember(object.Origin))
+	object.Annotate(originAnnotation, l.markOrigin(object.Origin))
 	if l.keepLocal {
 		delete(nested.Map(object.Content, "metadata", "annotations"), "config.kubernetes.io/local-config")
 	}
@@ -173,7 +173,7 @@ func (l *layer) prepare(object manifest.Object) map[string]any {
 	content := maps.Clone(object.Content)
 	for _, field := range []string{"data", "stringData"} {
 		if values := nested.Map(content, field); values != nil && l.Reader.Disguise {
-			content[field] = l.Reader.Conceal(maps.Clone(values))
+			content[field] = l.Reader.MarkSecret(maps.Clone(values))
 		}
 	}
 	return content
@@ -187,7 +187,7 @@ func (l *layer) resource(ctx context.Context, entry string) string {
 	case file == nil:
 		return l.enter(ctx, entry, dir)
 	}
-	name := l.putObjects(file.name, l.Reader.Manifests(file.name, file.data, decode.Kustomize))
+	name := l.stageObjects(file.name, l.Reader.Manifests(file.name, file.data, decode.Kustomize))
 	if !isRemote(entry) {
 		l.paths[name] = dir
 	}
@@ -236,10 +236,10 @@ type content struct {
 func (l *layer) open(ctx context.Context, entry string) (path tree.Path, file *content, ok bool) {
 	var err error
 	switch {
-	case l.Reader.Full():
+	case l.Reader.OverLimit():
 		return path, nil, false
 	case strings.TrimSpace(entry) == "":
-		l.Reader.Fail(l.at(entry).Errorf("an entry is empty"))
+		l.Reader.Fail(l.originOfValue(entry).Errorf("an entry is empty"))
 		return path, nil, false
 	case isRemote(entry):
 		path, file, err = l.fetch(ctx, entry)
@@ -278,12 +278,12 @@ func (l *layer) copy(ctx context.Context, entry string) string {
 	// The syntax and the limits are checked here, where the line is known.
 	l.Reader.Documents(file.name, file.data, decode.Helm)
 	text, _ := decode.Text(file.data)
-	return l.put(file.name, text)
+	return l.stageFile(file.name, text)
 }
 
 func (l *layer) replacements(ctx context.Context, replacements []types.ReplacementField) {
 	for i, replacement := range replacements {
-		l.copies = true
+		l.copiesValues = true
 		if replacement.Path != "" {
 			replacements[i].Path = l.copy(ctx, replacement.Path)
 		}

@@ -17,7 +17,7 @@ var toolGroups = []string{
 	"kubeproxy.config.k8s.io", "kustomize.config.k8s.io", "skaffold", "viaduct.ai",
 }
 
-// resemblesManifest is false only for what cannot be a manifest with a mistake in it.
+// resemblesManifest reports whether value could be a manifest, even a malformed one.
 func resemblesManifest(value any) bool {
 	content, _ := value.(map[string]any)
 	if slices.Contains(toolGroups, Object{Content: content}.ID().Group) {
@@ -38,7 +38,7 @@ func (o Object) IsLocal() bool {
 	return value != "" && value != "false"
 }
 
-// checkIdentity says why content cannot be told apart as an object.
+// checkIdentity returns an error unless content has a valid apiVersion, kind and name.
 func checkIdentity(content map[string]any) error {
 	if content == nil {
 		return errors.New("this is not a Kubernetes object, which has apiVersion, kind and metadata")
@@ -68,8 +68,8 @@ func checkIdentity(content map[string]any) error {
 	return nil
 }
 
-// Check says what is wrong with a rendered object that the API server would
-// pass over in silence, or refuse with an error that quotes a secret.
+// Check finds the mistakes that the API server would silently ignore, or would
+// reject with an error that quotes a secret.
 func (o Object) Check() error {
 	if err := checkIdentity(o.Content); err != nil {
 		return o.Origin.Errorf("%w", err)
@@ -106,8 +106,8 @@ func checkTextMap(value any) error {
 	return nil
 }
 
-// Duplicates fails each object that has the identity of an earlier one.
-func (r *Report) Duplicates(objects []Object) {
+// CheckDuplicates fails each object that has the identity of an earlier one.
+func (r *Report) CheckDuplicates(objects []Object) {
 	first := make(map[ID]Origin, len(objects))
 	for _, object := range objects {
 		id := object.ID()

@@ -24,12 +24,12 @@ var (
 	jobLabels = []string{"controller-uid", "batch.kubernetes.io/controller-uid", "job-name", "batch.kubernetes.io/job-name"}
 )
 
-// Clean removes what a server writes. From an object that was exported from a
-// cluster, it also removes what ties it to that cluster.
+// Clean removes the fields that an API server sets. If the object was exported
+// from a cluster, Clean also removes the fields that are valid only in that cluster.
 func (r *Report) Clean(o Object) {
 	metadata := nested.Map(o.Content, "metadata")
 	if metadata["uid"] != nil || metadata["resourceVersion"] != nil {
-		r.detach(o)
+		r.removeClusterFields(o)
 	}
 	delete(o.Content, "status")
 	remove(metadata, serverMetadata...)
@@ -48,7 +48,7 @@ func (r *Report) Clean(o Object) {
 	}
 }
 
-func (r *Report) detach(o Object) {
+func (r *Report) removeClusterFields(o Object) {
 	id, metadata, spec := o.ID(), nested.Map(o.Content, "metadata"), nested.Map(o.Content, "spec")
 	if len(nested.Maps(metadata, "ownerReferences")) > 0 {
 		// With no owner of that UID, the garbage collector would delete the object at once.
@@ -70,7 +70,7 @@ func (r *Report) detach(o Object) {
 	case "/Pod":
 		delete(spec, "nodeName")
 	case "/ServiceAccount":
-		detachTokens(o.Content, id.Name)
+		removeTokenReferences(o.Content, id.Name)
 	case "/Secret":
 		if o.Content["type"] == "kubernetes.io/service-account-token" {
 			delete(o.Content, "data")
@@ -85,8 +85,8 @@ func (r *Report) detach(o Object) {
 	removeFrom(metadata, "annotations", controllerAnnotations...)
 }
 
-// detachTokens drops an account's references to the Secrets that the cluster made for it.
-func detachTokens(account map[string]any, name string) {
+// removeTokenReferences drops an account's references to the Secrets that the cluster made for it.
+func removeTokenReferences(account map[string]any, name string) {
 	for _, field := range []string{"secrets", "imagePullSecrets"} {
 		references, _ := account[field].([]any)
 		account[field] = slices.DeleteFunc(references, func(item any) bool {

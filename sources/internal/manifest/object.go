@@ -34,7 +34,7 @@ type Object struct {
 	Origin  Origin
 }
 
-// ID is what makes an object the same object. A hook may have no Name.
+// ID identifies an object. A hook may have no Name.
 type ID struct {
 	Group, Kind, Namespace, Name string
 }

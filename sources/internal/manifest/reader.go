@@ -23,7 +23,7 @@ const (
 type Reader struct {
 	Report
 	sops.Opener
-	// Unidentified are the places whose objects cannot be known without a key.
+	// Unidentified lists the encrypted places whose objects cannot be named without a key.
 	Unidentified []Origin
 
 	count, size int
@@ -31,25 +31,25 @@ type Reader struct {
 	secrets []map[string]any
 }
 
-// Full reports whether a limit has been passed, after which reading is pointless.
-func (r *Reader) Full() bool { return r.count > maxObjects || r.size > maxBytes }
+// OverLimit reports whether a limit has been passed, after which reading is pointless.
+func (r *Reader) OverLimit() bool { return r.count > maxObjects || r.size > maxBytes }
 
-// Admit counts bytes against the limit, and reports whether there is room for them.
-func (r *Reader) Admit(size int) bool {
+// CountBytes counts bytes against the limit, and reports whether there is room for them.
+func (r *Reader) CountBytes(size int) bool {
 	if r.size += size; r.size > maxBytes {
 		r.Fail(fmt.Errorf("the source's files come to more than the limit of %d MiB; split it into several units", maxBytes>>20))
 	}
-	return !r.Full()
+	return !r.OverLimit()
 }
 
 // Decode decrypts and decodes YAML or JSON, and leaves any error in it to the caller.
 func (r *Reader) Decode(data []byte, dialect decode.Dialect) ([]decode.Document, error) {
-	if !r.Admit(len(data)) {
+	if !r.CountBytes(len(data)) {
 		return nil, nil
 	}
 	documents, err := r.Opener.Documents(data, dialect)
 	for _, document := range documents {
-		r.Admit(document.AliasGrowth)
+		r.CountBytes(document.AliasGrowth)
 	}
 	return documents, err
 }
@@ -69,9 +69,9 @@ func (r *Reader) Manifests(name string, data []byte, dialect decode.Dialect) []O
 	return r.Objects(name, r.Documents(name, data, dialect))
 }
 
-// Found returns the objects of a file that was found in a directory. One that
-// is clearly something else is skipped with a warning.
-func (r *Reader) Found(file tree.Path) []Object {
+// ManifestsIfAny returns the objects of a file that was found in a directory.
+// A file that is clearly not a manifest is skipped with a warning.
+func (r *Reader) ManifestsIfAny(file tree.Path) []Object {
 	data, err := file.Read()
 	if r.Fail(err) {
 		return nil
@@ -83,14 +83,14 @@ func (r *Reader) Found(file tree.Path) []Object {
 	}
 	r.warnIfBlank(name, data)
 	documents := r.Documents(name, data, decode.Kubectl)
-	if isSomethingElse(documents) {
+	if isNotManifest(documents) {
 		r.Warn(Origin{File: name}, "skipped: it is not a Kubernetes manifest")
 		return nil
 	}
 	return r.Objects(name, documents)
 }
 
-// warnIfBlank points out what a failed export leaves behind. A comment shows that a file is empty on purpose.
+// warnIfBlank warns of an empty file, which a failed export may have left. A file with a comment is empty on purpose.
 func (r *Reader) warnIfBlank(name string, data []byte) {
 	if len(bytes.Trim(data, " \t\r\n\uFEFF")) == 0 {
 		r.Warn(Origin{File: name}, "the file is empty, so any objects that it held have left the source")
@@ -99,7 +99,7 @@ func (r *Reader) warnIfBlank(name string, data []byte) {
 
 const skipMarker = "+argocd:skip-file-rendering"
 
-// hasSkipComment does not take the marker for one inside a value, where skipping would delete the object.
+// hasSkipComment looks for the marker in comment lines only. Matching it inside a value would skip the file, and so delete its objects.
 func hasSkipComment(text []byte) bool {
 	for line := range bytes.Lines(text) {
 		if comment, ok := bytes.CutPrefix(line, []byte("#")); ok && bytes.HasPrefix(bytes.TrimSpace(comment), []byte(skipMarker)) {
@@ -109,7 +109,7 @@ func hasSkipComment(text []byte) bool {
 	return false
 }
 
-func isSomethingElse(documents []decode.Document) bool {
+func isNotManifest(documents []decode.Document) bool {
 	for _, document := range documents {
 		// Bare text is what a damaged file, or a Git LFS pointer, parses as.
 		if _, isText := document.Value.(string); isText {
@@ -120,7 +120,7 @@ func isSomethingElse(documents []decode.Document) bool {
 	return len(flat) > 0 && !slices.ContainsFunc(flat, func(d decode.Document) bool { return resemblesManifest(d.Value) })
 }
 
-// Objects takes documents as objects, with their lists flattened.
+// Objects converts documents to objects, and flattens lists.
 func (r *Reader) Objects(name string, documents []decode.Document) []Object {
 	documents = decode.Flatten(documents)
 	if r.count += len(documents); r.count > maxObjects {

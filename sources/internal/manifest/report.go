@@ -12,8 +12,8 @@ type Warning struct {
 	Message string
 }
 
-// Report gathers the faults of a render, so that all are told at once. A file
-// that is read twice is reported once.
+// Report collects the errors and warnings of a render, so that the user sees them
+// all at once. Repeated messages are dropped.
 type Report struct {
 	Warnings []Warning
 	errors   []error

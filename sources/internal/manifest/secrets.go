@@ -20,7 +20,7 @@ func (r *Reader) openSecret(o Object) {
 	if !IsSecret(o.Content) {
 		return
 	}
-	r.Learn(o.Content)
+	r.RecordSecret(o.Content)
 	data := nested.Map(o.Content, "data")
 	for _, key := range slices.Sorted(maps.Keys(data)) {
 		content, _ := base64.StdEncoding.DecodeString(nested.Text(data, key))
@@ -35,7 +35,7 @@ func (r *Reader) openSecret(o Object) {
 	}
 }
 
-// Scrubber knows the secret values read so far, for the errors of libraries that quote their input.
+// Scrubber returns a scrubber for the secret values read so far. Use it on errors from libraries that quote their input.
 func (r *Reader) Scrubber() *redact.Scrubber {
 	scrubber := &redact.Scrubber{}
 	for _, secret := range r.secrets {
@@ -47,28 +47,29 @@ func (r *Reader) Scrubber() *redact.Scrubber {
 	return scrubber
 }
 
-// Conceal passes each scalar below value through Secret.
-func (r *Reader) Conceal(value any) any {
+// MarkSecret records each scalar below value as secret. In the pass that traces
+// secrets, it also replaces each scalar with a different value.
+func (r *Reader) MarkSecret(value any) any {
 	switch typed := value.(type) {
 	case map[string]any:
 		for _, key := range slices.Sorted(maps.Keys(typed)) {
-			typed[key] = r.Conceal(typed[key])
+			typed[key] = r.MarkSecret(typed[key])
 		}
 	case []any:
 		for i, item := range typed {
-			typed[i] = r.Conceal(item)
+			typed[i] = r.MarkSecret(item)
 		}
 	case string:
 		return r.Secret(typed)
 	case int64, float64, bool:
 		if r.Secret(fmt.Sprint(typed)); r.Disguise {
-			return another(typed)
+			return differentValue(typed)
 		}
 	}
 	return value
 }
 
-func another(scalar any) any {
+func differentValue(scalar any) any {
 	switch scalar := scalar.(type) {
 	case int64:
 		return scalar ^ 1
@@ -95,5 +96,5 @@ func AnyText(value any, test func(string) bool) bool {
 	return false
 }
 
-// Learn notes the values of a Secret, or of a patch to one, for the Scrubber.
-func (r *Reader) Learn(secret map[string]any) { r.secrets = append(r.secrets, secret) }
+// RecordSecret notes the values of a Secret, or of a patch to one, for the Scrubber.
+func (r *Reader) RecordSecret(secret map[string]any) { r.secrets = append(r.secrets, secret) }

@@ -29,7 +29,7 @@ type rules struct {
 	negated bool
 }
 
-// rulesAbove gathers the rules that dir's parents lay on it.
+// rulesAbove returns the rules that dir inherits from its parents.
 func rulesAbove(dir tree.Path) (rules, error) {
 	var r rules
 	for _, pattern := range defaultPatterns {

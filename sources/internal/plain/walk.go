@@ -12,7 +12,7 @@ import (
 	"github.com/gitopsctl/gitopsctl/sources/internal/tree"
 )
 
-// Nested renders a directory that is not plain, and reports whether it was one.
+// Nested renders a subdirectory that holds a kustomization or a chart. It returns false for a plain directory.
 type Nested func(dir tree.Path) ([]manifest.Object, bool)
 
 // Read returns the objects below dir, in the order of their files' names.
@@ -29,12 +29,12 @@ func Read(ctx context.Context, reader *manifest.Reader, dir tree.Path, nested Ne
 type walker struct {
 	reader *manifest.Reader
 	nested Nested
-	// seen keeps what links lead to from being read twice.
+	// seen prevents a path from being read twice when a link also leads to it.
 	seen    map[tree.Path]bool
 	objects []manifest.Object
 }
 
-// walk reads dir, which is the last of the open directories.
+// walk reads dir. open lists the directories being walked, which end with dir.
 func (w *walker) walk(ctx context.Context, dir tree.Path, inherited rules, open []tree.Path) {
 	rules, err := inherited.with(dir)
 	if w.reader.Fail(err) {
@@ -43,7 +43,7 @@ func (w *walker) walk(ctx context.Context, dir tree.Path, inherited rules, open 
 	entries, err := dir.Entries()
 	w.reader.Fail(err)
 	for _, entry := range entries {
-		if w.reader.Full() || w.reader.Fail(ctx.Err()) {
+		if w.reader.OverLimit() || w.reader.Fail(ctx.Err()) {
 			return
 		}
 		if path.Ext(entry.Name) == ".jsonnet" && !rules.ignores(entry) {
@@ -72,7 +72,7 @@ func (w *walker) walk(ctx context.Context, dir tree.Path, inherited rules, open 
 			}
 		case isManifestName(entry.Name):
 			w.seen[target] = true
-			w.objects = append(w.objects, w.reader.Found(target)...)
+			w.objects = append(w.objects, w.reader.ManifestsIfAny(target)...)
 		}
 	}
 }

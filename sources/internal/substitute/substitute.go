@@ -28,7 +28,7 @@ var (
 	number    = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d*[1-9])?$`)
 )
 
-// CheckName says why no object could refer to a variable.
+// CheckName returns an error if name is not valid for a variable.
 func CheckName(name string) error {
 	if !validName.MatchString(name) {
 		return fmt.Errorf("the variable name %q must be letters, digits and _, and not start with a digit", name)
@@ -123,7 +123,7 @@ func (s *substitution) text(template, path string) string {
 	return template
 }
 
-// evaluate survives the library's panic on an offset that is out of range.
+// evaluate recovers from the library's panic on an offset that is out of range.
 func (s *substitution) evaluate(template string) (text string, err error) {
 	defer func() {
 		if recover() != nil {

@@ -14,52 +14,52 @@ import (
 	"github.com/gitopsctl/gitopsctl/sources/internal/manifest"
 )
 
-// Pair returns each object's twin among the others, or a zero Object. Twins
-// have one origin and kind. Their names may be among what differs, so those
-// that share no name are paired in order, if they are as many on both sides.
+// Pair returns each object's match among the others, or a zero Object. A match has
+// the same origin and kind, and usually the same name. Objects whose names differ
+// are paired in order, if both renders have the same number of them.
 func Pair(objects, others []manifest.Object) []manifest.Object {
-	type family struct {
+	type originAndKind struct {
 		origin manifest.Origin
 		kind   string
 	}
-	type member struct {
+	type originAndID struct {
 		origin manifest.Origin
 		id     manifest.ID
 	}
-	named := make(map[member]int, len(others))
+	named := make(map[originAndID]int, len(others))
 	for i, other := range others {
-		named[member{other.Origin, other.ID()}] = i
+		named[originAndID{other.Origin, other.ID()}] = i
 	}
-	twins, taken := make([]manifest.Object, len(objects)), make([]bool, len(others))
-	single := map[family][]int{}
+	matches, taken := make([]manifest.Object, len(objects)), make([]bool, len(others))
+	unmatched := map[originAndKind][]int{}
 	for i, object := range objects {
 		id := object.ID()
-		if at, ok := named[member{object.Origin, id}]; ok && id.Name != "" {
-			twins[i], taken[at] = others[at], true
+		if at, ok := named[originAndID{object.Origin, id}]; ok && id.Name != "" {
+			matches[i], taken[at] = others[at], true
 		} else {
-			single[family{object.Origin, id.Kind}] = append(single[family{object.Origin, id.Kind}], i)
+			unmatched[originAndKind{object.Origin, id.Kind}] = append(unmatched[originAndKind{object.Origin, id.Kind}], i)
 		}
 	}
-	left := map[family][]manifest.Object{}
+	unmatchedOthers := map[originAndKind][]manifest.Object{}
 	for i, other := range others {
-		if key := (family{other.Origin, other.ID().Kind}); !taken[i] {
-			left[key] = append(left[key], other)
+		if key := (originAndKind{other.Origin, other.ID().Kind}); !taken[i] {
+			unmatchedOthers[key] = append(unmatchedOthers[key], other)
 		}
 	}
-	for key, positions := range single {
-		for i := 0; i < len(positions) && len(positions) == len(left[key]); i++ {
-			twins[positions[i]] = left[key][i]
+	for key, positions := range unmatched {
+		for i := 0; i < len(positions) && len(positions) == len(unmatchedOthers[key]); i++ {
+			matches[positions[i]] = unmatchedOthers[key][i]
 		}
 	}
-	return twins
+	return matches
 }
 
-// Differences returns the paths of the scalars in object that twin lacks or has another value for.
-func Differences(object, twin map[string]any) []string {
-	if reflect.DeepEqual(object, twin) {
+// Differences returns the paths of the scalars in object that match lacks or has another value for.
+func Differences(object, match map[string]any) []string {
+	if reflect.DeepEqual(object, match) {
 		return nil
 	}
-	others := scalars(twin)
+	others := scalars(match)
 	return pathsWhere(object, func(path string, value any) bool {
 		other, ok := others[path]
 		return !ok || other != value
@@ -95,7 +95,7 @@ func scalars(object map[string]any) map[string]any {
 	return all
 }
 
-// Renames maps the name of each of from to that of its twin in to, where they differ.
+// Renames maps the name of each of from to that of its match in to, where they differ.
 func Renames(from, to []manifest.Object) map[string]string {
 	names := map[string]string{}
 	for i, object := range from {
@@ -119,9 +119,9 @@ func Rename(object map[string]any, names map[string]string) map[string]any {
 	})
 }
 
-// SteadyName replaces the random end of an object's name with a digest of its
+// StableName replaces the random end of an object's name with a digest of its
 // content, leaving out the volatile paths and the random names.
-func SteadyName(object manifest.Object, otherName string, volatile []string, names map[string]string) string {
+func StableName(object manifest.Object, otherName string, volatile []string, names map[string]string) string {
 	random := slices.Collect(maps.Values(names))
 	content := scalars(object.Content)
 	maps.DeleteFunc(content, func(path string, value any) bool {

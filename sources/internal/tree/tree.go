@@ -50,8 +50,8 @@ func New(files fs.FS, prefix string) Path {
 	return Path{tree: &tree{files: files, base: ".", prefix: prefix, roots: []string{"."}, digest: sha256.New()}, name: ".", isDir: true}
 }
 
-// Local returns a directory or file on disk. What may be read is the git work
-// tree around it, or else its directory.
+// Local returns a directory or file on disk. Reads are confined to the git work
+// tree around it, or else to its directory.
 func Local(location string) (Path, error) {
 	resolved, info, err := resolveOnDisk(location)
 	if err != nil {
@@ -96,7 +96,7 @@ var (
 	errLoop       = errors.New("its symbolic links form a loop")
 )
 
-// cause leaves out the operation and the path, which is not the one that users know.
+// cause strips the operation and the path from an error. That path is internal, and would confuse users.
 func cause(err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return pathErr.Err
@@ -113,7 +113,7 @@ func (p Path) Base() string { return path.Base(p.name) }
 // Dir is the directory that holds p.
 func (p Path) Dir() Path { return Path{tree: p.tree, name: path.Dir(p.name), isDir: true} }
 
-// String is p as users know it: relative to the repository, or to the directory that they gave.
+// String returns p for messages: relative to the repository, or to the directory that the user gave.
 func (p Path) String() string {
 	return p.tree.prefix + relative(p.tree.base, p.name)
 }
@@ -323,12 +323,12 @@ func (p Path) read() ([]byte, error) {
 	return data, err
 }
 
-// Digest identifies all that has been read from p's tree so far.
+// Digest returns a hash of the files that have been read from p's tree so far.
 func (p Path) Digest() string {
 	return "sha256:" + hex.EncodeToString(p.tree.digest.Sum(nil))
 }
 
-// AsBase has the paths of p's tree shown relative to p, or to its directory if it is a file.
+// AsBase makes messages show the paths of p's tree relative to p, or to its directory if it is a file.
 func (p Path) AsBase() Path {
 	if p.tree.base = p.name; !p.isDir {
 		p.tree.base = path.Dir(p.name)

@@ -21,7 +21,7 @@ const timeout = 2 * time.Minute
 // Client makes the requests of one source.
 type Client struct {
 	HTTP *http.Client
-	// Host is the only one that is given Username and Password.
+	// Host is the only host that is sent Username and Password.
 	Host               string
 	Username, Password string
 	// Identity is a digest of all the credentials.
@@ -70,7 +70,7 @@ func NewClient(secret map[string][]byte, location string) (*Client, error) {
 
 func checkRedirect(request *http.Request, via []*http.Request) error {
 	if request.URL.Host != via[0].URL.Host {
-		// net/http alone would pass it on to another port, or to a subdomain.
+		// net/http would still send the header to another port, or to a subdomain.
 		request.Header.Del("Authorization")
 	}
 	switch {
@@ -115,7 +115,7 @@ func (c *Client) Get(ctx context.Context, location string, limit int64) ([]byte,
 	return readAll(response.Body, response.ContentLength, limit)
 }
 
-// readAll reads at most limit bytes from what is said to have size of them.
+// readAll reads at most limit bytes. size is the length that the server announced.
 func readAll(from io.Reader, size, limit int64) ([]byte, error) {
 	if size <= limit {
 		data, err := io.ReadAll(io.LimitReader(from, limit+1))
