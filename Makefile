@@ -34,12 +34,28 @@ test-race test-race-core: programs
 check-tidy:
 	$(GO) mod tidy -diff
 
-lint: $(GOLANGCI)
+lint: $(GOLANGCI) check-generated
 	$(GO) vet $(PACKAGES)
 	$(GOLANGCI) run $(PACKAGES)
 
 $(GOLANGCI):
 	GOBIN=$(@D) $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
+
+# controller-gen writes the resources' deep copies and CRDs. It is not a dependency of the module.
+API_DIR := cmd/internal/controller/api
+CRD_DIR := cmd/internal/controller/install/manifests
+CONTROLLER_GEN := $(GO) run sigs.k8s.io/controller-tools/cmd/controller-gen@v0.23.0 object crd paths=./$(API_DIR)
+
+.PHONY: generate check-generated
+generate:
+	$(CONTROLLER_GEN) output:object:dir=$(API_DIR) output:crd:dir=$(CRD_DIR)
+
+check-generated:
+	@set -e; fresh=$$(mktemp -d); trap 'rm -rf "$$fresh"' EXIT; \
+	$(CONTROLLER_GEN) output:object:dir="$$fresh/$(API_DIR)" output:crd:dir="$$fresh/$(CRD_DIR)"; \
+	for file in $$(cd "$$fresh" && find . -type f); do \
+	  diff -u "$$file" "$$fresh/$$file" || { echo "$$file is stale; run make generate" >&2; exit 1; }; \
+	done
 
 sandbox:
 	$(GO) build -o bin/sandbox ./cmd/sandbox

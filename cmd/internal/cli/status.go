@@ -123,11 +123,11 @@ func describeGitSync(w io.Writer, sync *api.GitSync, warning string, style repor
 	if p := sync.Status.Plan; p != nil && err == nil {
 		fmt.Fprintln(w)
 		style.ApproveCommand = approveAdvice(sync)
-		err = report.Plan(w, p, "text", style)
+		err = report.Plan(w, &p.Plan, "text", style)
 	}
 	if len(sync.Status.Unhealthy) > 0 && err == nil {
 		fmt.Fprintln(w, "\nNot healthy")
-		err = report.Health(w, sync.Status.Unhealthy, style)
+		err = report.Health(w, sync.Status.UnhealthyObjects(), style)
 	}
 	if len(sync.Status.History) > 0 && err == nil {
 		fmt.Fprintln(w, "\nHistory")

@@ -3,7 +3,7 @@ package api
 import (
 	"cmp"
 	"encoding/json"
-	"maps"
+	"fmt"
 	"os"
 	"reflect"
 	"slices"
@@ -51,60 +51,56 @@ func findShared(t *testing.T, path string, a, b reflect.Value) {
 	}
 }
 
-type openAPI struct {
-	Properties map[string]openAPI
-	Items      *openAPI
+// Clusters hold objects that the released CRDs accepted. A new schema may add
+// fields and descriptions, and must keep every rule, default and column.
+func TestTheCRDsKeepWhatWasReleased(t *testing.T) {
+	for _, file := range []string{"gitopsctl.io_gitsyncs.yaml", "gitopsctl.io_approvals.yaml"} {
+		compareSchema(t, file, readSpec(t, "testdata/released/"+file), readSpec(t, "../install/manifests/"+file))
+	}
 }
 
-// A field that the schema lacks would be dropped by the API server, with no error.
-func TestTheSchemasHaveTheFieldsOfTheTypes(t *testing.T) {
-	for file, object := range map[string]any{"crd-gitsync.yaml": GitSync{}, "crd-approval.yaml": Approval{}} {
-		text, err := os.ReadFile("../install/manifests/" + file)
-		if err != nil {
-			t.Fatal(err)
+func readSpec(t *testing.T, file string) any {
+	text, err := os.ReadFile(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var crd struct{ Spec any }
+	if err := yaml.Unmarshal(text, &crd); err != nil || crd.Spec == nil {
+		t.Fatalf("%s has no spec: %v", file, err)
+	}
+	return crd.Spec
+}
+
+func compareSchema(t *testing.T, path string, released, current any) {
+	switch released := released.(type) {
+	case map[string]any:
+		current, _ := current.(map[string]any)
+		for key := range released {
+			compareSchema(t, path+"."+key, released[key], current[key])
 		}
-		var crd struct {
-			Spec struct {
-				Versions []struct {
-					Schema struct{ OpenAPIV3Schema openAPI }
-				}
+		for key := range current {
+			if released[key] == nil && key != "description" && !strings.HasSuffix(path, ".properties") {
+				t.Errorf("%s has gained %s: %v", path, key, current[key])
 			}
 		}
-		if err := yaml.Unmarshal(text, &crd); err != nil {
-			t.Fatal(err)
-		}
-		compareSchema(t, file, reflect.TypeOf(object), crd.Spec.Versions[0].Schema.OpenAPIV3Schema)
-	}
-}
-
-func compareSchema(t *testing.T, path string, goType reflect.Type, schema openAPI) {
-	switch {
-	case goType.Kind() == reflect.Pointer:
-		compareSchema(t, path, goType.Elem(), schema)
-	case schema.Items != nil:
-		compareSchema(t, path, goType.Elem(), *schema.Items)
-	case schema.Properties != nil:
-		fields := jsonFields(goType)
-		if got, want := slices.Sorted(maps.Keys(schema.Properties)), slices.Sorted(maps.Keys(fields)); !slices.Equal(got, want) {
-			t.Errorf("%s: the schema has %v, and the type %v", path, got, want)
+	case []any:
+		current, _ := current.([]any)
+		if len(current) != len(released) {
+			t.Errorf("%s is %v, and was %v", path, current, released)
 			return
 		}
-		for name, field := range fields {
-			compareSchema(t, path+"."+name, field, schema.Properties[name])
+		if strings.HasSuffix(path, ".required") {
+			slices.SortFunc(released, func(a, b any) int { return strings.Compare(a.(string), b.(string)) })
+		}
+		for i := range released {
+			compareSchema(t, fmt.Sprintf("%s[%d]", path, i), released[i], current[i])
+		}
+	default:
+		// A description may be reworded, and must not be lost.
+		if current != released && (current == nil || !strings.HasSuffix(path, ".description")) {
+			t.Errorf("%s is %v, and was %v", path, current, released)
 		}
 	}
-}
-
-func jsonFields(goType reflect.Type) map[string]reflect.Type {
-	fields := map[string]reflect.Type{}
-	for field := range goType.Fields() {
-		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name == "" {
-			maps.Copy(fields, jsonFields(field.Type))
-		} else {
-			fields[name] = field.Type
-		}
-	}
-	return fields
 }
 
 // The sample is what clusters have stored. Each of its fields must always decode.

@@ -6,15 +6,26 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// Approval releases one held plan of one GitSync, once.
+// An Approval releases one held plan of one GitSync, once.
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:categories=gitopsctl
+// +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name=GitSync,type=string,JSONPath=`.spec.gitSync`
+// +kubebuilder:printcolumn:name=Plan,type=string,JSONPath=`.spec.plan`
+// +kubebuilder:printcolumn:name=Approver,type=string,JSONPath=`.spec.approver`
+// +kubebuilder:printcolumn:name=Expires,type=string,JSONPath=`.spec.expiresAt`
+// +kubebuilder:printcolumn:name=Used,type=date,JSONPath=`.status.usedAt`
+// +kubebuilder:printcolumn:name=Reason,type=string,JSONPath=`.spec.reason`
 type Approval struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitzero"`
-	Spec              ApprovalSpec   `json:"spec"`
-	Status            ApprovalStatus `json:"status,omitzero"`
+	// +required
+	Spec   ApprovalSpec   `json:"spec"`
+	Status ApprovalStatus `json:"status,omitzero"`
 }
 
 // ApprovalList is a list of Approvals.
+// +kubebuilder:object:root=true
 type ApprovalList struct {
 	metav1.TypeMeta `json:",inline"`
 	metav1.ListMeta `json:"metadata,omitzero"`
@@ -22,24 +33,47 @@ type ApprovalList struct {
 }
 
 // ApprovalSpec cannot be edited.
+// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="an Approval cannot be edited; create another"
 type ApprovalSpec struct {
-	// GitSync is in the Approval's namespace.
+	// The GitSync in this namespace.
+	// +required
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=63
 	GitSync string `json:"gitSync"`
-	Plan    string `json:"plan"`
-	// Approver is checked on admission against the user who creates the Approval.
-	Approver  string      `json:"approver"`
-	Reason    string      `json:"reason"`
+
+	// The id in the GitSync's status.plan.
+	// +required
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=128
+	Plan string `json:"plan"`
+
+	// The user who creates the Approval.
+	// +required
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=1024
+	Approver string `json:"approver"`
+
+	// Why the plan may go ahead.
+	// +required
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=1024
+	Reason string `json:"reason"`
+
+	// No sync starts on this Approval after this time.
+	// +required
 	ExpiresAt metav1.Time `json:"expiresAt"`
 }
 
 // ApprovalStatus is set when the first approved change is made.
 type ApprovalStatus struct {
-	UsedAt   metav1.Time `json:"usedAt,omitzero"`
-	Revision string      `json:"revision,omitempty"`
+	// When the first approved change was made.
+	UsedAt metav1.Time `json:"usedAt,omitzero"`
+	// The commit that was being synced then.
+	Revision string `json:"revision,omitempty"`
 }
 
-// Usable reports whether the Approval can still release its plan. One that a
-// sync applied never can: git must not approve itself.
+// Usable reports whether the Approval can still release its plan. An Approval that
+// a sync applied is never usable, because a commit must not approve itself.
 func (a *Approval) Usable(now time.Time) bool {
 	_, fromGit := a.Labels[UnitNameLabel]
 	return !fromGit && a.DeletionTimestamp == nil && a.Status.UsedAt.IsZero() && now.Before(a.Spec.ExpiresAt.Time)

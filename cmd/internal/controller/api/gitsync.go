@@ -11,62 +11,147 @@ import (
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 )
 
-// GitSync keeps a unit of objects in step with a path in a repository.
+// A GitSync keeps a unit of objects in step with a path in a repository.
+// +kubebuilder:object:root=true
+// +kubebuilder:resource:categories=gitopsctl
+// +kubebuilder:subresource:status
+// +kubebuilder:validation:XValidation:rule="size(self.metadata.name) <= 63",message="the name becomes a label's value, so it is at most 63 characters"
+// +kubebuilder:printcolumn:name=Ready,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name=State,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name=Message,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+// +kubebuilder:printcolumn:name=Revision,type=string,JSONPath=`.status.revision`,priority=1
+// +kubebuilder:printcolumn:name=URL,type=string,JSONPath=`.spec.source.url`,priority=1
 type GitSync struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitzero"`
-	Spec              GitSyncSpec   `json:"spec"`
-	Status            GitSyncStatus `json:"status,omitzero"`
+	// +required
+	Spec GitSyncSpec `json:"spec"`
+	// The status. Its observedGeneration is -1 until a controller has seen the GitSync.
+	// +kubebuilder:default={"observedGeneration":-1}
+	Status GitSyncStatus `json:"status,omitzero"`
 }
 
 // GitSyncList is a list of GitSyncs.
+// +kubebuilder:object:root=true
 type GitSyncList struct {
 	metav1.TypeMeta `json:",inline"`
 	metav1.ListMeta `json:"metadata,omitzero"`
 	Items           []GitSync `json:"items"`
 }
 
-// GitSyncSpec is described field by field in the CRD.
+// GitSyncSpec says what to sync, and how.
 type GitSyncSpec struct {
-	Source             Source          `json:"source"`
-	Interval           metav1.Duration `json:"interval,omitzero"`
-	Timeout            metav1.Duration `json:"timeout,omitzero"`
-	ServiceAccountName string          `json:"serviceAccountName,omitempty"`
-	Approval           ApprovalMode    `json:"approval,omitempty"`
-	Prune              *bool           `json:"prune,omitempty"`
-	DeletionPolicy     DeletionPolicy  `json:"deletionPolicy,omitempty"`
-	Suspend            bool            `json:"suspend,omitempty"`
-	DependsOn          []Dependency    `json:"dependsOn,omitempty"`
-	TargetNamespace    string          `json:"targetNamespace,omitempty"`
-	DefaultNamespace   string          `json:"defaultNamespace,omitempty"`
-	Ignore             []IgnoreRule    `json:"ignore,omitempty"`
-	Helm               Helm            `json:"helm,omitzero"`
-	Decryption         *Keys           `json:"decryption,omitempty"`
-	Verify             *Keys           `json:"verify,omitempty"`
-	Substitution       Substitution    `json:"substitution,omitzero"`
+	// +required
+	Source Source `json:"source"`
+
+	// How often git is asked for new commits.
+	// +kubebuilder:default="1m"
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('1s')",message="must be a duration of at least 1s, such as 30s or 5m"
+	Interval metav1.Duration `json:"interval,omitzero"`
+
+	// How long a sync waits for health before it reports the unit as unhealthy.
+	// +kubebuilder:default="5m"
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('1s')",message="must be a duration of at least 1s, such as 30s or 5m"
+	Timeout metav1.Duration `json:"timeout,omitzero"`
+
+	// The account in this namespace that reads and writes the objects.
+	// +kubebuilder:default=default
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$`
+	ServiceAccountName string `json:"serviceAccountName,omitempty"`
+
+	// WhenHeld asks for an Approval when a policy holds a plan, and Always for every change.
+	// +kubebuilder:default=WhenHeld
+	Approval ApprovalMode `json:"approval,omitempty"`
+
+	// Whether objects that leave the source are deleted.
+	// +kubebuilder:default=true
+	Prune *bool `json:"prune,omitempty"`
+
+	// What becomes of the objects when this GitSync is deleted.
+	// +kubebuilder:default=Orphan
+	DeletionPolicy DeletionPolicy `json:"deletionPolicy,omitempty"`
+
+	// Stops all syncing and drift repair.
+	Suspend bool `json:"suspend,omitempty"`
+
+	// GitSyncs that must be Ready before a new commit or spec is applied.
+	// +kubebuilder:validation:MaxItems=100
+	DependsOn []Dependency `json:"dependsOn,omitempty"`
+
+	// Replaces the namespace of every object.
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
+	TargetNamespace string `json:"targetNamespace,omitempty"`
+
+	// Where objects that name no namespace go; this namespace if empty, or "default" in gitops-system.
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
+	DefaultNamespace string `json:"defaultNamespace,omitempty"`
+
+	// Fields that other controllers own. An empty group, kind, namespace or name matches any.
+	Ignore []IgnoreRule `json:"ignore,omitempty"`
+
+	// Settings for a chart. Values are merged from valuesFiles, then valuesFrom, then values.
+	Helm Helm `json:"helm,omitzero"`
+
+	// A Secret of age or PGP private keys for SOPS.
+	Decryption *Keys `json:"decryption,omitempty"`
+
+	// A Secret of PGP or SSH public keys, one of which must have signed the commit.
+	Verify *Keys `json:"verify,omitempty"`
+
+	// Values for ${name} in the rendered objects. Variables win over from, and later entries over earlier.
+	Substitution Substitution `json:"substitution,omitzero"`
 }
 
 // Source is a path in a git repository, or a chart in a chart repository or registry.
 type Source struct {
-	URL       string     `json:"url"`
-	Ref       string     `json:"ref,omitempty"`
-	Path      string     `json:"path,omitempty"`
+	// A git repository, or with helm.chart a chart repository, or an oci:// chart.
+	// +required
+	// +kubebuilder:validation:MaxLength=2048
+	// +kubebuilder:validation:XValidation:rule="self.matches('^((https?|ssh|git|oci)://[^/ ]|[A-Za-z0-9_.-]+@[A-Za-z0-9_.-]+:)')",message="must be an https, http, ssh, git or oci URL, or USER@HOST:PATH; local paths and file URLs are not allowed"
+	// +kubebuilder:validation:XValidation:rule="!self.matches('^(https?://[^/]*@|[a-z]+://[^/]*:[^/]*@)') || self.matches('^https://[^/:@]+@dev[.]azure[.]com/')",message="must hold no credentials; put them in the Secret that secretRef names"
+	URL string `json:"url"`
+
+	// A branch, tag, commit or semver range of tags; the default branch if empty. For a packaged chart, its version.
+	// +kubebuilder:validation:MaxLength=256
+	Ref string `json:"ref,omitempty"`
+
+	// The folder or file to render; the whole repository if empty.
+	// +kubebuilder:validation:MaxLength=1024
+	// +kubebuilder:validation:XValidation:rule="!self.matches('(^|/)[.][.](/|$)')",message="must stay inside the repository"
+	Path string `json:"path,omitempty"`
+
+	// A Secret in this namespace.
 	SecretRef *SecretRef `json:"secretRef,omitempty"`
-	// ProxySecretRef is a Secret in the layout of Flux's.
+
+	// A Secret with a proxy's address, and perhaps its username and password.
 	ProxySecretRef *SecretRef `json:"proxySecretRef,omitempty"`
 }
 
-// SecretRef has no namespace: it is always the GitSync's own.
+// SecretRef names a Secret in the GitSync's own namespace.
 type SecretRef struct {
+	// +required
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$`
 	Name string `json:"name"`
 }
 
 // Keys are all the values of a Secret.
 type Keys struct {
+	// A Secret in this namespace.
+	// +required
 	SecretRef SecretRef `json:"secretRef"`
 }
 
 // ApprovalMode says which plans need an Approval.
+// +kubebuilder:validation:Enum=WhenHeld;Always
 type ApprovalMode string
 
 // The approval modes.
@@ -76,6 +161,7 @@ const (
 )
 
 // DeletionPolicy says what becomes of the objects when their GitSync is deleted.
+// +kubebuilder:validation:Enum=Orphan;Delete
 type DeletionPolicy string
 
 // The deletion policies.
@@ -86,47 +172,84 @@ const (
 
 // Dependency is another GitSync.
 type Dependency struct {
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
 	Namespace string `json:"namespace,omitempty"`
-	Name      string `json:"name"`
+
+	// +required
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$`
+	Name string `json:"name"`
 }
 
 // IgnoreRule leaves fields to other controllers. An empty selector field matches any object.
 type IgnoreRule struct {
-	Group     string   `json:"group,omitempty"`
-	Kind      string   `json:"kind,omitempty"`
-	Namespace string   `json:"namespace,omitempty"`
-	Name      string   `json:"name,omitempty"`
-	Paths     []string `json:"paths"`
+	Group     string `json:"group,omitempty"`
+	Kind      string `json:"kind,omitempty"`
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name,omitempty"`
+
+	// JSON pointers, such as /spec/replicas.
+	// +required
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:items:Pattern=`^/.`
+	Paths []string `json:"paths"`
 }
 
 // Helm applies when the source is a chart.
 type Helm struct {
-	Chart       string          `json:"chart,omitempty"`
-	ReleaseName string          `json:"releaseName,omitempty"`
-	ValuesFiles []string        `json:"valuesFiles,omitempty"`
-	ValuesFrom  []ValuesRef     `json:"valuesFrom,omitempty"`
-	Values      json.RawMessage `json:"values,omitempty"`
-	SkipCRDs    bool            `json:"skipCRDs,omitempty"`
-	SecretRef   *SecretRef      `json:"secretRef,omitempty"`
+	// The chart's name in the chart repository at source.url.
+	Chart string `json:"chart,omitempty"`
+
+	// The chart's name if empty.
+	// +kubebuilder:validation:MaxLength=53
+	ReleaseName string `json:"releaseName,omitempty"`
+
+	// Files in the source, relative to the chart.
+	ValuesFiles []string `json:"valuesFiles,omitempty"`
+
+	// +kubebuilder:validation:MaxItems=32
+	ValuesFrom []ValuesRef `json:"valuesFrom,omitempty"`
+
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:validation:Type=object
+	// +kubebuilder:pruning:PreserveUnknownFields
+	Values json.RawMessage `json:"values,omitempty"`
+
+	SkipCRDs bool `json:"skipCRDs,omitempty"`
+
+	// A Secret in this namespace.
+	SecretRef *SecretRef `json:"secretRef,omitempty"`
 }
 
 // Substitution gives the values of ${name} in the rendered objects.
 type Substitution struct {
 	Variables map[string]string `json:"variables,omitempty"`
-	From      []DataRef         `json:"from,omitempty"`
+
+	// +kubebuilder:validation:MaxItems=32
+	From []DataRef `json:"from,omitempty"`
 }
 
 // DataRef is a ConfigMap or Secret in the GitSync's namespace.
 type DataRef struct {
-	Kind     string `json:"kind"`
-	Name     string `json:"name"`
-	Optional bool   `json:"optional,omitempty"`
+	// +required
+	// +kubebuilder:validation:Enum=ConfigMap;Secret
+	Kind string `json:"kind"`
+
+	// +required
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$`
+	Name string `json:"name"`
+
+	Optional bool `json:"optional,omitempty"`
 }
 
 // ValuesRef is one key of a ConfigMap or Secret.
 type ValuesRef struct {
 	DataRef `json:",inline"`
-	Key     string `json:"key,omitempty"`
+
+	// +kubebuilder:default="values.yaml"
+	Key string `json:"key,omitempty"`
 }
 
 // NewGitSync returns a GitSync with its type and name filled in.

@@ -1,5 +1,11 @@
-// Package api declares the GitSync and Approval resources. Their schemas are in
-// ../install/manifests, and a test keeps the two in step.
+// Package api declares the GitSync and Approval resources. `make generate` writes
+// their deep copies and their CRDs, in ../install/manifests, from the types. A
+// field's comment becomes its description in kubectl explain.
+//
+// +groupName=gitopsctl.io
+// +versionName=v1alpha1
+// +kubebuilder:object:generate=true
+// +kubebuilder:validation:Optional
 package api
 
 import (

@@ -1,8 +1,10 @@
 package api
 
 import (
-	"k8s.io/apimachinery/pkg/api/meta"
+	"encoding/json"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 )
@@ -20,7 +22,7 @@ type Reason string
 // Synced is the only reason with which a GitSync is Ready.
 const Synced Reason = "Synced"
 
-// The reasons that pass by themselves, and set Reconciling.
+// The reasons that clear without anyone acting. They set Reconciling.
 const (
 	Progressing        Reason = "Progressing"
 	Waiting            Reason = "Waiting"
@@ -58,18 +60,68 @@ func (r Reason) Condition() string {
 	}
 }
 
+// MaxUnhealthy is the most objects that status.unhealthy lists.
+const MaxUnhealthy = 20
+
 // GitSyncStatus says where a unit stands, and why.
 type GitSyncStatus struct {
-	ObservedGeneration int64              `json:"observedGeneration,omitempty"`
-	Conditions         []metav1.Condition `json:"conditions,omitempty"`
-	// Revision is the last commit that was applied in full and found healthy.
-	Revision string   `json:"revision,omitempty"`
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+
+	// +listType=map
+	// +listMapKey=type
+	Conditions []Condition `json:"conditions,omitempty"`
+
+	// The last commit that was applied in full and found healthy.
+	Revision string `json:"revision,omitempty"`
+
+	// The newest commit that rendered and was not denied. It is enforced while git is unreachable.
 	Accepted Accepted `json:"accepted,omitzero"`
-	// Plan is there while some of it has not been carried out. A large one is abridged.
-	Plan      *plan.Plan          `json:"plan,omitempty"`
-	Unhealthy []plan.ObjectHealth `json:"unhealthy,omitempty"`
-	// History has the newest sync first.
+
+	// The plan, as gitopsctl plan -o json prints it, while some of it is stopped or has failed.
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:validation:Type=object
+	// +kubebuilder:pruning:PreserveUnknownFields
+	Plan *StoredPlan `json:"plan,omitempty"`
+
+	Unhealthy []UnhealthyObject `json:"unhealthy,omitempty"`
+
+	// The last ten syncs, newest first.
 	History []Record `json:"history,omitempty"`
+}
+
+// Condition is one of Ready, Reconciling and Stalled.
+// ---
+// It has the fields of metav1.Condition, whose own schema is stricter than v1alpha1's.
+type Condition struct {
+	// +required
+	Type string `json:"type"`
+	// +required
+	// +kubebuilder:validation:Enum=True;False;Unknown
+	Status             metav1.ConditionStatus `json:"status"`
+	ObservedGeneration int64                  `json:"observedGeneration,omitempty"`
+	LastTransitionTime metav1.Time            `json:"lastTransitionTime"`
+	Reason             string                 `json:"reason"`
+	Message            string                 `json:"message"`
+}
+
+// StoredPlan is a plan with the deep copy that a resource needs.
+type StoredPlan struct {
+	plan.Plan `json:",inline"`
+}
+
+// DeepCopyInto copies through JSON, so that it keeps working as plans gain fields.
+func (p *StoredPlan) DeepCopyInto(out *StoredPlan) {
+	encoded, err := json.Marshal(p)
+	utilruntime.Must(err)
+	*out = StoredPlan{}
+	utilruntime.Must(json.Unmarshal(encoded, out))
+}
+
+// UnhealthyObject is an object that is not healthy, with the cause.
+// +kubebuilder:pruning:PreserveUnknownFields
+type UnhealthyObject struct {
+	// +kubebuilder:validation:Schemaless
+	plan.ObjectHealth `json:",inline"`
 }
 
 // Accepted is the newest commit that rendered and was not denied. It is what
@@ -86,34 +138,50 @@ type Record struct {
 	Time     metav1.Time `json:"time"`
 	Revision string      `json:"revision,omitempty"`
 	Outcome  Reason      `json:"outcome"`
-	// Changes counts the objects written.
+	// How many objects were written.
 	Changes int `json:"changes"`
-	// Drift is set when neither git nor the spec had changed.
+	// Set when neither git nor the spec had changed.
 	Drift      bool   `json:"drift,omitempty"`
 	ApprovedBy string `json:"approvedBy,omitempty"`
 	Message    string `json:"message,omitempty"`
 }
 
+// Condition returns the condition of a type, or the zero value if there is none.
+func (s *GitSyncStatus) Condition(conditionType string) Condition {
+	for _, condition := range s.Conditions {
+		if condition.Type == conditionType {
+			return condition
+		}
+	}
+	return Condition{}
+}
+
 // State returns the reason and message of the conditions; both are empty before the first sync.
 func (s *GitSyncStatus) State() (Reason, string) {
-	ready := meta.FindStatusCondition(s.Conditions, Ready)
-	if ready == nil {
-		return "", ""
-	}
+	ready := s.Condition(Ready)
 	return Reason(ready.Reason), ready.Message
 }
 
 // IsReady reports whether the current spec is synced.
 func (g *GitSync) IsReady() bool {
-	return g.Status.ObservedGeneration == g.Generation && meta.IsStatusConditionTrue(g.Status.Conditions, Ready)
+	return g.Status.ObservedGeneration == g.Generation && g.Status.Condition(Ready).Status == metav1.ConditionTrue
 }
 
 // PendingPlan returns the plan that an approval would release, or nil.
 func (s *GitSyncStatus) PendingPlan() *plan.Plan {
 	if s.Plan != nil && (s.Plan.Verdict == plan.Held || s.Plan.Verdict == plan.Waiting) {
-		return s.Plan
+		return &s.Plan.Plan
 	}
 	return nil
+}
+
+// UnhealthyObjects returns status.unhealthy as the engine's type.
+func (s *GitSyncStatus) UnhealthyObjects() []plan.ObjectHealth {
+	var objects []plan.ObjectHealth
+	for _, object := range s.Unhealthy {
+		objects = append(objects, object.ObjectHealth)
+	}
+	return objects
 }
 
 // ShortRevision abbreviates a commit, and leaves a chart's version whole.

@@ -25,8 +25,8 @@ import (
 //go:embed manifests
 var manifests embed.FS
 
-// files are in the order of applying.
-var files = []string{"namespace", "crd-gitsync", "crd-approval", "admission", "rbac", "controller"}
+// files are applied in this order. `make generate` writes the two CRDs.
+var files = []string{"namespace", "gitopsctl.io_gitsyncs", "gitopsctl.io_approvals", "admission", "rbac", "controller"}
 
 var release = regexp.MustCompile(`^v\d+\.\d+\.\d+(-[a-z]+\.?\d*)?$`)
 

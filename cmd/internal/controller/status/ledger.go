@@ -10,9 +10,9 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
@@ -62,12 +62,12 @@ func NewLedger(c client.Client, recorder events.EventRecorder, sync *api.GitSync
 	l.subject = &api.GitSync{ObjectMeta: metav1.ObjectMeta{Namespace: sync.Namespace, Name: sync.Name, UID: sync.UID}}
 	l.written, _ = json.Marshal(l.status) // it has just been decoded
 	l.state = State{
-		Version: Version{Generation: l.status.ObservedGeneration, Commit: l.status.Accepted.Revision},
-		Plan:    l.status.Plan, Unhealthy: l.status.Unhealthy,
+		Version:   Version{Generation: l.status.ObservedGeneration, Commit: l.status.Accepted.Revision},
+		Unhealthy: l.status.UnhealthyObjects(),
 	}
 	l.state.Reason, l.state.Message = l.status.State()
 	if l.status.Plan != nil {
-		l.state.Commit = l.status.Plan.Revision
+		l.state.Plan, l.state.Commit = &l.status.Plan.Plan, l.status.Plan.Revision
 	}
 	return l
 }
@@ -167,17 +167,14 @@ func (l *Ledger) event(eventType, reason, message string) {
 func (l *Ledger) write(ctx context.Context) error {
 	reason, message, generation := l.shown()
 	oldReason, oldMessage := l.status.State()
-	l.status.ObservedGeneration, l.status.Plan, l.status.Unhealthy = generation, l.state.Plan, l.state.Unhealthy
-	for _, conditionType := range []string{api.Ready, api.Reconciling, api.Stalled} {
-		condition := metav1.Condition{Type: conditionType, Status: metav1.ConditionFalse, Reason: string(reason), ObservedGeneration: generation}
-		if conditionType == reason.Condition() {
-			condition.Status = metav1.ConditionTrue
-		}
-		if conditionType == reason.Condition() || conditionType == api.Ready {
-			condition.Message = message
-		}
-		meta.SetStatusCondition(&l.status.Conditions, condition)
+	l.status.ObservedGeneration, l.status.Plan, l.status.Unhealthy = generation, nil, nil
+	if l.state.Plan != nil {
+		l.status.Plan = &api.StoredPlan{Plan: *l.state.Plan}
 	}
+	for _, object := range l.state.Unhealthy {
+		l.status.Unhealthy = append(l.status.Unhealthy, api.UnhealthyObject{ObjectHealth: object})
+	}
+	l.status.Conditions = conditions(&l.status, reason, message, generation, time.Now())
 	err := l.patch(ctx)
 	l.unwritten = err != nil
 	if reason != api.Progressing && (reason != oldReason || message != oldMessage && l.wordsAreNews(reason)) {
