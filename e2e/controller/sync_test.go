@@ -66,10 +66,10 @@ func TestCommitsAreAppliedAndCanBeSeen(t *testing.T) {
 func TestDriftIsRepairedByWatching(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	commit := w.commit(map[string]string{"app.yaml": configMap("a", "1") + configMap("b", "1")})
+	commit := w.commit(map[string]string{"app/a.yaml": configMap("a", "1") + configMap("b", "1"), "control/a.yaml": configMap("control", "1")})
 	w.startController()
 	// With this interval only a watch can explain a repair.
-	u := w.create("app", "--interval", "1h")
+	u := w.create("app", "--path", "app", "--interval", "1h")
 	u.awaitSynced(commit)
 
 	began := time.Now()
@@ -81,9 +81,15 @@ func TestDriftIsRepairedByWatching(t *testing.T) {
 	u.await("Synced", `"drift":true`)
 	u.awaitEvent("DriftRepaired", "ConfigMap "+w.ns+"/a")
 
+	// A second unit, which is not suspended, shows when a repair would have come. Its object is
+	// changed after ours, and the polls outlast the second for which a repair can be put off.
+	w.create("control", "--path", "control").awaitSynced(commit)
 	w.cli("suspend", u.name)
 	u.await("Suspended")
 	w.tamper("a")
+	w.awaitPolls(2)
+	w.tamper("control")
+	w.awaitValue("control", "1")
 	clitest.WantIn(t, w.cli("status", u.name), "gitopsctl resume")
 	w.wantValue("a", "tampered")
 	w.cli("resume", u.name)

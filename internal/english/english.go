@@ -24,3 +24,11 @@ func First(shown int, names []string) string {
 	}
 	return strings.Join(names, ", ")
 }
+
+// AndMore returns what follows the first of total things in a message, such as " (and 2 more)".
+func AndMore(total int) string {
+	if total < 2 {
+		return ""
+	}
+	return fmt.Sprintf(" (and %d more)", total-1)
+}

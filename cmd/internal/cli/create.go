@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/api"
+	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/inputs"
 	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/install"
 	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/migrate"
 	"github.com/gitopsctl/gitopsctl/cmd/internal/report"
@@ -174,7 +175,7 @@ func checkSpec(spec *api.GitSyncSpec) error {
 	url := spec.Source.URL
 	_, hasCredentials := api.WithoutCredentials(url)
 	switch {
-	case strings.HasPrefix(url, "file:") || !gitrepo.IsURL(url) && !spec.IsPackagedChart():
+	case strings.HasPrefix(url, "file:") || !gitrepo.IsURL(url) && !inputs.IsPackagedChart(*spec):
 		return errors.New("--url must be an https or ssh URL: the controller reads no local path")
 	case hasCredentials:
 		return errors.New("--url must hold no credentials; put them in a Secret, and name it with --secret")

@@ -17,22 +17,28 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	metrics "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/api"
+	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/clusters"
+	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/events"
 	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/gate"
 	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/install"
+	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/logs"
+	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/metrics"
 	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/reconciler"
-	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/repos"
+	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/revisions"
+	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/status"
 	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/webhook"
-	"github.com/gitopsctl/gitopsctl/engine"
-	"github.com/gitopsctl/gitopsctl/internal/cluster"
-	"github.com/gitopsctl/gitopsctl/sources"
+	"github.com/gitopsctl/gitopsctl/internal/errlist"
+	"github.com/gitopsctl/gitopsctl/internal/unit"
 )
 
 // Options are the controller's flags. An empty address opens no port.
@@ -45,43 +51,50 @@ type Options struct {
 	Policies                                     gate.Config
 	MetricsAddress, ProbeAddress, WebhookAddress string
 	// OpenSource opens every source that the controller renders.
-	OpenSource func(location string, options sources.Options) (sources.Source, error)
+	OpenSource unit.Opener
 }
 
 // Run reconciles until ctx ends, or leadership is lost. It logs to slog's default logger.
 func Run(ctx context.Context, config *rest.Config, options Options) error {
 	log.SetLogger(logr.FromSlogHandler(slog.Default().Handler()))
 	config = rest.CopyConfig(config)
-	// Concurrency is bounded, and the server's fairness queues do the rest.
+	// No client-side rate limit is needed: concurrency is bounded, and the API server has fairness queues.
 	config.QPS = -1
-	connection, err := cluster.Connect(config)
+	home, err := clusters.Connect(options.ClusterName, config)
 	if err != nil {
 		return err
 	}
-	if _, err := connection.Resource(ctx, api.GroupVersion.WithKind("GitSync")); meta.IsNoMatchError(err) {
+	if _, err := home.Client.Resource(ctx, api.GroupVersion.WithKind("GitSync")); meta.IsNoMatchError(err) {
 		return ErrNotInstalled
 	} else if err != nil {
-		return err
-	}
-	base, err := engine.New(config, engine.Options{})
-	if err != nil {
 		return err
 	}
 	mgr, err := newManager(config, options)
 	if err != nil {
 		return err
 	}
-	poller := repos.NewPoller(ctx)
-	err = errors.Join(addServers(ctx, mgr, options), reconciler.Add(ctx, mgr, reconciler.Config{
-		Engine: base, Cluster: connection, Poller: poller, OpenSource: options.OpenSource,
-		Policies: &gate.Loader{Config: options.Policies, Cached: mgr.GetClient(), Live: mgr.GetAPIReader(), Poller: poller},
-		Shard:    options.Shard, ClusterName: options.ClusterName, Concurrency: options.Concurrency, RemoteBases: options.RemoteBases,
-	}))
-	if err != nil {
+	if err := errlist.Join(addServers(ctx, mgr, options), addReconciler(ctx, mgr, home, options)); err != nil {
 		return err
 	}
 	slog.Info("standing for election", "lease", install.ControllerName(options.Shard))
 	return mgr.Start(ctx)
+}
+
+func addReconciler(ctx context.Context, mgr manager.Manager, home *clusters.Cluster, options Options) error {
+	wallClock := clock.RealClock{}
+	poller := revisions.NewPoller(ctx, wallClock)
+	policies := &gate.Loader{Config: options.Policies, Cached: mgr.GetClient(), Live: mgr.GetAPIReader(), Poller: poller}
+	return reconciler.Add(ctx, mgr, reconciler.Config{
+		Home: home, Revisions: poller, Policies: policies, OpenSource: options.OpenSource, Clock: wallClock,
+		Subscribers: []events.Subscriber{
+			status.Approvals(mgr.GetClient(), wallClock),
+			status.Writer(mgr.GetClient(), wallClock),
+			status.Recorder(mgr.GetEventRecorder(api.Product)),
+			logs.Subscribe,
+			metrics.Register(ctrlmetrics.Registry, policies.Current).Subscribe,
+		},
+		Shard: options.Shard, Concurrency: options.Concurrency, RemoteBases: options.RemoteBases,
+	})
 }
 
 func newManager(config *rest.Config, options Options) (manager.Manager, error) {
@@ -106,12 +119,12 @@ func newManager(config *rest.Config, options Options) (manager.Manager, error) {
 		LeaseDuration:                 &options.LeaseDuration,
 		RenewDeadline:                 new(options.LeaseDuration * 2 / 3),
 		RetryPeriod:                   new(options.LeaseDuration * 2 / 15),
-		Metrics:                       metrics.Options{BindAddress: cmp.Or(options.MetricsAddress, "0")},
+		Metrics:                       metricsserver.Options{BindAddress: cmp.Or(options.MetricsAddress, "0")},
 		HealthProbeBindAddress:        options.ProbeAddress,
 	})
 }
 
-// addServers makes a standby ready too: it takes webhooks.
+// addServers adds the probes and the webhook server. A standby reports ready too, since it can take webhooks.
 func addServers(ctx context.Context, mgr manager.Manager, options Options) error {
 	synced := func(request *http.Request) error {
 		ctx, cancel := context.WithTimeout(request.Context(), time.Second)
@@ -121,7 +134,7 @@ func addServers(ctx context.Context, mgr manager.Manager, options Options) error
 		}
 		return nil
 	}
-	if err := errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("caches", synced)); err != nil || options.WebhookAddress == "" {
+	if err := errlist.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("caches", synced)); err != nil || options.WebhookAddress == "" {
 		return err
 	}
 	if _, err := mgr.GetCache().GetInformer(ctx, &corev1.Secret{}); err != nil {

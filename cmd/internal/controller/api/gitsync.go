@@ -3,7 +3,6 @@ package api
 import (
 	"cmp"
 	"encoding/json"
-	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -253,10 +252,10 @@ type ValuesRef struct {
 }
 
 // NewGitSync returns a GitSync with its type and name filled in.
-func NewGitSync(unit plan.Unit) *GitSync {
+func NewGitSync(name plan.Unit) *GitSync {
 	return &GitSync{
 		TypeMeta:   metav1.TypeMeta{APIVersion: GroupVersion.String(), Kind: "GitSync"},
-		ObjectMeta: metav1.ObjectMeta{Namespace: unit.Namespace, Name: unit.Name},
+		ObjectMeta: metav1.ObjectMeta{Namespace: name.Namespace, Name: name.Name},
 	}
 }
 
@@ -289,8 +288,3 @@ func (g *GitSync) Dependencies() []plan.Unit {
 
 // PollInterval is spec.interval, or its default.
 func (s *GitSyncSpec) PollInterval() time.Duration { return cmp.Or(s.Interval.Duration, time.Minute) }
-
-// IsPackagedChart reports whether the source is a chart repository or registry, and not git.
-func (s *GitSyncSpec) IsPackagedChart() bool {
-	return s.Helm.Chart != "" || strings.HasPrefix(s.Source.URL, "oci://")
-}

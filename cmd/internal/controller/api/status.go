@@ -2,6 +2,7 @@ package api
 
 import (
 	"encoding/json"
+	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
@@ -113,7 +114,7 @@ type StoredPlan struct {
 func (p *StoredPlan) DeepCopyInto(out *StoredPlan) {
 	encoded, err := json.Marshal(p)
 	utilruntime.Must(err)
-	*out = StoredPlan{}
+	*out = StoredPlan{plan.Plan{Kinds: slices.Clone(p.Kinds)}} // The kinds are not in the JSON.
 	utilruntime.Must(json.Unmarshal(encoded, out))
 }
 

@@ -2,35 +2,9 @@ package drift
 
 import (
 	"testing"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/gitopsctl/gitopsctl/engine/plan"
 )
-
-func TestPacerBacksOffOneObjectAndForgives(t *testing.T) {
-	var pacer Pacer
-	fought, other := plan.Ref{Name: "fought"}, plan.Ref{Name: "other"}
-	now := time.Unix(0, 0)
-	for i, want := range []int{0, 0, 0, 0, 2, 4, 8, 16, 32, 64, 128, 256, 300, 300} {
-		if started := pacer.Repaired(fought, now); started != (i == 4) {
-			t.Errorf("repair %d: starts the delays = %v", i+1, started)
-		}
-		if got := pacer.NotBefore(fought).Sub(now); got != time.Duration(want)*time.Second {
-			t.Fatalf("repair %d: delay %v, want %ds", i+1, got, want)
-		}
-		now = pacer.NotBefore(fought).Add(time.Second)
-	}
-	if pacer.NotBefore(other).After(now) {
-		t.Error("an object that nobody fights over is delayed")
-	}
-	now = now.Add(time.Minute)
-	pacer.Repaired(fought, now)
-	if pacer.NotBefore(fought).After(now) {
-		t.Error("still delayed after a minute of peace")
-	}
-}
 
 func TestStatusIsToldFromDrift(t *testing.T) {
 	first, later := metav1.Unix(1, 0), metav1.Unix(2, 0)
@@ -54,7 +28,7 @@ func TestStatusIsToldFromDrift(t *testing.T) {
 		}}
 		after := before.DeepCopy()
 		test.edit(&after.ObjectMeta)
-		if got := onlyStatusDiffers(digest(before).(*sighting), digest(after).(*sighting)); got != test.statusOnly {
+		if got := onlyStatusDiffers(summarize(before).(*summary), summarize(after).(*summary)); got != test.statusOnly {
 			t.Errorf("%s: status only = %v", name, got)
 		}
 	}

@@ -1,6 +1,5 @@
-// Package drift notices that a unit's objects have changed, and paces the
-// repairs. It sees metadata alone, and only ever wakes a unit: what differs is
-// for the unit's own account to find out.
+// Package drift notices that a unit's objects have changed. It reads only
+// metadata, and only tells the unit. The unit's own account then finds out what differs.
 package drift
 
 import (
@@ -23,10 +22,10 @@ import (
 	"github.com/gitopsctl/gitopsctl/internal/cluster"
 )
 
-// pollInterval is how often a kind that cannot be watched wakes its units instead.
+// pollInterval is how often the units of a kind that cannot be watched are notified instead.
 const pollInterval = time.Minute
 
-// Change is a reason for a unit to look at the cluster.
+// Change is a reason to compare a unit with the cluster.
 type Change struct {
 	Unit plan.Unit
 	// Object is zero when a watch has just started, and so may have missed anything.
@@ -37,10 +36,9 @@ type Change struct {
 
 // Watcher keeps one watch for each kind that some unit manages.
 type Watcher struct {
-	Metadata  metadata.Interface
-	Discovery *cluster.Client
-	// Notify must not block.
-	Notify func(Change)
+	metadata  metadata.Interface
+	discovery *cluster.Client
+	notify    func(Change)
 
 	mu    sync.Mutex
 	kinds map[schema.GroupKind]*kindWatch
@@ -51,15 +49,19 @@ type kindWatch struct {
 	stop  context.CancelFunc
 }
 
-// Watch replaces the kinds watched for a unit. Only Watch ends a watch, when
-// no unit has its kind any more.
-func (w *Watcher) Watch(unit plan.Unit, kinds map[schema.GroupKind]bool) {
+// NewWatcher returns a Watcher for one cluster. Call OnChange before the first Watch.
+func NewWatcher(watches metadata.Interface, discovery *cluster.Client) *Watcher {
+	return &Watcher{metadata: watches, discovery: discovery, kinds: map[schema.GroupKind]*kindWatch{}}
+}
+
+// OnChange sets the function that is told of changes. It must not block.
+func (w *Watcher) OnChange(notify func(Change)) { w.notify = notify }
+
+// Watch replaces the kinds that are watched for a unit. A kind's watch ends when no unit has that kind any more.
+func (w *Watcher) Watch(unit plan.Unit, kinds []schema.GroupKind) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.kinds == nil {
-		w.kinds = map[schema.GroupKind]*kindWatch{}
-	}
-	for kind := range kinds {
+	for _, kind := range kinds {
 		if w.kinds[kind] == nil {
 			ctx, stop := context.WithCancel(context.Background())
 			w.kinds[kind] = &kindWatch{units: map[plan.Unit]bool{}, stop: stop}
@@ -68,7 +70,7 @@ func (w *Watcher) Watch(unit plan.Unit, kinds map[schema.GroupKind]bool) {
 		w.kinds[kind].units[unit] = true
 	}
 	for kind, watch := range w.kinds {
-		if !kinds[kind] {
+		if !slices.Contains(kinds, kind) {
 			delete(watch.units, unit)
 		}
 		if len(watch.units) == 0 {
@@ -78,10 +80,10 @@ func (w *Watcher) Watch(unit plan.Unit, kinds map[schema.GroupKind]bool) {
 	}
 }
 
-// follow outlasts a kind that is not served yet, goes away or changes its version.
+// follow watches a kind until ctx ends. It keeps trying if the kind is not served yet, goes away or changes its version.
 func (w *Watcher) follow(ctx context.Context, kind schema.GroupKind) {
 	for delay := time.Second; ; delay = min(2*delay, pollInterval) {
-		resource, err := w.Discovery.Resource(ctx, kind.WithVersion(""))
+		resource, err := w.discovery.Resource(ctx, kind.WithVersion(""))
 		switch {
 		case err != nil:
 			slog.Debug("cannot watch for drift yet", "kind", kind.String(), "error", err)
@@ -89,30 +91,30 @@ func (w *Watcher) follow(ctx context.Context, kind schema.GroupKind) {
 			w.inform(ctx, resource)
 		default:
 			delay = pollInterval
-			w.wakeAll(kind)
+			w.notifyAll(kind)
 		}
 		select {
 		case <-ctx.Done():
 			return
 		case <-time.After(delay):
 		}
-		if _, err := w.Discovery.Rediscover(ctx); err != nil {
+		if _, err := w.discovery.Rediscover(ctx); err != nil {
 			slog.Debug("cannot watch for drift yet", "kind", kind.String(), "error", err)
 		}
 	}
 }
 
-// inform returns when the resource is no longer served.
+// inform runs an informer, and returns when the resource is no longer served.
 func (w *Watcher) inform(ctx context.Context, resource cluster.Resource) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	kind := resource.Kind.GroupKind()
-	informer := metadatainformer.NewFilteredMetadataInformer(w.Metadata,
+	informer := metadatainformer.NewFilteredMetadataInformer(w.metadata,
 		resource.Kind.GroupVersion().WithResource(resource.Plural), metav1.NamespaceAll, 0, nil,
 		func(options *metav1.ListOptions) { options.LabelSelector = api.UnitNameLabel }).Informer()
 
 	// These fail only on an informer that has been started.
-	_ = informer.SetTransform(func(object any) (any, error) { return digest(object), nil })
+	_ = informer.SetTransform(func(object any) (any, error) { return summarize(object), nil })
 	_ = informer.SetWatchErrorHandler(func(_ *cache.Reflector, err error) {
 		if apierrors.IsNotFound(err) {
 			stop()
@@ -124,26 +126,26 @@ func (w *Watcher) inform(ctx context.Context, resource cluster.Resource) {
 
 	go func() {
 		if cache.WaitForCacheSync(ctx.Done(), informer.HasSynced) {
-			w.wakeAll(kind)
+			w.notifyAll(kind)
 		}
 	}()
 	informer.RunWithContext(ctx)
 }
 
 func (w *Watcher) handler(kind schema.GroupKind) cache.ResourceEventHandler {
-	notify := func(object *sighting, statusOnly bool) {
+	notify := func(object *summary, statusOnly bool) {
 		ref := plan.Ref{Group: kind.Group, Kind: kind.Kind, Namespace: object.Namespace, Name: object.Name}
-		w.Notify(Change{Unit: object.unit, Object: ref, StatusOnly: statusOnly})
+		w.notify(Change{Unit: object.unit, Object: ref, StatusOnly: statusOnly})
 	}
 	return cache.ResourceEventHandlerDetailedFuncs{
 		// A relist can bring an object that we made and someone else has changed since.
 		AddFunc: func(object any, initial bool) {
-			if added := object.(*sighting); !initial && !added.untouched {
+			if added := object.(*summary); !initial && !added.onlyOurs {
 				notify(added, false)
 			}
 		},
 		UpdateFunc: func(oldObject, newObject any) {
-			before, after := oldObject.(*sighting), newObject.(*sighting)
+			before, after := oldObject.(*summary), newObject.(*summary)
 			if before.ResourceVersion != after.ResourceVersion {
 				notify(before, onlyStatusDiffers(before, after))
 			}
@@ -152,14 +154,14 @@ func (w *Watcher) handler(kind schema.GroupKind) cache.ResourceEventHandler {
 			if missed, ok := object.(cache.DeletedFinalStateUnknown); ok {
 				object = missed.Obj
 			}
-			if last, ok := object.(*sighting); ok {
+			if last, ok := object.(*summary); ok {
 				notify(last, false)
 			}
 		},
 	}
 }
 
-func (w *Watcher) wakeAll(kind schema.GroupKind) {
+func (w *Watcher) notifyAll(kind schema.GroupKind) {
 	var units []plan.Unit
 	w.mu.Lock()
 	if watch := w.kinds[kind]; watch != nil {
@@ -167,6 +169,6 @@ func (w *Watcher) wakeAll(kind schema.GroupKind) {
 	}
 	w.mu.Unlock()
 	for _, unit := range units {
-		w.Notify(Change{Unit: unit})
+		w.notify(Change{Unit: unit})
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 	"github.com/gitopsctl/gitopsctl/internal/kinds"
 	"github.com/gitopsctl/gitopsctl/internal/nested"
+	"github.com/gitopsctl/gitopsctl/policies"
 )
 
 // The policy names of the controller's own findings.
@@ -22,33 +23,37 @@ const (
 	brokenPolicy        = "controller.broken_policies"
 )
 
-// Guard is the gate for one run of one unit.
-type Guard struct {
-	Policies *Policies
+// Mode is what a GitSync asks of its gate.
+type Mode struct {
 	// Manual holds every change.
 	Manual bool
-	// Removing is set when the GitSync was deleted and asks for its objects to go.
-	Removing bool
+	// Deleting is set when the GitSync was deleted and its objects are to go too.
+	Deleting bool
 }
 
-// ReadsNodes tells the engine whether it has to list the nodes.
-func (g Guard) ReadsNodes() bool { return g.Policies.Set.ReadsNodes() }
+// Guard is the gate for one plan of one unit.
+type Guard struct {
+	// PlanGate evaluates the configured policies. Guard adds to its Check, and leaves Order and ReadsNodes to it.
+	*policies.PlanGate
+	loaded *Policies
+	mode   Mode
+}
 
-// Order implements engine.Gate.
-func (g Guard) Order(ctx context.Context, input *plan.Input) ([]plan.Edge, error) {
-	return g.Policies.Set.Order(ctx, input)
+// NewGuard returns a gate for engine.Options.NewGate.
+func NewGuard(loaded *Policies, mode Mode) Guard {
+	return Guard{PlanGate: loaded.Set.NewPlanGate(), loaded: loaded, mode: mode}
 }
 
 // Check implements engine.Gate.
 func (g Guard) Check(ctx context.Context, input *plan.Input) ([]plan.Finding, error) {
-	if g.Removing {
-		// Emptying the unit is what was asked for, so it has no size to protect. The
-		// holds on particular objects, such as a Namespace, stand.
+	if g.mode.Deleting {
+		// Emptying the unit was asked for, so the policy against mass deletion is shown a size
+		// of zero. The holds on particular objects, such as a Namespace, still apply.
 		emptied := *input
 		emptied.Unit.Size = 0
 		input = &emptied
 	}
-	findings, err := g.Policies.Set.Check(ctx, input)
+	findings, err := g.PlanGate.Check(ctx, input)
 	if err != nil {
 		return nil, err
 	}
@@ -73,14 +78,15 @@ func (g Guard) ownFindings(changes []plan.InputChange) []plan.Finding {
 				Message: "this can change the controller's own gate, so it always needs approval"})
 		}
 	}
-	if g.Manual {
+	if g.mode.Manual {
 		findings = append(findings, plan.Finding{Policy: manualPolicy, Level: plan.Hold,
 			Message: "spec.approval is Always, so every change needs approval"})
 	}
-	if g.Policies.Err != nil {
-		// With nothing to go by, an approval could get past a deny. The repair must still be able to go in.
+	if g.loaded.Err != nil {
+		// If the policies never loaded, an approval could release a change that they would deny.
+		// A change to the gate's configuration is only held, since it may be the fix.
 		level := plan.Hold
-		if !g.Policies.EverLoaded && !reconfigures {
+		if !g.loaded.EverLoaded && !reconfigures {
 			level = plan.Deny
 		}
 		findings = append(findings, plan.Finding{Policy: brokenPolicy, Level: level,
@@ -89,7 +95,7 @@ func (g Guard) ownFindings(changes []plan.InputChange) []plan.Finding {
 	return findings
 }
 
-// systemKinds can, in the controller's namespace, hold its policies or be the controller.
+// systemKinds are the kinds that, in the controller's namespace, can hold its policies or run the controller.
 var systemKinds = []schema.GroupKind{
 	kinds.ConfigMap, kinds.Pod, kinds.ReplicationController,
 	kinds.Deployment, kinds.ReplicaSet, kinds.StatefulSet, kinds.DaemonSet, kinds.Job, kinds.CronJob,
@@ -102,7 +108,7 @@ func (g Guard) configuresGate(change plan.InputChange) bool {
 		return loosens(change.Before, change.After)
 	case ref.Namespace == api.SystemNamespace && slices.Contains(systemKinds, ref.GroupKind()):
 		return true
-	case ref == plan.Ref{Kind: "Secret", Namespace: api.SystemNamespace, Name: g.Policies.Secret}:
+	case ref == plan.Ref{Kind: "Secret", Namespace: api.SystemNamespace, Name: g.loaded.Secret}:
 		return true
 	default:
 		return (ref.Namespace == "" || ref.Namespace == api.SystemNamespace) && (isInstalled(change.Before) || isInstalled(change.After))

@@ -42,7 +42,7 @@ func TestTheControllersOwnRules(t *testing.T) {
 		"the repair of those policies": {Policies{Err: broken}, policyMap, "[hold hold]"},
 	} {
 		var levels []plan.Level
-		for _, finding := range (Guard{Policies: &test.policies}).ownFindings([]plan.InputChange{test.change}) {
+		for _, finding := range (Guard{loaded: &test.policies}).ownFindings([]plan.InputChange{test.change}) {
 			levels = append(levels, finding.Level)
 		}
 		if got := fmt.Sprint(levels); got != test.want {

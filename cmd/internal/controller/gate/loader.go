@@ -11,15 +11,17 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/api"
-	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/repos"
+	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/revisions"
 	"github.com/gitopsctl/gitopsctl/policies"
 )
 
-// reloadInterval costs no request: ConfigMaps come from a cache, and git has an interval of its own.
+// reloadInterval can be short, because a reload sends no request: ConfigMaps come from a cache, and git has an interval of its own.
 const reloadInterval = time.Second
 
-// Policies are what one load gave.
+// Policies are the result of one load. They do not change afterwards.
 type Policies struct {
+	// Generation goes up with each load.
+	Generation int64
 	// Set is the last that loaded, or else the built-in policies alone.
 	Set *policies.Set
 	// Err says why the present configuration is not what Set holds.
@@ -43,20 +45,20 @@ type Loader struct {
 	Config
 	// Cached has the policy ConfigMaps, and Live the repository's Secret.
 	Cached, Live client.Reader
-	Poller       *repos.Poller
+	Poller       *revisions.Poller
 
 	current atomic.Pointer[Policies]
-	// The rest belongs to Run.
+	// Only Run uses these. loaded is the version of the locations that current was loaded from.
 	loaded     string
 	repository repository
 }
 
-// Current is nil until the first load has ended. Each load gives a new pointer.
+// Current returns the policies in force, or nil until the first load has ended.
 func (l *Loader) Current() *Policies { return l.current.Load() }
 
 // ComeFrom reports whether the policies are in the repository at this URL.
 func (l *Loader) ComeFrom(url string) bool {
-	return l.Repository.URL != "" && repos.Identity(l.Repository.URL) == repos.Identity(url)
+	return l.Repository.URL != "" && revisions.Identity(l.Repository.URL) == revisions.Identity(url)
 }
 
 // Run loads the policies, and again whenever they change, until ctx ends.
@@ -74,7 +76,7 @@ func (l *Loader) Run(ctx context.Context, changed func()) {
 }
 
 func (l *Loader) reload(ctx context.Context) bool {
-	found := &places{version: sha256.New()}
+	found := &locations{version: sha256.New()}
 	err := l.find(ctx, found)
 	version := fmt.Sprintf("%x %v", found.version.Sum(nil), err)
 	if found.pending || version == l.loaded || ctx.Err() != nil {
@@ -86,18 +88,22 @@ func (l *Loader) reload(ctx context.Context) bool {
 	}
 	if next.Err == nil {
 		slog.Info("policies loaded", "places", len(found.options.Policies)+len(found.options.Data))
-	} else if !l.fallBack(ctx, next) {
+	} else if !l.useLastGood(ctx, next) {
 		return false
 	}
 	if ref := l.Repository.SecretRef; ref != nil {
 		next.Secret = ref.Name
+	}
+	if last := l.Current(); last != nil {
+		next.Generation = last.Generation + 1
 	}
 	l.loaded = version
 	l.current.Store(next)
 	return true
 }
 
-func (l *Loader) fallBack(ctx context.Context, next *Policies) bool {
+// useLastGood gives next the last policies that loaded, or else the built-in ones. It reports whether there are any.
+func (l *Loader) useLastGood(ctx context.Context, next *Policies) bool {
 	slog.Error("the policies do not load, so no change goes ahead by itself", "error", next.Err)
 	if last := l.Current(); last != nil {
 		next.Set, next.EverLoaded = last.Set, last.EverLoaded

@@ -1,5 +1,5 @@
-// Package inputs turns a GitSync's spec, and the Secrets and ConfigMaps that it
-// names, into the options of a source. It reads only the GitSync's own namespace.
+// Package inputs reads a GitSync, with the Secrets and ConfigMaps that it names,
+// into a unit.Unit. It reads only the GitSync's own namespace.
 package inputs
 
 import (
@@ -17,17 +17,20 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/api"
+	"github.com/gitopsctl/gitopsctl/engine"
+	"github.com/gitopsctl/gitopsctl/engine/plan"
 	"github.com/gitopsctl/gitopsctl/internal/gitrepo"
+	"github.com/gitopsctl/gitopsctl/internal/unit"
 	"github.com/gitopsctl/gitopsctl/sources"
 )
 
-// Invalid is the error for a reference that the GitSync's owner has to mend.
+// Invalid is the error for a reference that the GitSync's owner has to fix.
 type Invalid string
 
 func (e Invalid) Error() string { return string(e) }
 
-// Read returns the options, and a digest that changes with them.
-func Read(ctx context.Context, c client.Reader, sync *api.GitSync) (sources.Options, string, error) {
+// Read returns a GitSync's unit, and a digest that changes with the options of its source.
+func Read(ctx context.Context, c client.Reader, sync *api.GitSync) (unit.Unit, string, error) {
 	r := &reader{ctx: ctx, client: c, namespace: sync.Namespace}
 	spec := sync.Spec
 	options := sources.Options{
@@ -37,16 +40,43 @@ func Read(ctx context.Context, c client.Reader, sync *api.GitSync) (sources.Opti
 		TrustedKeys:    r.keys("spec.verify", spec.Verify),
 		Helm:           r.helm(spec.Helm),
 	}
-	if spec.IsPackagedChart() && options.Helm.Credentials == nil {
+	if IsPackagedChart(spec) && options.Helm.Credentials == nil {
 		options.Helm.Credentials = options.Credentials
 	}
 	options.Variables, options.SecretVariables = r.variables(spec.Substitution)
 	if r.err != nil {
-		return sources.Options{}, "", r.err
+		return unit.Unit{}, "", r.err
 	}
 	encoded, err := json.Marshal(options)
 	digest := sha256.Sum256(encoded)
-	return options, hex.EncodeToString(digest[:]), err
+	source := unit.Source{Location: spec.Source.URL, Options: options}
+	return unit.Unit{Name: sync.Unit(), Source: source, Sync: settings(sync)}, hex.EncodeToString(digest[:]), err
+}
+
+// ForDeletion returns the unit of a GitSync that is being deleted with its objects.
+// Nothing is rendered for it, so it needs no Secret, and it prunes whatever spec.prune says.
+func ForDeletion(sync *api.GitSync) unit.Unit {
+	source := unit.Source{Location: sync.Spec.Source.URL, Options: sources.Options{Ref: sync.Spec.Source.Ref}}
+	u := unit.Unit{Name: sync.Unit(), Source: source, Sync: settings(sync)}
+	u.Sync.NoPrune = false
+	return u
+}
+
+func settings(sync *api.GitSync) unit.Settings {
+	spec := sync.Spec
+	s := unit.Settings{
+		Namespace: sync.ObjectNamespace(), User: sync.User(), NoPrune: spec.Prune != nil && !*spec.Prune, Timeout: spec.Timeout.Duration,
+	}
+	for _, rule := range spec.Ignore {
+		object := plan.Ref{Group: rule.Group, Kind: rule.Kind, Namespace: rule.Namespace, Name: rule.Name}
+		s.Ignore = append(s.Ignore, engine.IgnoreRule{Object: object, Paths: rule.Paths})
+	}
+	return s
+}
+
+// IsPackagedChart reports whether a spec's source is a chart repository or registry, and not git.
+func IsPackagedChart(spec api.GitSyncSpec) bool {
+	return unit.Source{Location: spec.Source.URL, Options: sources.Options{Helm: sources.HelmOptions{Chart: spec.Helm.Chart}}}.IsPackagedChart()
 }
 
 // GitCredentials returns the data of a source's Secret, or nil if it names none.

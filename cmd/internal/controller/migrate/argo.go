@@ -11,7 +11,8 @@ import (
 	"helm.sh/helm/v4/pkg/strvals"
 
 	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/api"
-	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/repos"
+	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/inputs"
+	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/revisions"
 	"github.com/gitopsctl/gitopsctl/internal/decode"
 	"github.com/gitopsctl/gitopsctl/internal/nested"
 )
@@ -22,18 +23,18 @@ var usualOptions = []string{
 	"SkipDryRunOnMissingResource=true", "FailOnSharedResource=true", "Validate=true", "CreateNamespace=false",
 }
 
-func (c *converter) fromArgo(o *object) *draft {
+func (c *converter) fromArgo(o *object) *conversion {
 	spec := o.spec
-	d := newDraft(o, "argocd", "")
+	conv := newConversion(o, "argocd", "")
 	destination := spec.part("destination")
 	server, name := strings.TrimSuffix(destination.text("server"), "/"), destination.text("name")
 	if server != "" && server != "https://kubernetes.default.svc" || name != "" && name != "in-cluster" {
-		d.impossible = "it deploys to another cluster; run a controller there"
+		conv.skipReason = "it deploys to another cluster; run a controller there"
 	}
-	d.Spec.DefaultNamespace = destination.text("namespace")
+	conv.Spec.DefaultNamespace = destination.text("namespace")
 	if project := spec.text("project"); project != "" && project != "default" {
-		d.Spec.Approval = api.Always
-		d.notes = append(d.notes, fmt.Sprintf("the limits of project %s are not carried over, and %s may do anything; "+
+		conv.Spec.Approval = api.Always
+		conv.notes = append(conv.notes, fmt.Sprintf("the limits of project %s are not carried over, and %s may do anything; "+
 			"approval is Always until you have chosen an account", project, api.AdminAccount))
 	}
 	sources := spec.parts("sources")
@@ -41,52 +42,52 @@ func (c *converter) fromArgo(o *object) *draft {
 		sources = append(sources, spec.part("source"))
 	}
 	if len(sources) > 1 {
-		d.impossible = "it has several sources; write a GitSync for each"
-		return d
+		conv.skipReason = "it has several sources; write a GitSync for each"
+		return conv
 	}
-	c.argoSource(d, sources[0])
-	keepsObjects := d.argoSyncPolicy(spec.part("syncPolicy"))
+	c.argoSource(conv, sources[0])
+	keepsObjects := conv.argoSyncPolicy(spec.part("syncPolicy"))
 	for _, entry := range spec.parts("ignoreDifferences") {
-		d.argoIgnore(entry)
+		conv.argoIgnore(entry)
 	}
 	if slices.ContainsFunc(o.GetFinalizers(), func(f string) bool { return strings.HasPrefix(f, "resources-finalizer.argocd.argoproj.io") }) {
 		if !keepsObjects {
-			d.Spec.DeletionPolicy = api.DeleteObjects
+			conv.Spec.DeletionPolicy = api.DeleteObjects
 		}
-		d.notes = append(d.notes, "before you delete the Application, remove its finalizer, or Argo CD deletes its objects")
+		conv.notes = append(conv.notes, "before you delete the Application, remove its finalizer, or Argo CD deletes its objects")
 	}
-	spec.claim("revisionHistoryLimit", "info")
-	return d
+	spec.markRead("revisionHistoryLimit", "info")
+	return conv
 }
 
-func (c *converter) argoSource(d *draft, source *fields) {
+func (c *converter) argoSource(conv *conversion, source *fields) {
 	url, chart := source.text("repoURL"), source.text("chart")
 	// Argo CD writes a chart registry with no scheme.
 	if chart != "" && !strings.Contains(url, "://") {
 		url, chart = "oci://"+strings.TrimSuffix(url, "/")+"/"+chart, ""
 	}
-	d.setURL(url)
-	d.Spec.Helm.Chart, d.Spec.Source.Path = chart, source.text("path")
+	conv.setURL(url)
+	conv.Spec.Helm.Chart, conv.Spec.Source.Path = chart, source.text("path")
 	if ref := source.text("targetRevision"); ref != "HEAD" {
-		d.Spec.Source.Ref = ref
+		conv.Spec.Source.Ref = ref
 	}
-	if d.Spec.IsPackagedChart() && !api.IsChartVersion(d.Spec.Source.Ref) {
-		d.notes = append(d.notes, "set spec.source.ref to the chart's exact version")
+	if inputs.IsPackagedChart(conv.Spec) && !api.IsChartVersion(conv.Spec.Source.Ref) {
+		conv.notes = append(conv.notes, "set spec.source.ref to the chart's exact version")
 	}
-	if secret := c.argoSecret(d.Spec.Source.URL); secret != nil {
-		d.Spec.Source.SecretRef = d.secretRef(cmp.Or(secret.GetNamespace(), d.origin), secret.GetName())
+	if secret := c.argoSecret(conv.Spec.Source.URL); secret != nil {
+		conv.Spec.Source.SecretRef = conv.secretRef(cmp.Or(secret.GetNamespace(), conv.originalNamespace), secret.GetName())
 	} else {
-		d.notes = append(d.notes, "the file has no Secret for this repository; if it is private, set spec.source.secretRef")
+		conv.notes = append(conv.notes, "the file has no Secret for this repository; if it is private, set spec.source.secretRef")
 	}
 	// Argo CD names a release after its Application, and any path may be a chart.
-	d.Spec.Helm.ReleaseName = d.Name[:min(len(d.Name), 53)]
-	d.argoHelm(source.part("helm"))
+	conv.Spec.Helm.ReleaseName = conv.Name[:min(len(conv.Name), 53)]
+	conv.argoHelm(source.part("helm"))
 	directory := source.part("directory")
-	if !directory.flag("recurse") && !source.has("helm") && !source.has("kustomize") && !d.Spec.IsPackagedChart() {
-		d.notes = append(d.notes, "if the path is a plain folder, its subfolders are now read too; list them in .sourceignore to leave them out")
+	if !directory.flag("recurse") && !source.has("helm") && !source.has("kustomize") && !inputs.IsPackagedChart(conv.Spec) {
+		conv.notes = append(conv.notes, "if the path is a plain folder, its subfolders are now read too; list them in .sourceignore to leave them out")
 	}
-	source.claim("name")
-	d.reshaped = slices.Concat(d.reshaped, directory.unread(), source.claim("kustomize", "plugin"))
+	source.markRead("name")
+	conv.renderFields = slices.Concat(conv.renderFields, directory.unread(), source.markRead("kustomize", "plugin"))
 }
 
 // argoSecret finds the repository's own Secret, or else the credential template with the longest prefix.
@@ -97,7 +98,7 @@ func (c *converter) argoSecret(url string) *object {
 		address := secretURL(o)
 		switch o.GetLabels()["argocd.argoproj.io/secret-type"] {
 		case "repository":
-			if identity := repos.Identity(address); identity != "" && identity == repos.Identity(url) {
+			if identity := revisions.Identity(address); identity != "" && identity == revisions.Identity(url) {
 				return o
 			}
 		case "repo-creds":
@@ -114,17 +115,17 @@ func secretURL(secret *object) string {
 	return strings.TrimSpace(cmp.Or(nested.Text(secret.Object, "stringData", "url"), string(decoded)))
 }
 
-func (d *draft) argoHelm(helm *fields) {
-	d.Spec.Helm.ReleaseName = cmp.Or(helm.text("releaseName"), d.Spec.Helm.ReleaseName)
-	d.Spec.Helm.ValuesFiles, d.Spec.Helm.SkipCRDs = helm.texts("valueFiles"), helm.flag("skipCrds")
+func (conv *conversion) argoHelm(helm *fields) {
+	conv.Spec.Helm.ReleaseName = cmp.Or(helm.text("releaseName"), conv.Spec.Helm.ReleaseName)
+	conv.Spec.Helm.ValuesFiles, conv.Spec.Helm.SkipCRDs = helm.texts("valueFiles"), helm.flag("skipCrds")
 	values, text := take[map[string]any](helm, "valuesObject", "a map"), helm.text("values")
 	if values == nil {
 		documents, err := decode.Documents([]byte(text))
 		if err != nil {
-			d.faults = append(d.faults, fmt.Sprintf("%s.values: %v", helm.path, err))
+			conv.problems = append(conv.problems, fmt.Sprintf("%s.values: %v", helm.path, err))
 		} else if len(documents) > 0 {
 			if values, _ = documents[0].Value.(map[string]any); values == nil {
-				d.faults = append(d.faults, helm.path+".values must hold a map")
+				conv.problems = append(conv.problems, helm.path+".values must hold a map")
 			}
 		}
 	}
@@ -133,14 +134,14 @@ func (d *draft) argoHelm(helm *fields) {
 	}
 	for _, parameter := range helm.parts("parameters") {
 		if err := setParameter(values, parameter.text("name"), parameter.text("value"), parameter.flag("forceString")); err != nil {
-			d.faults = append(d.faults, parameter.path+" is not what helm --set takes")
+			conv.problems = append(conv.problems, parameter.path+" is not what helm --set takes")
 		}
 	}
 	if len(values) > 0 {
-		d.Spec.Helm.Values, _ = json.Marshal(values) // decoded JSON always encodes
+		conv.Spec.Helm.Values, _ = json.Marshal(values) // decoded JSON always encodes
 	}
-	helm.claim("version")
-	d.reshaped = append(d.reshaped, helm.unread()...)
+	helm.markRead("version")
+	conv.renderFields = append(conv.renderFields, helm.unread()...)
 }
 
 // setParameter does as helm --set does. Argo CD escapes the commas of a value that is not a {list}.
@@ -155,42 +156,42 @@ func setParameter(values map[string]any, name, value string, forceString bool) e
 }
 
 // argoSyncPolicy reports whether the objects were to outlive the Application, at least until someone confirmed.
-func (d *draft) argoSyncPolicy(policy *fields) (keepsObjects bool) {
+func (conv *conversion) argoSyncPolicy(policy *fields) (keepsObjects bool) {
 	automated := policy.part("automated")
 	switchedOff := automated.has("enabled") && !automated.flag("enabled")
-	d.Spec.Prune = new(automated.flag("prune"))
+	conv.Spec.Prune = new(automated.flag("prune"))
 	if selfHeal := automated.flag("selfHeal"); !policy.has("automated") || switchedOff {
-		d.Spec.Approval = api.Always
+		conv.Spec.Approval = api.Always
 	} else if !selfHeal {
-		d.notes = append(d.notes, "selfHeal was off, but a GitSync always repairs drift")
+		conv.notes = append(conv.notes, "selfHeal was off, but a GitSync always repairs drift")
 	}
-	policy.claim("retry")
+	policy.markRead("retry")
 	for _, option := range policy.texts("syncOptions") {
 		switch {
 		case option == "CreateNamespace=true":
-			d.notes = append(d.notes, fmt.Sprintf("CreateNamespace is not carried over; namespace %s must exist, or be in the repository", d.Spec.DefaultNamespace))
+			conv.notes = append(conv.notes, fmt.Sprintf("CreateNamespace is not carried over; namespace %s must exist, or be in the repository", conv.Spec.DefaultNamespace))
 		case option == "Prune=false":
-			d.Spec.Prune = new(false)
+			conv.Spec.Prune = new(false)
 		case option == "Prune=confirm":
-			d.Spec.Prune = new(false)
-			d.notes = append(d.notes, "pruning needed confirmation, so prune is off; a policy can hold deletions instead")
+			conv.Spec.Prune = new(false)
+			conv.notes = append(conv.notes, "pruning needed confirmation, so prune is off; a policy can hold deletions instead")
 		case option == "Delete=false", option == "Delete=confirm":
 			keepsObjects = true
 		case !slices.Contains(usualOptions, option):
-			d.unread = append(d.unread, "the sync option "+option)
+			conv.otherFields = append(conv.otherFields, "the sync option "+option)
 		}
 	}
 	return keepsObjects
 }
 
-func (d *draft) argoIgnore(entry *fields) {
+func (conv *conversion) argoIgnore(entry *fields) {
 	selector := func(key string) string { return strings.TrimPrefix(entry.text(key), "*") }
 	rule := api.IgnoreRule{
 		Group: selector("group"), Kind: selector("kind"), Namespace: selector("namespace"), Name: selector("name"),
 		Paths: entry.texts("jsonPointers"),
 	}
 	if len(rule.Paths) > 0 {
-		d.Spec.Ignore = append(d.Spec.Ignore, rule)
+		conv.Spec.Ignore = append(conv.Spec.Ignore, rule)
 	}
-	d.reshaped = append(d.reshaped, entry.unread()...)
+	conv.renderFields = append(conv.renderFields, entry.unread()...)
 }

@@ -12,20 +12,20 @@ type fields struct {
 	values   map[string]any
 	read     map[string]bool
 	children []*fields
-	// faults are shared by all the parts of one spec.
-	faults *[]string
+	// problems are shared by all the parts of one spec.
+	problems *[]string
 }
 
 func newFields(path string, value any) *fields {
 	values, _ := value.(map[string]any)
-	return &fields{path: path, values: values, read: map[string]bool{}, faults: new([]string)}
+	return &fields{path: path, values: values, read: map[string]bool{}, problems: new([]string)}
 }
 
 func take[T any](f *fields, key, wanted string) T {
 	f.read[key] = true
 	value, ok := f.values[key].(T)
 	if !ok && f.values[key] != nil {
-		*f.faults = append(*f.faults, fmt.Sprintf("%s.%s must be %s", f.path, key, wanted))
+		*f.problems = append(*f.problems, fmt.Sprintf("%s.%s must be %s", f.path, key, wanted))
 	}
 	return value
 }
@@ -56,13 +56,13 @@ func (f *fields) parts(key string) []*fields {
 
 func (f *fields) child(path string, value any) *fields {
 	child := newFields(path, value)
-	child.faults = f.faults
+	child.problems = f.problems
 	f.children = append(f.children, child)
 	return child
 }
 
-// claim marks keys as read, and returns the paths of those that say something.
-func (f *fields) claim(keys ...string) []string {
+// markRead marks keys as read, and returns the paths of those that were unread and are not empty.
+func (f *fields) markRead(keys ...string) []string {
 	var paths []string
 	for _, key := range keys {
 		if !f.read[key] && !isEmpty(f.values[key]) {
@@ -73,9 +73,9 @@ func (f *fields) claim(keys ...string) []string {
 	return paths
 }
 
-// unread claims all that is left, at every depth.
+// unread returns the paths of all the keys that were not read, at every depth, and marks them as read.
 func (f *fields) unread() []string {
-	paths := f.claim(slices.Sorted(maps.Keys(f.values))...)
+	paths := f.markRead(slices.Sorted(maps.Keys(f.values))...)
 	for _, child := range f.children {
 		paths = append(paths, child.unread()...)
 	}

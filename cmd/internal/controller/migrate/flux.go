@@ -14,43 +14,43 @@ const fluxNamespace = "flux-system"
 
 var plainName = regexp.MustCompile(`^[\w./-]*$`)
 
-func (c *converter) fromFlux(o *object) *draft {
+func (c *converter) fromFlux(o *object) *conversion {
 	spec := o.spec
-	d := newDraft(o, fluxNamespace, spec.text("serviceAccountName"))
+	conv := newConversion(o, fluxNamespace, spec.text("serviceAccountName"))
 	if spec.has("kubeConfig") {
-		d.impossible = "it deploys to another cluster; run a controller there"
+		conv.skipReason = "it deploys to another cluster; run a controller there"
 	}
-	c.fluxSource(d, spec.part("sourceRef"))
-	d.Spec.Source.Path = strings.TrimPrefix(spec.text("path"), "./")
-	d.Spec.Prune = new(spec.flag("prune"))
-	d.Spec.Suspend = spec.flag("suspend") || d.Spec.Suspend
-	d.Spec.TargetNamespace = spec.text("targetNamespace")
-	d.Spec.Timeout = d.duration(spec, "timeout")
-	// Watches repair drift, failures back off, and every object's health is awaited.
-	spec.claim("interval", "retryInterval", "wait")
+	c.fluxSource(conv, spec.part("sourceRef"))
+	conv.Spec.Source.Path = strings.TrimPrefix(spec.text("path"), "./")
+	conv.Spec.Prune = new(spec.flag("prune"))
+	conv.Spec.Suspend = spec.flag("suspend") || conv.Spec.Suspend
+	conv.Spec.TargetNamespace = spec.text("targetNamespace")
+	conv.Spec.Timeout = conv.duration(spec, "timeout")
+	// A GitSync needs none of these: watches find drift, failures back off, and every object's health is awaited.
+	spec.markRead("interval", "retryInterval", "wait")
 
 	switch policy := cmp.Or(spec.text("deletionPolicy"), "MirrorPrune"); {
-	case policy == "Delete", policy == "WaitForTermination", policy == "MirrorPrune" && *d.Spec.Prune:
-		d.Spec.DeletionPolicy = api.DeleteObjects
-		d.notes = append(d.notes, "before you delete the Kustomization, suspend it, or Flux deletes its objects")
+	case policy == "Delete", policy == "WaitForTermination", policy == "MirrorPrune" && *conv.Spec.Prune:
+		conv.Spec.DeletionPolicy = api.DeleteObjects
+		conv.notes = append(conv.notes, "before you delete the Kustomization, suspend it, or Flux deletes its objects")
 	}
 	for _, dependency := range spec.parts("dependsOn") {
-		d.Spec.DependsOn = append(d.Spec.DependsOn, c.fluxDependency(d, dependency))
+		conv.Spec.DependsOn = append(conv.Spec.DependsOn, c.fluxDependency(conv, dependency))
 	}
 	if spec.has("decryption") {
 		decryption := spec.part("decryption")
-		decryption.claim("provider")
-		if ref := d.secretRef(d.origin, decryption.part("secretRef").text("name")); ref != nil {
-			d.Spec.Decryption = &api.Keys{SecretRef: *ref}
+		decryption.markRead("provider")
+		if ref := conv.secretRef(conv.originalNamespace, decryption.part("secretRef").text("name")); ref != nil {
+			conv.Spec.Decryption = &api.Keys{SecretRef: *ref}
 		} else {
-			d.notes = append(d.notes, "spec.decryption names no Secret, and only age and PGP keys from a Secret are supported")
+			conv.notes = append(conv.notes, "spec.decryption names no Secret, and only age and PGP keys from a Secret are supported")
 		}
 	}
-	d.fluxSubstitution(spec.part("postBuild"))
-	d.fluxIgnore(spec.parts("ignore"))
-	d.reshaped = append(d.reshaped, spec.claim("patches", "patchesStrategicMerge", "patchesJson6902",
+	conv.fluxSubstitution(spec.part("postBuild"))
+	conv.fluxIgnore(spec.parts("ignore"))
+	conv.renderFields = append(conv.renderFields, spec.markRead("patches", "patchesStrategicMerge", "patchesJson6902",
 		"images", "components", "namePrefix", "nameSuffix", "commonMetadata")...)
-	return d
+	return conv
 }
 
 func (c *converter) findFlux(kind, namespace, name string) *object {
@@ -64,41 +64,41 @@ func (c *converter) findFlux(kind, namespace, name string) *object {
 	return c.objects[i]
 }
 
-func (c *converter) fluxSource(d *draft, ref *fields) {
-	ref.claim("apiVersion")
-	kind, namespace, name := ref.text("kind"), cmp.Or(ref.text("namespace"), d.origin), ref.text("name")
+func (c *converter) fluxSource(conv *conversion, ref *fields) {
+	ref.markRead("apiVersion")
+	kind, namespace, name := ref.text("kind"), cmp.Or(ref.text("namespace"), conv.originalNamespace), ref.text("name")
 	repository := c.findFlux("GitRepository", namespace, name)
 	switch {
 	case kind != "GitRepository":
-		d.impossible = fmt.Sprintf("its source is of kind %q, and only a GitRepository is supported", kind)
+		conv.skipReason = fmt.Sprintf("its source is of kind %q, and only a GitRepository is supported", kind)
 		return
 	case repository == nil:
-		d.impossible = fmt.Sprintf("its GitRepository %s/%s is not in the file; add it", namespace, name)
+		conv.skipReason = fmt.Sprintf("its GitRepository %s/%s is not in the file; add it", namespace, name)
 		return
 	}
-	// Each Kustomization of a repository gets its own account of what was read.
+	// Several Kustomizations may share the repository, and each reports the unread fields for itself.
 	spec := newFields("the GitRepository's spec", repository.spec.values)
-	d.setURL(spec.text("url"))
-	d.Spec.Source.Ref = fluxRef(spec.part("ref"))
-	d.Spec.Source.SecretRef = d.secretRef(namespace, spec.part("secretRef").text("name"))
-	d.Spec.Source.ProxySecretRef = d.secretRef(namespace, spec.part("proxySecretRef").text("name"))
-	d.Spec.Interval, d.Spec.Suspend = d.duration(spec, "interval"), spec.flag("suspend")
+	conv.setURL(spec.text("url"))
+	conv.Spec.Source.Ref = fluxRef(spec.part("ref"))
+	conv.Spec.Source.SecretRef = conv.secretRef(namespace, spec.part("secretRef").text("name"))
+	conv.Spec.Source.ProxySecretRef = conv.secretRef(namespace, spec.part("proxySecretRef").text("name"))
+	conv.Spec.Interval, conv.Spec.Suspend = conv.duration(spec, "interval"), spec.flag("suspend")
 	if spec.has("verify") {
 		verify := spec.part("verify")
-		if ref := d.secretRef(namespace, verify.part("secretRef").text("name")); ref != nil {
-			d.Spec.Verify = &api.Keys{SecretRef: *ref}
+		if ref := conv.secretRef(namespace, verify.part("secretRef").text("name")); ref != nil {
+			conv.Spec.Verify = &api.Keys{SecretRef: *ref}
 		}
 		if mode := verify.text("mode"); mode != "" && !strings.EqualFold(mode, "head") {
-			d.notes = append(d.notes, "verify.mode is "+mode+", but only the commit's signature is checked, not the tag's")
+			conv.notes = append(conv.notes, "verify.mode is "+mode+", but only the commit's signature is checked, not the tag's")
 		}
 	}
 	if provider := spec.text("provider"); provider != "" && provider != "generic" {
-		d.unread = append(d.unread, spec.path+".provider")
+		conv.otherFields = append(conv.otherFields, spec.path+".provider")
 	}
 	// Submodules are always followed.
-	spec.claim("recurseSubmodules", "timeout", "gitImplementation")
-	d.reshaped = append(d.reshaped, spec.claim("include", "ignore", "sparseCheckout")...)
-	d.unread, d.faults = append(d.unread, spec.unread()...), append(d.faults, *spec.faults...)
+	spec.markRead("recurseSubmodules", "timeout", "gitImplementation")
+	conv.renderFields = append(conv.renderFields, spec.markRead("include", "ignore", "sparseCheckout")...)
+	conv.otherFields, conv.problems = append(conv.otherFields, spec.unread()...), append(conv.problems, *spec.problems...)
 }
 
 // fluxRef follows Flux's precedence, and its default.
@@ -110,25 +110,25 @@ func fluxRef(ref *fields) string {
 	return cmp.Or(ref.text("commit"), ref.text("name"), versions, ref.text("tag"), ref.text("branch"), "master")
 }
 
-func (c *converter) fluxDependency(d *draft, entry *fields) api.Dependency {
-	namespace, name := cmp.Or(entry.text("namespace"), d.origin), entry.text("name")
+func (c *converter) fluxDependency(conv *conversion, entry *fields) api.Dependency {
+	namespace, name := cmp.Or(entry.text("namespace"), conv.originalNamespace), entry.text("name")
 	if other := c.findFlux("Kustomization", namespace, name); other != nil {
 		account, _ := other.spec.values["serviceAccountName"].(string)
 		namespace = namespaceFor(namespace, account)
 	} else {
-		d.notes = append(d.notes, fmt.Sprintf("its dependency %s/%s is not in the file; check the namespace in spec.dependsOn", namespace, name))
-		if namespace == d.origin {
-			namespace = d.Namespace
+		conv.notes = append(conv.notes, fmt.Sprintf("its dependency %s/%s is not in the file; check the namespace in spec.dependsOn", namespace, name))
+		if namespace == conv.originalNamespace {
+			namespace = conv.Namespace
 		}
 	}
-	if namespace == d.Namespace {
+	if namespace == conv.Namespace {
 		namespace = ""
 	}
 	return api.Dependency{Namespace: namespace, Name: name}
 }
 
-func (d *draft) fluxSubstitution(postBuild *fields) {
-	substitution, inline := &d.Spec.Substitution, postBuild.part("substitute")
+func (conv *conversion) fluxSubstitution(postBuild *fields) {
+	substitution, inline := &conv.Spec.Substitution, postBuild.part("substitute")
 	for name := range inline.values {
 		if substitution.Variables == nil {
 			substitution.Variables = map[string]string{}
@@ -137,25 +137,26 @@ func (d *draft) fluxSubstitution(postBuild *fields) {
 	}
 	for _, from := range postBuild.parts("substituteFrom") {
 		ref := api.DataRef{Kind: from.text("kind"), Name: from.text("name"), Optional: from.flag("optional")}
-		d.needs(ref.Kind, d.origin, ref.Name)
+		conv.noteCopy(ref.Kind, conv.originalNamespace, ref.Name)
 		substitution.From = append(substitution.From, ref)
 	}
-	d.reshaped = append(d.reshaped, postBuild.unread()...)
+	conv.renderFields = append(conv.renderFields, postBuild.unread()...)
 }
 
-// fluxIgnore carries over the rules that select by plain names. One with a pattern or a selector is not widened.
-func (d *draft) fluxIgnore(rules []*fields) {
+// fluxIgnore carries over the rules that select by plain names. A rule with a pattern
+// or a selector is left out, because without those it would match more objects.
+func (conv *conversion) fluxIgnore(rules []*fields) {
 	for _, entry := range rules {
 		target := entry.part("target")
-		target.claim("version")
+		target.markRead("version")
 		rule := api.IgnoreRule{
 			Group: target.text("group"), Kind: target.text("kind"), Namespace: target.text("namespace"), Name: target.text("name"),
 			Paths: entry.texts("paths"),
 		}
 		if len(target.unread()) > 0 || !plainName.MatchString(rule.Group+rule.Kind+rule.Namespace+rule.Name) {
-			d.reshaped = append(d.reshaped, entry.path)
+			conv.renderFields = append(conv.renderFields, entry.path)
 		} else if len(rule.Paths) > 0 {
-			d.Spec.Ignore = append(d.Spec.Ignore, rule)
+			conv.Spec.Ignore = append(conv.Spec.Ignore, rule)
 		}
 	}
 }

@@ -3,7 +3,6 @@
 package migrate
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/api"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 	"github.com/gitopsctl/gitopsctl/internal/decode"
+	"github.com/gitopsctl/gitopsctl/internal/errlist"
 )
 
 // Result is what a file became.
@@ -20,7 +20,7 @@ type Result struct {
 	GitSyncs []*api.GitSync
 	// Notes say what was not carried over, and what is left to do.
 	Notes []string
-	// Skipped counts the Kustomizations and Applications that became nothing.
+	// Skipped counts the Kustomizations and Applications that could not be converted.
 	Skipped int
 }
 
@@ -53,11 +53,11 @@ func Convert(name string, data []byte) (*Result, error) {
 		o.spec = newFields("spec", content["spec"])
 		c.objects = append(c.objects, o)
 	}
-	var faults []error
+	var problems []error
 	for _, o := range c.objects {
-		faults = append(faults, c.convert(o))
+		problems = append(problems, c.convert(o))
 	}
-	if err := errors.Join(faults...); err != nil {
+	if err := errlist.Join(problems...); err != nil {
 		return nil, err
 	}
 	if len(c.result.GitSyncs) == 0 && c.result.Skipped == 0 {
@@ -67,12 +67,12 @@ func Convert(name string, data []byte) (*Result, error) {
 }
 
 func (c *converter) convert(o *object) error {
-	var d *draft
+	var conv *conversion
 	switch o.GroupVersionKind().GroupKind().String() {
 	case "Kustomization.kustomize.toolkit.fluxcd.io":
-		d = c.fromFlux(o)
+		conv = c.fromFlux(o)
 	case "Application.argoproj.io":
-		d = c.fromArgo(o)
+		conv = c.fromArgo(o)
 	case "HelmRelease.helm.toolkit.fluxcd.io", "ApplicationSet.argoproj.io":
 		c.note(o, "is not converted; write a GitSync for it")
 		return nil
@@ -82,22 +82,22 @@ func (c *converter) convert(o *object) error {
 		}
 		return nil
 	}
-	if faults := slices.Concat(d.faults, *o.spec.faults); len(faults) > 0 {
-		return fmt.Errorf("%s: %s", c.where(o), strings.Join(faults, "; "))
+	if problems := slices.Concat(conv.problems, *o.spec.problems); len(problems) > 0 {
+		return fmt.Errorf("%s: %s", c.where(o), strings.Join(problems, "; "))
 	}
-	if d.impossible != "" {
-		c.note(o, "is not converted: "+d.impossible)
+	if conv.skipReason != "" {
+		c.note(o, "is not converted: "+conv.skipReason)
 		c.result.Skipped++
 		return nil
 	}
-	if slices.ContainsFunc(c.result.GitSyncs, func(other *api.GitSync) bool { return other.Unit() == d.Unit() }) {
-		return fmt.Errorf("%s: an earlier object also becomes GitSync %s; rename one", c.where(o), d.Unit())
+	if slices.ContainsFunc(c.result.GitSyncs, func(other *api.GitSync) bool { return other.Unit() == conv.Unit() }) {
+		return fmt.Errorf("%s: an earlier object also becomes GitSync %s; rename one", c.where(o), conv.Unit())
 	}
-	d.finish(o)
-	for _, note := range d.notes {
+	conv.finish(o)
+	for _, note := range conv.notes {
 		c.note(o, note)
 	}
-	c.result.GitSyncs = append(c.result.GitSyncs, d.GitSync)
+	c.result.GitSyncs = append(c.result.GitSyncs, conv.GitSync)
 	return nil
 }
 

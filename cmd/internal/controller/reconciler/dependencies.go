@@ -3,89 +3,76 @@ package reconciler
 import (
 	"context"
 	"fmt"
-	"log/slog"
 	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/api"
-	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/repos"
-	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/status"
+	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/events"
+	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/revisions"
+	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/schedule"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 	"github.com/gitopsctl/gitopsctl/internal/cluster"
 )
 
 var gitSyncResource = cluster.Resource{Kind: api.GroupVersion.WithKind("GitSync"), Plural: "gitsyncs", Namespaced: true}
 
-func (r *reconciler) dependents(ctx context.Context, object client.Object) []reconcile.Request {
-	var list api.GitSyncList
-	name := object.(*api.GitSync).Unit().String()
-	if err := r.client.List(ctx, &list, client.MatchingFields{byDependency: name}, client.UnsafeDisableDeepCopy); err != nil {
-		slog.Error("cannot list the dependents", "gitsync", name, "error", err)
-	}
-	requests := make([]reconcile.Request, len(list.Items))
-	for i := range list.Items {
-		requests[i].NamespacedName = client.ObjectKeyFromObject(&list.Items[i])
-	}
-	return requests
-}
-
-// checkDependencies returns an Obstacle until each is Ready, and at the same
-// commit if it follows the same ref.
-func (r *reconciler) checkDependencies(ctx context.Context, sync *api.GitSync, commit string) error {
+// checkDependencies returns what keeps a GitSync's dependencies from letting it go on to a commit, or nil.
+func (r *reconciler) checkDependencies(ctx context.Context, sync *api.GitSync, commit string) (*events.Blocker, error) {
 	for _, name := range sync.Dependencies() {
-		if err := r.mayRead(ctx, sync, name); err != nil {
-			return err
+		if allowed, err := r.mayRead(ctx, sync, name); err != nil {
+			return nil, err
+		} else if !allowed {
+			return invalidSpec(fmt.Sprintf(
+				"spec.dependsOn names GitSync %s, which %s may not get; bind it to gitopsctl-viewer there", name, sync.User())), nil
 		}
-		other := &api.GitSync{}
-		err := r.client.Get(ctx, client.ObjectKey{Namespace: name.Namespace, Name: name.Name}, other)
-		var problem string
-		switch {
-		case apierrors.IsNotFound(err):
-			problem = "does not exist"
-		case err != nil:
-			return err
-		case !other.IsReady():
-			problem = "is not Ready"
-		case sameRef(sync.Spec.Source, other.Spec.Source) && other.Status.Revision != commit:
-			problem = "is not at " + api.ShortRevision(commit) + " yet"
-		default:
-			continue
+		dependency, err := r.readDependency(ctx, sync, name)
+		if err != nil {
+			return nil, err
 		}
-		if cycle := r.cycle(ctx, sync, []string{sync.Name}, map[string]bool{}); cycle != nil {
-			return &status.Obstacle{Reason: api.InvalidSpec, Message: "spec.dependsOn forms a cycle: " + strings.Join(cycle, " -> ")}
+		if blocker := dependency.Blocks(commit); blocker != nil {
+			if cycle := r.findCycle(ctx, sync, []string{sync.Name}, map[string]bool{}); cycle != nil {
+				return invalidSpec("spec.dependsOn forms a cycle: " + strings.Join(cycle, " -> ")), nil
+			}
+			return blocker, nil
 		}
-		return &status.Obstacle{Reason: api.DependencyNotReady, Message: fmt.Sprintf("waiting for GitSync %s, which %s", name, problem)}
 	}
-	return nil
+	return nil, nil
 }
 
-func sameRef(a, b api.Source) bool {
-	return a.Ref == b.Ref && repos.Identity(a.URL) == repos.Identity(b.URL)
+func (r *reconciler) readDependency(ctx context.Context, sync *api.GitSync, name plan.Unit) (schedule.Dependency, error) {
+	other := &api.GitSync{}
+	if err := r.client.Get(ctx, client.ObjectKey{Namespace: name.Namespace, Name: name.Name}, other); err != nil {
+		return schedule.Dependency{Name: name}, client.IgnoreNotFound(err)
+	}
+	ours, theirs := sync.Spec.Source, other.Spec.Source
+	return schedule.Dependency{
+		Name: name, Exists: true, Ready: other.IsReady(), Commit: other.Status.Revision,
+		SameRef: ours.Ref == theirs.Ref && revisions.Identity(ours.URL) == revisions.Identity(theirs.URL),
+	}, nil
 }
 
-// mayRead keeps a tenant from learning the state of another namespace's GitSync.
-func (r *reconciler) mayRead(ctx context.Context, sync *api.GitSync, dependency plan.Unit) error {
+// mayRead reports whether a GitSync's account may get a dependency. Without that
+// check, a tenant could learn the state of another namespace's GitSync.
+func (r *reconciler) mayRead(ctx context.Context, sync *api.GitSync, dependency plan.Unit) (bool, error) {
 	if dependency.Namespace == sync.Namespace {
-		return nil
+		return true, nil
 	}
-	tenant, err := r.Cluster.As(sync.User())
+	tenant, err := r.Home.Client.As(sync.User())
 	if err != nil {
-		return err
+		return false, err
 	}
 	_, err = tenant.Object(ctx, gitSyncResource, dependency.Namespace, dependency.Name)
 	if apierrors.IsForbidden(err) {
-		return &status.Obstacle{Reason: api.InvalidSpec, Message: fmt.Sprintf(
-			"spec.dependsOn names GitSync %s, which %s may not get; bind it to gitopsctl-viewer there", dependency, sync.User())}
+		return false, nil
 	}
-	return client.IgnoreNotFound(err)
+	return true, client.IgnoreNotFound(err)
 }
 
-// cycle returns a path back to where path starts, or nil. It stays in the namespace.
-func (r *reconciler) cycle(ctx context.Context, from *api.GitSync, path []string, visited map[string]bool) []string {
+// findCycle extends path along dependencies until it is back at its start, or returns nil. It stays in the namespace.
+func (r *reconciler) findCycle(ctx context.Context, from *api.GitSync, path []string, visited map[string]bool) []string {
 	for _, name := range from.Dependencies() {
 		if name.Namespace != from.Namespace || visited[name.Name] {
 			continue
@@ -98,7 +85,7 @@ func (r *reconciler) cycle(ctx context.Context, from *api.GitSync, path []string
 		if r.client.Get(ctx, client.ObjectKey{Namespace: name.Namespace, Name: name.Name}, next) != nil {
 			continue
 		}
-		if cycle := r.cycle(ctx, next, longer, visited); cycle != nil {
+		if cycle := r.findCycle(ctx, next, longer, visited); cycle != nil {
 			return cycle
 		}
 	}

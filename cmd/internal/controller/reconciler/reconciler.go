@@ -1,219 +1,162 @@
-// Package reconciler decides when each GitSync needs the engine. Reconcile never
-// waits on git or on health: it starts, leaves or cancels a run, which has a
-// goroutine of its own.
+// Package reconciler connects the scheduler to the world. Reconcile reads what a
+// GitSync needs and tells the scheduler, and the GitSync's worker carries out the
+// scheduler's actions. Reconcile never waits for git or for health: an attempt has a goroutine of its own.
 package reconciler
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/client-go/tools/events"
 	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/api"
+	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/clusters"
 	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/drift"
+	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/events"
 	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/gate"
-	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/repos"
-	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/status"
-	"github.com/gitopsctl/gitopsctl/engine"
+	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/revisions"
+	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/runner"
+	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/schedule"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
-	"github.com/gitopsctl/gitopsctl/internal/cluster"
-	"github.com/gitopsctl/gitopsctl/sources"
+	"github.com/gitopsctl/gitopsctl/internal/unit"
 )
-
-// invalidRetry is how soon a missing Secret, ConfigMap, permission or repository is looked for again.
-const invalidRetry = 10 * time.Second
 
 // Config is what a reconciler works with.
 type Config struct {
-	Engine   *engine.Engine
-	Cluster  *cluster.Client
-	Poller   *repos.Poller
-	Policies *gate.Loader
-	Shard    string
-	// ClusterName is what policies see as input.cluster.name.
-	ClusterName string
+	// Home is the cluster that holds the GitSyncs.
+	Home       *clusters.Cluster
+	Revisions  *revisions.Poller
+	Policies   *gate.Loader
+	OpenSource unit.Opener
+	Clock      clock.Clock
+	// Subscribers receive each unit's events, in this order.
+	Subscribers []events.Subscriber
+
+	Shard string
 	// Concurrency bounds the units that render, plan or write at once.
 	Concurrency int
 	// RemoteBases lets a kustomization fetch from other repositories.
 	RemoteBases bool
-	// OpenSource opens every source that is rendered.
-	OpenSource func(location string, options sources.Options) (sources.Source, error)
 }
 
 type reconciler struct {
 	Config
 	// client reads from the manager's cache, and live from the server.
-	client  client.Client
-	live    client.Reader
-	events  events.EventRecorder
-	watcher *drift.Watcher
-	slots   slots
-	// target is what the latest sync's render was told of the cluster.
-	target atomic.Pointer[sources.Target]
+	client client.Client
+	live   client.Reader
+	slots  runner.Slots
 
-	mu    sync.Mutex
-	units map[plan.Unit]*unit
-	// queue and leading are set when this replica becomes the leader.
+	// queue and leading are set when this replica becomes the leader, before the first Reconcile.
 	queue   workqueue.TypedRateLimitingInterface[reconcile.Request]
 	leading context.Context
+
+	mu      sync.Mutex
+	workers map[plan.Unit]*worker
 }
 
 // Reconcile implements reconcile.Reconciler.
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	sync := &api.GitSync{}
+	name, sync := plan.Unit{Namespace: request.Namespace, Name: request.Name}, &api.GitSync{}
 	err := r.client.Get(ctx, request.NamespacedName, sync)
-	deleted := apierrors.IsNotFound(err)
-	if err != nil && !deleted {
+	if apierrors.IsNotFound(err) || err == nil && sync.Labels[api.ShardLabel] != r.Shard {
+		return reconcile.Result{}, r.remove(ctx, name)
+	} else if err != nil {
 		return reconcile.Result{}, err
 	}
-	if deleted || sync.Labels[api.ShardLabel] != r.Shard {
-		r.forget(plan.Unit{Namespace: request.Namespace, Name: request.Name})
-		return reconcile.Result{}, nil
+	finished, err := r.updateFinalizer(ctx, sync)
+	if err != nil {
+		return reconcile.Result{}, err
+	} else if finished {
+		return reconcile.Result{}, r.remove(ctx, name)
 	}
-	proceed, err := r.keepFinalizer(ctx, sync)
+	next, err := r.advance(ctx, sync)
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	if !proceed {
-		r.forget(sync.Unit())
-		return reconcile.Result{}, nil
-	}
-	after, err := r.advance(ctx, r.unitFor(sync), sync)
-	if err != nil {
-		return reconcile.Result{}, err
-	}
-	return reconcile.Result{RequeueAfter: max(after, time.Millisecond)}, nil
+	return reconcile.Result{RequeueAfter: max(next.Sub(r.Clock.Now()), time.Millisecond)}, nil
 }
 
-// advance takes the unit's next step, and returns how soon it is wanted again.
-func (r *reconciler) advance(ctx context.Context, u *unit, sync *api.GitSync) (time.Duration, error) {
-	u.readSpec(sync)
-	j, err := r.prepare(ctx, u, sync)
-	if obstacle, ok := errors.AsType[*status.Obstacle](err); ok {
-		u.interrupt()
-		after := sync.Spec.PollInterval()
-		if obstacle.Reason == api.InvalidSpec || obstacle.Reason == api.SourceUnavailable {
-			after = min(after, invalidRetry)
+// advance tells the subscribers and the scheduler what there is to know of a unit now.
+// It returns when the unit should be reconciled next.
+func (r *reconciler) advance(ctx context.Context, sync *api.GitSync) (time.Time, error) {
+	w, err := r.workerFor(ctx, sync)
+	if err != nil {
+		return time.Time{}, err
+	}
+	interval := sync.Spec.PollInterval()
+	w.send(schedule.SpecRead{Generation: sync.Generation, Interval: interval, Request: sync.Annotations[api.RequestAnnotation]})
+	found, err := r.observe(ctx, w, sync)
+	switch {
+	case err != nil:
+		return time.Time{}, err
+	case found.job != nil:
+		// The status comes first, so that an attempt's reports are not hidden behind a blocker that has gone.
+		var event events.Event = events.Unblocked{Goal: found.Goal.Version}
+		if found.blocker != nil {
+			event = events.Blocked{Blocker: *found.blocker, Generation: sync.Generation}
 		}
-		return after, u.ledger.Obstruct(ctx, obstacle, status.Version{Generation: sync.Generation})
+		err := w.bus.Publish(ctx, event)
+		return w.step(found.Observed, found.job).ReconcileAt, err
+	case found.blocker != nil:
+		next := w.step(schedule.Blocked{Reason: found.blocker.Reason}, nil).ReconcileAt
+		return next, w.bus.Publish(ctx, events.Blocked{Blocker: *found.blocker, Generation: sync.Generation})
+	default:
+		// Git or the policy loader has yet to answer, and wakes the unit when it does.
+		return r.Clock.Now().Add(interval), nil
 	}
-	if err != nil || j == nil {
-		return sync.Spec.PollInterval(), err
-	}
-	err = u.ledger.Obstruct(ctx, j.obstacle, j.goal.Version)
-	return min(r.dispatch(u, j), time.Until(j.nextPoll)), err
 }
 
-// readSpec notes an edit or a request, either of which calls for a fresh look at git.
-func (u *unit) readSpec(sync *api.GitSync) {
-	if request := sync.Annotations[api.RequestAnnotation]; request != u.seen.request {
-		u.seen.request, u.seen.requested, u.seen.listAfter = request, true, time.Now()
-	}
-	if sync.Generation != u.seen.generation {
-		u.seen.generation, u.seen.edited, u.seen.listAfter = sync.Generation, true, time.Now()
-		u.interrupt()
-	}
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	u.interval = sync.Spec.PollInterval()
-}
-
-// dispatch starts a run if one is due, cancels one that is out of date, and
-// returns the time until the next is due.
-func (r *reconciler) dispatch(u *unit, j *job) time.Duration {
-	outdated := j.goal != u.seen.goal || j.policies != u.seen.policies
-	approved := u.newApproval(j.approvals)
-	u.seen.goal, u.seen.policies = j.goal, j.policies
-
-	u.mu.Lock()
-	defer u.mu.Unlock()
-	now := time.Now()
-	if outdated || approved || j.requested {
-		u.failures = 0
-		u.lookBy(now, approved || j.requested)
-	}
-	if u.due.After(now) {
-		return u.due.Sub(now)
-	}
-	switch run := u.run; {
-	case u.due.IsZero():
-	case run == nil:
-		u.run = r.start(u, j, u.urgent)
-		u.due, u.urgent = time.Time{}, false
-	case outdated || approved || u.urgent && !run.urgent && !run.started.Load():
-		run.cancel()
-	case run.waiting.Load() && run.probing.CompareAndSwap(false, true):
-		u.due, u.urgent = time.Time{}, false
-		go run.probe()
-	}
-	// The run wakes the unit as it ends or starts to wait.
-	return u.interval
-}
-
-func (r *reconciler) unitFor(sync *api.GitSync) *unit {
+// workerFor returns a GitSync's worker. A GitSync that was deleted and created again gets a new one.
+func (r *reconciler) workerFor(ctx context.Context, sync *api.GitSync) (*worker, error) {
 	name := sync.Unit()
-	if u := r.lookup(name); u != nil && u.uid == sync.UID {
-		return u
+	if w := r.worker(name); w != nil && w.uid == sync.UID {
+		return w, nil
 	}
-	r.forget(name)
-	u := &unit{name: name, uid: sync.UID, ledger: status.NewLedger(r.client, r.events, sync), pending: map[plan.Ref]bool{}}
-	u.seen.request = sync.Annotations[api.RequestAnnotation]
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.units[name] = u
-	return u
-}
-
-func (r *reconciler) lookup(name plan.Unit) *unit {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.units[name]
-}
-
-func (r *reconciler) allUnits() []*unit {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return slices.Collect(maps.Values(r.units))
-}
-
-func (r *reconciler) forget(name plan.Unit) {
-	r.mu.Lock()
-	u := r.units[name]
-	delete(r.units, name)
-	r.mu.Unlock()
-	if u == nil {
-		return
+	if err := r.remove(ctx, name); err != nil {
+		return nil, err
 	}
-	u.mu.Lock()
-	u.gone = true
-	u.mu.Unlock()
-	u.interrupt()
-	r.watcher.Watch(name, nil)
-	r.Poller.Leave(name.String())
-	forgetMetrics(name)
+	w := r.newWorker(sync)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.workers[name] = w
+	return w, nil
 }
 
-// wake has a unit reconciled at a time, or now if that has passed.
-func (r *reconciler) wake(name plan.Unit, when time.Time) {
+func (r *reconciler) worker(name plan.Unit) *worker {
 	r.mu.Lock()
-	queue := r.queue
+	defer r.mu.Unlock()
+	return r.workers[name]
+}
+
+func (r *reconciler) allWorkers() []*worker {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Collect(maps.Values(r.workers))
+}
+
+// remove forgets a unit, if it is known, and cancels its attempt.
+func (r *reconciler) remove(ctx context.Context, name plan.Unit) error {
+	r.mu.Lock()
+	w := r.workers[name]
+	delete(r.workers, name)
 	r.mu.Unlock()
-	queue.AddAfter(reconcile.Request{NamespacedName: client.ObjectKey{Namespace: name.Namespace, Name: name.Name}}, time.Until(when))
+	if w == nil {
+		return nil
+	}
+	w.send(schedule.Removed{})
+	r.Revisions.Unsubscribe(name.String())
+	return w.bus.Publish(ctx, events.Removed{})
 }
 
 func (r *reconciler) onDrift(change drift.Change) {
-	if u := r.lookup(change.Unit); u != nil {
-		if when, sooner := u.notice(change); sooner {
-			r.wake(u.name, when)
-		}
+	if w := r.worker(change.Unit); w != nil {
+		w.send(schedule.ObjectChanged{Object: change.Object, StatusOnly: change.StatusOnly})
 	}
 }

@@ -2,9 +2,9 @@ package reconciler
 
 import (
 	"context"
+	"log/slog"
 	"time"
 
-	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -16,7 +16,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/api"
-	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/drift"
+	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/runner"
+	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/schedule"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 )
 
@@ -26,37 +27,32 @@ const (
 	byGitSync    = "spec.gitSync"
 )
 
-// workers is small, since Reconcile does no more than read a few Secrets.
-const workers = 4
+// concurrentReconciles is small, since Reconcile does no more than read a few Secrets.
+const concurrentReconciles = 4
 
 // Add makes the manager reconcile GitSyncs while it leads.
 func Add(ctx context.Context, mgr manager.Manager, config Config) error {
-	watches, err := metadata.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
-	if err != nil {
-		return err
-	}
 	r := &reconciler{
-		Config: config, client: mgr.GetClient(), live: mgr.GetAPIReader(), events: mgr.GetEventRecorder(api.Product),
-		slots: newSlots(config.Concurrency), units: map[plan.Unit]*unit{},
+		Config: config, client: mgr.GetClient(), live: mgr.GetAPIReader(),
+		slots: runner.NewSlots(config.Concurrency), workers: map[plan.Unit]*worker{},
 	}
-	r.watcher = &drift.Watcher{Metadata: watches, Discovery: config.Cluster, Notify: r.onDrift}
+	config.Home.Drift.OnChange(r.onDrift)
 	if err := addIndexes(ctx, mgr.GetFieldIndexer()); err != nil {
 		return err
 	}
 	if err := mgr.Add(manager.RunnableFunc(r.lead)); err != nil {
 		return err
 	}
-	registerMetrics(r)
 	notStatus := predicate.Or[client.Object](
 		predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}, predicate.LabelChangedPredicate{})
 	return builder.ControllerManagedBy(mgr).
 		For(&api.GitSync{}, builder.WithPredicates(notStatus)).
 		Watches(&api.GitSync{}, handler.EnqueueRequestsFromMapFunc(r.dependents)).
-		Watches(&api.Approval{}, handler.EnqueueRequestsFromMapFunc(approved)).
-		WatchesRawSource(source.Func(r.keepQueue)).
+		Watches(&api.Approval{}, handler.EnqueueRequestsFromMapFunc(approvedGitSync)).
+		WatchesRawSource(source.Func(r.captureQueue)).
 		WithOptions(controller.Options{
-			MaxConcurrentReconciles: workers,
-			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](100*time.Millisecond, invalidRetry),
+			MaxConcurrentReconciles: concurrentReconciles,
+			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](100*time.Millisecond, schedule.RetryDelay),
 			ReconciliationTimeout:   time.Minute,
 		}).
 		Complete(r)
@@ -78,29 +74,44 @@ func addIndexes(ctx context.Context, indexer client.FieldIndexer) error {
 	})
 }
 
-func (r *reconciler) keepQueue(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+// dependents returns the GitSyncs that depend on one that has changed.
+func (r *reconciler) dependents(ctx context.Context, object client.Object) []reconcile.Request {
+	var list api.GitSyncList
+	name := object.(*api.GitSync).Unit().String()
+	if err := r.client.List(ctx, &list, client.MatchingFields{byDependency: name}, client.UnsafeDisableDeepCopy); err != nil {
+		slog.Error("cannot list the dependents", "gitsync", name, "error", err)
+	}
+	requests := make([]reconcile.Request, len(list.Items))
+	for i := range list.Items {
+		requests[i].NamespacedName = client.ObjectKeyFromObject(&list.Items[i])
+	}
+	return requests
+}
+
+// approvedGitSync returns the GitSync that an Approval is for.
+func approvedGitSync(_ context.Context, object client.Object) []reconcile.Request {
+	key := client.ObjectKey{Namespace: object.GetNamespace(), Name: object.(*api.Approval).Spec.GitSync}
+	return []reconcile.Request{{NamespacedName: key}}
+}
+
+// captureQueue keeps the work queue, so that workers can ask for a reconcile.
+// controller-runtime starts every source, this one too, before the first Reconcile.
+func (r *reconciler) captureQueue(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
 	r.queue, r.leading = queue, ctx
 	return nil
 }
 
-// lead reloads the policies until the end, and then lets each run give up its
-// unit's Lease before the next leader wants it.
+// lead reloads the policies for as long as this replica leads. It then waits for
+// the attempts to end, so that each has released its unit's Lease for the next leader.
 func (r *reconciler) lead(ctx context.Context) error {
 	r.Policies.Run(ctx, func() {
-		for _, u := range r.allUnits() {
-			r.wake(u.name, time.Now())
+		for _, w := range r.allWorkers() {
+			w.reconcileAfter(0)
 		}
 	})
-	for _, u := range r.allUnits() {
-		u.mu.Lock()
-		run := u.run
-		u.mu.Unlock()
-		if run != nil {
-			run.cancel()
-			<-run.done
-		}
+	for _, w := range r.allWorkers() {
+		w.send(schedule.Removed{})
+		w.goroutines.Wait()
 	}
 	return nil
 }

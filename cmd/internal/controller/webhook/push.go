@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/repos"
+	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/revisions"
 )
 
 // signed checks GitHub's or Gitea's HMAC of the body, or GitLab's token.
@@ -63,7 +63,7 @@ func parsePush(body []byte) (*push, error) {
 func (p *push) repositories() []string {
 	var identities []string
 	for _, address := range []string{p.Repository.CloneURL, p.Repository.SSHURL, p.Project.HTTPURL, p.Project.SSHURL} {
-		if identity := repos.Identity(address); identity != "" {
+		if identity := revisions.Identity(address); identity != "" {
 			identities = append(identities, identity)
 		}
 	}

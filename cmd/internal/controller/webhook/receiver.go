@@ -19,7 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/api"
-	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/repos"
+	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/revisions"
 )
 
 const (
@@ -115,8 +115,8 @@ func (r *receiver) wake(ctx context.Context, namespace string, p *push) (int, er
 	return len(chosen), nil
 }
 
-// choose returns the GitSyncs whose folders the push touched, and then one for
-// each other listing of the repository. The rest share those listings, and wake with them.
+// choose returns the GitSyncs to annotate: those whose folders the push touched, and one for each
+// listing of the repository that those do not cover. The other GitSyncs wake when their listing changes.
 func choose(all []api.GitSync, p *push) []client.ObjectKey {
 	type listing struct{ shard, url, secret string }
 	repositories, touched := p.repositories(), p.touchedPaths()
@@ -124,7 +124,7 @@ func choose(all []api.GitSync, p *push) []client.ObjectKey {
 	var chosen []client.ObjectKey
 	for i := range all {
 		sync, source := &all[i], all[i].Spec.Source
-		if sync.Spec.Suspend || !slices.Contains(repositories, repos.Identity(source.URL)) {
+		if sync.Spec.Suspend || !slices.Contains(repositories, revisions.Identity(source.URL)) {
 			continue
 		}
 		l := listing{shard: sync.Labels[api.ShardLabel], url: source.URL}

@@ -1,0 +1,120 @@
+package reconciler
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/api"
+	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/events"
+	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/inputs"
+	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/revisions"
+	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/runner"
+	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/schedule"
+)
+
+// observation is what one reconcile has found out. With neither a job nor a
+// blocker, the unit is waiting for git or the policy loader to answer.
+type observation struct {
+	// Observed is complete only if there is a job.
+	schedule.Observed
+	// job is nil if there is no commit that the unit may be synced to.
+	job *runner.Job
+	// blocker says why there is no job, or why the job is not for the newest commit.
+	blocker *events.Blocker
+}
+
+func invalidSpec(message string) *events.Blocker {
+	return &events.Blocker{Reason: api.InvalidSpec, Message: message}
+}
+
+// observe reads all that an attempt needs. It stops at the first thing that blocks the unit.
+func (r *reconciler) observe(ctx context.Context, w *worker, sync *api.GitSync) (observation, error) {
+	if sync.Spec.Suspend {
+		message := "nothing is applied or repaired until: gitopsctl resume " + w.name.String()
+		return observation{blocker: &events.Blocker{Reason: api.Suspended, Message: message}}, nil
+	}
+	policies := r.Policies.Current()
+	if policies == nil {
+		return observation{}, nil
+	}
+	var found observation
+	var err error
+	if sync.DeletionTimestamp != nil {
+		found = r.observeDeletion(sync)
+	} else if found, err = r.observeSource(ctx, w, sync); err != nil || found.job == nil {
+		return found, err
+	}
+	found.Goal.Generation, found.Policies = sync.Generation, policies.Generation
+	found.job.Policies, found.job.Manual = policies, sync.Spec.Approval == api.Always
+	found.job.Approvals, err = r.usableApprovals(ctx, sync)
+	for _, approval := range found.job.Approvals {
+		found.Approvals = append(found.Approvals, approval.UID)
+	}
+	return found, err
+}
+
+// observeDeletion returns the job that deletes a GitSync's objects: a sync to a source that has none.
+func (r *reconciler) observeDeletion(sync *api.GitSync) observation {
+	found := observation{job: &runner.Job{Unit: inputs.ForDeletion(sync), Source: runner.Cache(runner.EmptySource{}), Deleting: true}}
+	found.Goal.Commit, found.NextPoll = schedule.DeletionCommit, r.Clock.Now().Add(sync.Spec.PollInterval())
+	return found
+}
+
+// observeSource reads the unit, finds the commit to sync it to, and opens its source there.
+func (r *reconciler) observeSource(ctx context.Context, w *worker, sync *api.GitSync) (observation, error) {
+	if r.Policies.ComeFrom(sync.Spec.Source.URL) {
+		return observation{blocker: invalidSpec("this repository holds the controller's policies, " +
+			"so a commit could switch off its own gate; keep them in a repository of their own")}, nil
+	}
+	u, digest, err := inputs.Read(ctx, r.live, sync)
+	if problem, ok := errors.AsType[inputs.Invalid](err); ok {
+		return observation{blocker: invalidSpec(string(problem))}, nil
+	} else if err != nil {
+		return observation{}, err
+	}
+	u.Source.Options.AllowRemoteBases = r.RemoteBases
+
+	state := w.snapshot()
+	head := r.Revisions.Head(revisions.Query{
+		Subscriber: w.name.String(), Source: u.Source, MaxAge: sync.Spec.PollInterval(), ListedAfter: state.ListAfter(),
+		Wake: func() { w.reconcileAfter(0) },
+	})
+	if errors.Is(head.Err, revisions.ErrChartRange) {
+		return observation{blocker: invalidSpec("spec.source.ref must be the chart's exact version, such as 1.2.3")}, nil
+	}
+	if !head.Stale {
+		w.send(schedule.Listed{})
+	}
+	target := state.Target(schedule.Head{URL: u.Source.Location, Ref: u.Source.Options.Ref, Commit: head.Commit, Err: head.Err, Stale: head.Stale})
+	if target.Commit != "" && state.NeedsDependencies(target.Commit) {
+		if blocker, err := r.checkDependencies(ctx, sync, target.Commit); err != nil {
+			return observation{}, err
+		} else if blocker != nil {
+			target = state.HeldBack(*blocker)
+		}
+	}
+	if target.Commit == "" {
+		return observation{blocker: target.Blocker}, nil
+	}
+
+	source, err := u.Source.Open(r.OpenSource, target.Commit)
+	if err != nil {
+		return observation{blocker: invalidSpec(err.Error())}, nil //nolint:nilerr // The status shows the error.
+	}
+	found := observation{job: &runner.Job{Unit: u, Source: runner.Cache(source)}, blocker: target.Blocker}
+	found.Goal.Commit, found.Goal.Inputs = target.Commit, digest
+	found.Fallback, found.NextPoll = target.Blocker != nil, head.Expires
+	return found, nil
+}
+
+func (r *reconciler) usableApprovals(ctx context.Context, sync *api.GitSync) ([]api.Approval, error) {
+	var list api.ApprovalList
+	if err := r.client.List(ctx, &list, client.InNamespace(sync.Namespace), client.MatchingFields{byGitSync: sync.Name}); err != nil {
+		return nil, err
+	}
+	now := r.Clock.Now()
+	return slices.DeleteFunc(list.Items, func(a api.Approval) bool { return !a.Usable(now) }), nil
+}

@@ -1,0 +1,247 @@
+// Package revisions finds the revision that a source's ref points to, for every
+// kind of source. A packaged chart's version and a full commit id are their own
+// revision. Any other ref is looked up by polling git, and all who use one
+// repository with the same credentials share one listing of its refs.
+package revisions
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"log/slog"
+	"regexp"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/go-git/go-git/v5/plumbing"
+	"k8s.io/utils/clock"
+
+	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/api"
+	"github.com/gitopsctl/gitopsctl/internal/gitrepo"
+	"github.com/gitopsctl/gitopsctl/internal/unit"
+)
+
+const (
+	listTimeout = 30 * time.Second
+	// failedMaxAge is how soon a repository that did not answer is asked again, however long the interval.
+	failedMaxAge = 15 * time.Second
+	// perHost bounds concurrent listings, so that a host that hangs holds up only its own.
+	perHost = 8
+	// The subscribers that asked for a listing are woken before the others, by headStartEach for each of the others.
+	headStartEach    = 2 * time.Millisecond
+	longestHeadStart = time.Second
+)
+
+// ErrChartRange means that a packaged chart's ref is not one exact version.
+var ErrChartRange = errors.New("a chart's version must be exact")
+
+// numbers matches the port numbers in an error.
+var numbers = regexp.MustCompile(`\d{4,}`)
+
+// Query asks what a ref points to, and subscribes to changes of the answer.
+type Query struct {
+	// Subscriber has one subscription, which each Query replaces.
+	Subscriber string
+	Source     unit.Source
+	// The repository is listed again if the last listing is older than MaxAge, or began before ListedAfter.
+	MaxAge      time.Duration
+	ListedAfter time.Time
+	// Wake is called when the answer has changed. It must not block.
+	Wake func()
+}
+
+// Head is the answer to a Query.
+type Head struct {
+	// Commit is the version, for a packaged chart.
+	Commit string
+	Err    error
+	// Pending is set when there has been no listing, and Stale when it began before ListedAfter.
+	Pending, Stale bool
+	// Expires is when to ask again.
+	Expires time.Time
+}
+
+// Poller lists repositories in the background, when it is asked about them.
+type Poller struct {
+	ctx   context.Context
+	clock clock.Clock
+
+	mu           sync.Mutex
+	listings     map[listingKey]*listing
+	subscribedTo map[string]listingKey
+	hosts        map[string]chan struct{}
+}
+
+type listingKey [sha256.Size]byte
+
+type listing struct {
+	remote      Remote
+	subscribers map[string]*subscription
+	running     bool
+	// began is when the listing that gave refs or err began.
+	began    time.Time
+	refs     *gitrepo.Refs
+	err      error
+	resolved map[string]Head
+}
+
+type subscription struct {
+	ref         string
+	listedAfter time.Time
+	wake        func()
+	// lastAnswer is what the subscriber was told.
+	lastAnswer Head
+}
+
+// NewPoller returns a Poller whose listings end with ctx.
+func NewPoller(ctx context.Context, clock clock.Clock) *Poller {
+	return &Poller{
+		ctx: ctx, clock: clock,
+		listings: map[listingKey]*listing{}, subscribedTo: map[string]listingKey{}, hosts: map[string]chan struct{}{},
+	}
+}
+
+// Head returns what is known of a source's revision. It never waits for the network.
+func (p *Poller) Head(q Query) Head {
+	var head Head
+	switch ref := q.Source.Options.Ref; {
+	case q.Source.IsPackagedChart() && api.IsChartVersion(ref):
+		head.Commit = ref
+	case q.Source.IsPackagedChart():
+		head.Err = ErrChartRange
+	case plumbing.IsHash(ref):
+		head.Commit = strings.ToLower(ref)
+	default:
+		return p.poll(q)
+	}
+	p.Unsubscribe(q.Subscriber)
+	head.Expires = p.clock.Now().Add(q.MaxAge)
+	return head
+}
+
+// poll answers from the last listing of a git repository, and starts another if that one is too old.
+func (p *Poller) poll(q Query) Head {
+	now := p.clock.Now()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	l := p.subscribe(q.Subscriber, Remote{URL: q.Source.Location, Credentials: q.Source.Options.Credentials})
+	s := &subscription{ref: q.Source.Options.Ref, listedAfter: q.ListedAfter, wake: q.Wake}
+	head := l.answer(s)
+	s.lastAnswer, l.subscribers[q.Subscriber] = head, s
+	if l.err != nil {
+		q.MaxAge = min(q.MaxAge, failedMaxAge)
+	}
+	if head.Expires = l.began.Add(q.MaxAge); head.Stale || !now.Before(head.Expires) {
+		head.Expires = now.Add(q.MaxAge)
+		if !l.running {
+			l.running = true
+			go p.list(l, p.hostSlots(l.remote.URL))
+		}
+	}
+	return head
+}
+
+// Unsubscribe ends a subscription.
+func (p *Poller) Unsubscribe(subscriber string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.unsubscribe(subscriber)
+}
+
+func (p *Poller) subscribe(subscriber string, remote Remote) *listing {
+	key := listingKey(sha256.Sum256(fmt.Appendf(nil, "%q %q", remote.URL, remote.Credentials)))
+	if p.subscribedTo[subscriber] != key {
+		p.unsubscribe(subscriber)
+		p.subscribedTo[subscriber] = key
+	}
+	if p.listings[key] == nil {
+		p.listings[key] = &listing{remote: remote, subscribers: map[string]*subscription{}}
+	}
+	return p.listings[key]
+}
+
+func (p *Poller) unsubscribe(subscriber string) {
+	key := p.subscribedTo[subscriber]
+	delete(p.subscribedTo, subscriber)
+	if l := p.listings[key]; l != nil {
+		if delete(l.subscribers, subscriber); len(l.subscribers) == 0 {
+			delete(p.listings, key)
+		}
+	}
+}
+
+func (p *Poller) hostSlots(url string) chan struct{} {
+	host, _, _ := strings.Cut(Identity(url), "/")
+	if p.hosts[host] == nil {
+		p.hosts[host] = make(chan struct{}, perHost)
+	}
+	return p.hosts[host]
+}
+
+func (p *Poller) list(l *listing, slots chan struct{}) {
+	slots <- struct{}{}
+	began := p.clock.Now()
+	refs, err := p.listRefs(l.remote, l.began.IsZero())
+	<-slots
+
+	p.mu.Lock()
+	// An error that differs only in a port number is not taken as new, or it would rewrite every status.
+	if err == nil || l.err == nil || numbers.ReplaceAllString(err.Error(), "") != numbers.ReplaceAllString(l.err.Error(), "") {
+		l.err = err
+	}
+	l.running, l.began, l.refs, l.resolved = false, began, refs, map[string]Head{}
+	var asked, others []func()
+	for _, s := range l.subscribers {
+		head := l.answer(s)
+		switch {
+		case s.lastAnswer.Stale:
+			asked = append(asked, s.wake)
+		case head.Commit != s.lastAnswer.Commit || (head.Err == nil) != (s.lastAnswer.Err == nil):
+			others = append(others, s.wake)
+		}
+	}
+	p.mu.Unlock()
+	for _, wake := range asked {
+		wake()
+	}
+	if len(asked) > 0 {
+		p.clock.Sleep(min(time.Duration(len(others))*headStartEach, longestHeadStart))
+	}
+	for _, wake := range others {
+		wake()
+	}
+}
+
+func (p *Poller) listRefs(remote Remote, first bool) (*gitrepo.Refs, error) {
+	repo, warnings, err := remote.open()
+	if err != nil {
+		return nil, err
+	}
+	if first && len(warnings) > 0 {
+		slog.Warn("part of a git Secret is not used", "url", repo.URL(), "warnings", warnings)
+	}
+	ctx, cancel := context.WithTimeout(p.ctx, listTimeout)
+	defer cancel()
+	return repo.List(ctx)
+}
+
+func (l *listing) answer(s *subscription) Head {
+	if l.began.IsZero() {
+		return Head{Pending: true, Stale: true}
+	}
+	head, known := l.resolved[s.ref]
+	if !known {
+		if head.Err = l.err; l.err == nil {
+			head.Commit, head.Err = l.refs.Resolve(s.ref)
+		}
+		// Only a fetch can tell what an abbreviation stands for.
+		if head.Err != nil && l.err == nil && gitrepo.MayAbbreviate(s.ref) {
+			head = Head{Commit: strings.ToLower(s.ref)}
+		}
+		l.resolved[s.ref] = head
+	}
+	head.Stale = l.began.Before(s.listedAfter)
+	return head
+}

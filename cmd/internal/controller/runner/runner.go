@@ -1,0 +1,121 @@
+// Package runner makes one attempt to bring a unit to its goal. It is given
+// values, publishes events as it goes, and returns a value. It decides nothing about
+// when a unit runs, and it does not touch the GitSync.
+//
+// An attempt takes the cheapest of three ways that settles the unit's state:
+//
+//  1. It renders the goal, and finds content that the cluster is known to match (unchanged.go).
+//  2. It plans without writing, and finds that a timed-out sync would time out again (inspect.go).
+//  3. It syncs (sync.go). If the goal cannot be applied at all, it then syncs the last good commit.
+package runner
+
+import (
+	"context"
+	"errors"
+	"runtime/debug"
+	"strings"
+
+	"k8s.io/utils/clock"
+
+	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/api"
+	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/clusters"
+	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/events"
+	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/gate"
+	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/schedule"
+	"github.com/gitopsctl/gitopsctl/engine"
+	"github.com/gitopsctl/gitopsctl/internal/unit"
+)
+
+// Runner runs the attempts of one unit.
+type Runner struct {
+	Cluster    *clusters.Cluster
+	Clock      clock.Clock
+	OpenSource unit.Opener
+	// Publish must be safe for concurrent use.
+	Publish func(context.Context, events.Event)
+}
+
+// Job is all that an attempt needs from outside, as one reconcile read it.
+type Job struct {
+	Unit unit.Unit
+	// Source is the unit's source at the goal's commit.
+	Source   *CachedSource
+	Policies *gate.Policies
+	// Manual holds every change for approval.
+	Manual bool
+	// Deleting is set when the GitSync was deleted and its objects are to go too. Source is then empty.
+	Deleting  bool
+	Approvals []api.Approval
+}
+
+// attempt is the input of one call of Run. Its methods do not change it.
+type attempt struct {
+	Runner
+	schedule.Attempt
+	job  Job
+	slot *Slot
+}
+
+// Run makes one attempt. The caller has acquired the slot, and releases it afterwards.
+// Run gives up the slot whenever it waits.
+func (r Runner) Run(ctx context.Context, job Job, orders schedule.Attempt, slot *Slot) (result schedule.Result) {
+	a := attempt{Runner: r, Attempt: orders, job: job, slot: slot}
+	defer r.recoverPanic(ctx, func() {
+		state := stateAfter(a.Goal.Version, nil, errors.New("an internal error stopped the sync; the controller's log has the details"))
+		r.Publish(ctx, events.Concluded{State: withFallback(state, a.Fallback)})
+		result = schedule.Result{Outcome: state.Reason, Compared: true}
+	})
+	if a.contentUnchanged(ctx) {
+		return a.concludeUnchanged(ctx)
+	}
+	began := r.Clock.Now()
+	if state, same := a.recheck(ctx); same {
+		noOp := schedule.Period{Start: began, End: r.Clock.Now()}
+		r.Publish(ctx, events.Concluded{State: state})
+		return schedule.Result{Outcome: state.Reason, Compared: true, NoOp: noOp}
+	}
+	return a.syncGoal(ctx, began)
+}
+
+// recoverPanic, when deferred, keeps a bug that one unit meets from stopping every unit.
+func (r Runner) recoverPanic(ctx context.Context, afterPanic func()) {
+	if recover() != nil {
+		r.Publish(ctx, events.Panicked{Stack: string(debug.Stack())})
+		afterPanic()
+	}
+}
+
+// engine returns the cluster's engine with the job's policies.
+func (r Runner) engine(job Job) *engine.Engine {
+	return r.Cluster.Engine.WithOptions(engine.Options{
+		NewGate: func() engine.Gate {
+			return gate.NewGuard(job.Policies, gate.Mode{Manual: job.Manual, Deleting: job.Deleting})
+		},
+		Assessors: job.Policies.Set.Assessors(), Disruptors: job.Policies.Set.Disruptors(),
+		ClusterName: r.Cluster.Name, Now: r.Clock.Now,
+	})
+}
+
+func (j Job) request() engine.Request {
+	request := j.Unit.Request(j.Source)
+	for _, approval := range j.Approvals {
+		request.Approvals = append(request.Approvals, approval.Spec.Plan)
+	}
+	return request
+}
+
+// accepted is the event that makes the goal the unit's accepted commit.
+func (a attempt) accepted() events.Accepted {
+	source := a.job.Unit.Source
+	return events.Accepted{Revision: api.Accepted{
+		URL: source.Location, Ref: source.Options.Ref, Revision: a.Goal.Commit, Generation: a.Goal.Generation,
+	}}
+}
+
+// withFallback adds to a state's message that drift is repaired from an earlier commit, if it is.
+func withFallback(state events.State, commit string) events.State {
+	if commit != "" {
+		state.Message = strings.TrimSuffix(state.Message, ".") + schedule.StillEnforcing(commit)
+	}
+	return state
+}

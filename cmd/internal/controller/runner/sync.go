@@ -1,0 +1,102 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/api"
+	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/events"
+	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/schedule"
+	"github.com/gitopsctl/gitopsctl/engine"
+	"github.com/gitopsctl/gitopsctl/engine/plan"
+)
+
+// fallbackTimeout bounds the waits of a repair from the last good commit, since no other drift is repaired meanwhile.
+const fallbackTimeout = 30 * time.Second
+
+// listener follows the events of one sync.
+type listener interface {
+	handle(ctx context.Context, event engine.Event)
+	// close is called when the engine has returned.
+	close()
+}
+
+// sync is the runner's only call of the engine that writes.
+func (a attempt) sync(ctx context.Context, request engine.Request, l listener) (*engine.Result, error) {
+	defer l.close()
+	request.Progress = func(event engine.Event) { l.handle(ctx, event) }
+	return a.engine(a.job).Sync(ctx, request)
+}
+
+// syncGoal syncs the unit to its goal, and reports how that ended.
+func (a attempt) syncGoal(ctx context.Context, began time.Time) schedule.Result {
+	tracker := newGoalTracker(a)
+	synced, err := a.sync(ctx, a.job.request(), tracker)
+
+	result := schedule.Result{Compared: true, Planned: tracker.plan != nil, Pending: tracker.pending}
+	if synced == nil || len(synced.Written) == 0 {
+		result.NoOp = schedule.Period{Start: began, End: a.Clock.Now()}
+	}
+	if ctx.Err() != nil {
+		// The next attempt sets the status.
+		if writes := tracker.writes.finish(ctx, synced); writes.Count > 0 {
+			a.Publish(ctx, events.Superseded{Commit: a.Goal.Commit, Writes: writes})
+		}
+		return result
+	}
+
+	fallback := ""
+	if errors.Is(err, engine.ErrBusy) {
+		// The tracker reported this state when the wait for the lock began.
+		result.Outcome = api.Busy
+	} else {
+		if !tracker.accepted && nothingApplies(synced) {
+			fallback = a.Fallback
+		}
+		state := withFallback(a.finalState(ctx, synced, err), fallback)
+		a.Publish(ctx, events.Concluded{State: state, Writes: tracker.writes.finish(ctx, synced)})
+		result.Outcome = state.Reason
+	}
+	a.Publish(ctx, events.SyncEnded{Outcome: result.Outcome, Duration: a.Clock.Since(began)})
+
+	if result.Outcome == api.Synced {
+		result.Content = a.syncedContent()
+	} else if fallback != "" {
+		a.syncFallback(ctx, fallback)
+	}
+	return result
+}
+
+// nothingApplies reports whether a sync failed before it had a plan, or had its changes denied.
+func nothingApplies(synced *engine.Result) bool {
+	return synced == nil || synced.Plan.Verdict == plan.Denied && len(synced.Plan.Changes) > 0
+}
+
+// finalState returns the state after a sync. A deletion is complete only when the unit's inventory has gone too.
+func (a attempt) finalState(ctx context.Context, synced *engine.Result, err error) events.State {
+	state := stateAfter(a.Goal.Version, synced, err)
+	if a.job.Deleting && state.Reason == api.Synced {
+		return stateAfter(a.Goal.Version, synced, a.Cluster.Engine.Forget(ctx, a.job.Unit.Name))
+	}
+	return state
+}
+
+// syncFallback repairs drift from the last good commit, through the gate. It deletes nothing
+// and uses no approval, and the status goes on saying what is wrong with the newest commit.
+func (a attempt) syncFallback(ctx context.Context, commit string) {
+	source, err := a.job.Unit.Source.Open(a.OpenSource, commit)
+	if err == nil {
+		request := a.job.Unit.Request(Cache(source))
+		request.NoPrune, request.NoWait = true, true
+		request.Timeout = min(cmp.Or(request.Timeout, fallbackTimeout), fallbackTimeout)
+		tracker := &fallbackTracker{slot: a.slot, writes: writeLog{publish: a.Publish}}
+		var synced *engine.Result
+		synced, err = a.sync(ctx, request, tracker)
+		tracker.writes.finish(ctx, synced)
+	}
+	if err != nil && ctx.Err() == nil {
+		a.Publish(ctx, events.FallbackFailed{Commit: commit, Err: err})
+	}
+}

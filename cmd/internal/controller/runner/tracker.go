@@ -1,0 +1,149 @@
+package runner
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/api"
+	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/events"
+	"github.com/gitopsctl/gitopsctl/engine"
+	"github.com/gitopsctl/gitopsctl/engine/plan"
+)
+
+// goalTracker turns the engine's events into the unit's, during a sync to the goal.
+// It needs no lock, because the engine's calls do not overlap.
+type goalTracker struct {
+	attempt  attempt
+	writes   writeLog
+	progress *progressReporter
+
+	// plan is the latest one, and nil until the engine has planned.
+	plan *plan.Plan
+	// pending are the latest plan's changes that are not written yet, and drifted are those that repair drift.
+	pending, drifted sets.Set[plan.Ref]
+	accepted, paused bool
+}
+
+func newGoalTracker(a attempt) *goalTracker {
+	return &goalTracker{
+		attempt: a, pending: a.Pending.Clone(),
+		writes:   writeLog{publish: a.Publish, commit: a.Goal.Commit, approvals: a.job.Approvals},
+		progress: &progressReporter{clock: a.Clock, publish: a.Publish, version: a.Goal.Version},
+	}
+}
+
+func (t *goalTracker) handle(ctx context.Context, event engine.Event) {
+	switch event.Type {
+	case engine.Planned:
+		t.resume(ctx)
+		t.planned(ctx, event)
+	case engine.Rejudged:
+		t.plan = event.Plan
+		t.reportProgress(ctx)
+	case engine.StepStarted:
+		t.resume(ctx)
+	case engine.Written:
+		t.pending.Delete(event.Object)
+		t.progress.written(event.Object)
+		t.writes.useApprovals(ctx, t.plan, event.Object)
+		if t.drifted.Has(event.Object) {
+			t.writes.addRepair(ctx, event.Object)
+		}
+	case engine.Awaiting:
+		t.pause(ctx)
+		t.progress.awaiting(event.Object, event.Message)
+	case engine.Settled:
+		t.progress.settled(event.Object)
+	case engine.Notice:
+		t.noticed(ctx, event.Message)
+	case engine.Failed:
+		// The sync's result lists the failures.
+	}
+}
+
+func (t *goalTracker) close() { t.progress.stop() }
+
+func (t *goalTracker) planned(ctx context.Context, event engine.Event) {
+	// A change is drift if an earlier plan for the same goal did not need it, or has written it.
+	plannedBefore := t.attempt.Planned || t.plan != nil
+	changes := sets.New[plan.Ref]()
+	for _, change := range event.Plan.Changes {
+		changes.Insert(change.Object)
+	}
+	if plannedBefore {
+		t.drifted = changes.Difference(t.pending)
+	}
+	t.plan, t.pending = event.Plan, changes
+	if t.plan.Verdict == plan.Denied {
+		return
+	}
+	t.attempt.Publish(ctx, events.Planned{Kinds: event.Plan.Kinds})
+	if !t.attempt.job.Deleting {
+		t.accepted = true
+		t.attempt.Publish(ctx, t.attempt.accepted())
+	}
+	t.reportProgress(ctx)
+}
+
+func (t *goalTracker) reportProgress(ctx context.Context) {
+	// A denied sync is about to end.
+	if t.plan.Verdict != plan.Denied {
+		t.progress.start(ctx, t.plan, stoppedChanges(t.plan).Intersection(t.pending))
+	}
+}
+
+// noticed treats a notice as the start of a wait: for the unit's lock if there is no plan yet, or else for nodes.
+func (t *goalTracker) noticed(ctx context.Context, message string) {
+	t.pause(ctx)
+	version := t.attempt.Goal.Version
+	if t.plan == nil {
+		t.attempt.Publish(ctx, events.Progressed{State: events.State{Version: version, Reason: api.Busy, Message: message}})
+		return
+	}
+	t.attempt.Publish(ctx, events.Notice{Commit: version.Commit, Message: message})
+	t.progress.awaiting(wholeUnit, message)
+}
+
+func (t *goalTracker) pause(ctx context.Context) {
+	t.attempt.slot.Release()
+	if !t.paused {
+		t.paused = true
+		t.attempt.Publish(ctx, events.Paused{Pending: t.pending.Clone()})
+	}
+}
+
+func (t *goalTracker) resume(ctx context.Context) {
+	if !t.paused {
+		return
+	}
+	t.paused = false
+	t.attempt.Publish(ctx, events.Resumed{})
+	t.progress.settled(wholeUnit)
+	// A sync that is under way goes before those that have not begun.
+	t.attempt.slot.MakeUrgent()
+	_ = t.attempt.slot.Acquire(ctx) // It fails only if ctx has ended, which the engine sees too.
+}
+
+// fallbackTracker follows a sync to the last good commit. Each of its writes
+// repairs drift, and it reports no progress, since the status is about the goal.
+type fallbackTracker struct {
+	slot   *Slot
+	writes writeLog
+}
+
+func (t *fallbackTracker) handle(ctx context.Context, event engine.Event) {
+	switch event.Type {
+	case engine.Planned:
+		t.writes.publish(ctx, events.Planned{Kinds: event.Plan.Kinds})
+	case engine.StepStarted:
+		_ = t.slot.Acquire(ctx) // It fails only if ctx has ended, which the engine sees too.
+	case engine.Written:
+		t.writes.addRepair(ctx, event.Object)
+	case engine.Awaiting, engine.Notice:
+		t.slot.Release()
+	default:
+	}
+}
+
+func (*fallbackTracker) close() {}

@@ -1,0 +1,216 @@
+package schedule
+
+import (
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/api"
+	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/events"
+	"github.com/gitopsctl/gitopsctl/engine/plan"
+)
+
+const (
+	// busyRetry is how often a unit that another process has locked is tried.
+	busyRetry = 2 * time.Second
+	// waitingRecheck is how often a unit is checked after its sync has timed out.
+	waitingRecheck = 30 * time.Second
+	// syncedRecheck catches what no watch shows, such as a new mutating webhook.
+	syncedRecheck = time.Hour
+)
+
+type phase int
+
+const (
+	idle phase = iota
+	queued
+	working
+	paused
+)
+
+// attemptState is what the scheduler knows of the current attempt. It is zero while there is none.
+type attemptState struct {
+	phase             phase
+	goal              Goal
+	policies          int64
+	urgent, requested bool
+	// pending are the changes that a paused attempt has yet to write.
+	pending       sets.Set[plan.Ref]
+	checkingDrift bool
+	// objectsChanged is set when any of the unit's objects has changed since the attempt started.
+	objectsChanged bool
+	// statusChanged is set when the status of an object has changed since the attempt was queued.
+	statusChanged bool
+}
+
+// baseline is the content that a unit was last found to match. A commit that renders to
+// the same content, as most do in a shared repository, needs no comparison with the cluster.
+type baseline struct {
+	goal     Goal
+	policies int64
+	content  string
+	expires  time.Time
+}
+
+// Attempt tells the runner what to do. Its reader must not change it.
+type Attempt struct {
+	Goal Goal
+	// SkipIfContent, if set, is a digest of content that the cluster is known to match.
+	// If the goal renders to it, the unit is synced already.
+	SkipIfContent string
+	// Recheck is set when the last sync of this goal timed out. If a read-only
+	// check finds the same again, another sync would only repeat the wait.
+	Recheck *Recheck
+	// Planned is set when the last plan was for this goal. Any change that is not in Pending is then drift.
+	Planned bool
+	// Pending are the last plan's changes that were not written.
+	Pending sets.Set[plan.Ref]
+	// Fallback, if set, is the commit to repair drift from if the goal fails to plan or is denied.
+	Fallback string
+}
+
+// Recheck is the state that a sync timed out in.
+type Recheck struct {
+	Reason    api.Reason
+	Unhealthy []plan.Ref
+}
+
+// Result is what the runner returns. The zero value is that of an attempt that was cancelled before it began.
+type Result struct {
+	// Outcome is empty if the attempt was cancelled.
+	Outcome api.Reason
+	// Compared is set when the attempt went on to read the cluster.
+	Compared bool
+	// Content is a digest of the content that the cluster was found to match, if it was.
+	Content string
+	// Planned is set when the goal was planned. Pending are then the changes that were not written.
+	Planned bool
+	Pending sets.Set[plan.Ref]
+	// NoOp is when the engine ran, if it wrote nothing.
+	NoOp Period
+}
+
+// Period is a stretch of time.
+type Period struct{ Start, End time.Time }
+
+func (s *State) queue(requested bool) *Queue {
+	s.attempts++
+	s.attempt = attemptState{phase: queued, goal: s.goal, policies: s.policies, urgent: s.urgent, requested: requested}
+	s.due, s.urgent = time.Time{}, false
+	return &Queue{Urgent: s.attempt.urgent}
+}
+
+// Started means that the attempt has a slot. What it may skip is decided only
+// now, because objects may have changed while it was queued.
+type Started struct{}
+
+func (Started) apply(s *State, now time.Time) Actions {
+	s.attempt.phase, s.attempt.objectsChanged = working, false
+	goal := s.attempt.goal
+	run := &Attempt{Goal: goal, Planned: s.planned == goal, Pending: s.pending}
+	if !run.Planned && !s.attempt.urgent && s.baselineHolds(now) {
+		run.SkipIfContent = s.baseline.content
+	}
+	if run.Planned && !s.attempt.requested && isTimeout(s.reported.reason) {
+		run.Recheck = &Recheck{Reason: s.reported.reason, Unhealthy: s.reported.unhealthy}
+	}
+	if good := s.lastGood(); good != goal.Commit && goal.Commit != DeletionCommit {
+		run.Fallback = good
+	}
+	return Actions{Run: run}
+}
+
+// baselineHolds reports whether the attempt differs from the baseline in nothing but its commit.
+func (s *State) baselineHolds(now time.Time) bool {
+	base, goal := s.baseline, s.attempt.goal
+	return base != nil && !now.After(base.expires) && base.policies == s.attempt.policies &&
+		base.goal.Generation == goal.Generation && base.goal.Inputs == goal.Inputs
+}
+
+// isTimeout reports whether a sync that ended for this reason was still waiting for something.
+func isTimeout(reason api.Reason) bool { return reason == api.Unhealthy || reason == api.Waiting }
+
+// Reported passes on an event that the runner has published.
+type Reported struct{ Event events.Event }
+
+func (e Reported) apply(s *State, now time.Time) Actions {
+	switch event := e.Event.(type) {
+	case events.Planned:
+		return Actions{Watch: &Watch{Kinds: event.Kinds}}
+	case events.Accepted:
+		s.accepted = event.Revision
+	case events.Progressed:
+		s.reported = reportOf(event.State)
+	case events.Requeued:
+		s.attempt.phase = queued
+	case events.Paused:
+		s.attempt.phase, s.attempt.pending = paused, event.Pending
+		// Drift that came during the writes can be checked now.
+		return Actions{ReconcileAt: now}
+	case events.Resumed:
+		s.attempt.phase = working
+	case events.ObjectRepaired:
+		return s.repaired(event.Object, now)
+	case events.Concluded:
+		s.reported = reportOf(event.State)
+		if event.State.Reason == api.Synced {
+			s.syncedCommit = event.State.Commit
+		}
+	case events.Superseded:
+		// The sync wrote something, so the state from before it no longer holds.
+		s.reported.reason = api.Progressing
+	}
+	return Actions{}
+}
+
+// Finished means that the attempt has ended, and has given up its slot.
+type Finished struct{ Result Result }
+
+func (e Finished) apply(s *State, now time.Time) Actions {
+	result, attempt := e.Result, s.attempt
+	s.attempt, s.lastOutcome = attemptState{}, result.Outcome
+	if result.Planned {
+		s.planned, s.pending = attempt.goal, result.Pending
+	}
+	if result.Compared {
+		s.baseline = nil
+	}
+	if result.Content != "" && !attempt.objectsChanged {
+		s.baseline = &baseline{goal: attempt.goal, policies: attempt.policies, content: result.Content, expires: now.Add(syncedRecheck)}
+	}
+	s.coolDown(result.NoOp)
+
+	delay := s.delayAfter(result.Outcome, now)
+	if attempt.statusChanged {
+		delay = min(delay, s.healthDelay())
+	}
+	cancelled := result.Outcome == ""
+	s.dueBy(now.Add(delay), cancelled && attempt.urgent)
+
+	if s.failures++; result.Outcome != api.Failed {
+		s.failures = 0
+	}
+	s.repairs = s.repairs.withoutExpired(now)
+	return Actions{ReconcileAt: now}
+}
+
+// delayAfter returns how long after an attempt the next one is due, if nothing changes meanwhile.
+func (s *State) delayAfter(outcome api.Reason, now time.Time) time.Duration {
+	switch outcome {
+	case "":
+		return 0
+	case api.Synced:
+		if s.baseline != nil {
+			return s.baseline.expires.Sub(now)
+		}
+		return syncedRecheck
+	case api.Busy:
+		return busyRetry
+	case api.Waiting, api.Unhealthy:
+		return min(s.interval, waitingRecheck)
+	case api.Failed:
+		return min(s.interval, time.Second<<min(s.failures, 12))
+	default:
+		return s.interval
+	}
+}

@@ -1,0 +1,106 @@
+package schedule
+
+import (
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/gitopsctl/gitopsctl/engine/plan"
+)
+
+const (
+	// debounce lets a burst of changes, such as a kubectl apply, end before the attempt.
+	debounce = 100 * time.Millisecond
+	// The cooldown keeps an object that never stops changing from keeping its unit busy.
+	minCooldown = 300 * time.Millisecond
+	maxCooldown = time.Second
+)
+
+// ObjectChanged means that a watch has seen a change to one of the unit's objects.
+type ObjectChanged struct {
+	// Object is zero when a watch has just started, and so may have missed any change.
+	Object plan.Ref
+	// StatusOnly changes are not drift, but may alter health.
+	StatusOnly bool
+}
+
+func (e ObjectChanged) apply(s *State, now time.Time) Actions {
+	s.baseline = nil
+	if s.attempt.phase != idle {
+		s.attempt.objectsChanged = true
+	}
+	var when time.Time
+	switch {
+	case !e.StatusOnly:
+		when = later(now.Add(debounce), s.repairs.get(e.Object).notBefore)
+	case s.attempt.phase != idle:
+		// The engine watches health itself, but it may have made its last check already.
+		s.attempt.statusChanged = true
+		return Actions{}
+	default:
+		when = now.Add(s.healthDelay())
+	}
+	when = later(when, s.cooldownUntil)
+	if isDrift := !e.StatusOnly && e.Object != (plan.Ref{}); !s.dueBy(when, isDrift) {
+		return Actions{}
+	}
+	return Actions{ReconcileAt: when}
+}
+
+// healthDelay returns how soon a change in an object's status leads to an attempt.
+func (s *State) healthDelay() time.Duration {
+	if isTimeout(s.lastOutcome) {
+		return minCooldown
+	}
+	return s.interval
+}
+
+// coolDown follows a run of the engine that wrote nothing. Changes in the cluster
+// then cause no other run for about as long as that one took.
+func (s *State) coolDown(noOp Period) {
+	if noOp.End.IsZero() {
+		return
+	}
+	s.cooldownUntil = noOp.End.Add(min(max(noOp.End.Sub(noOp.Start), minCooldown), maxCooldown))
+	if !s.due.IsZero() {
+		s.due = later(s.due, s.cooldownUntil)
+	}
+}
+
+// DriftCheck is the action that looks for drift while an attempt is paused.
+type DriftCheck struct {
+	// Attempt is the number of the paused attempt.
+	Attempt int
+	// Pending are the changes that the attempt is yet to write. They are not drift.
+	Pending sets.Set[plan.Ref]
+}
+
+func (s *State) startDriftCheck() *DriftCheck {
+	s.attempt.checkingDrift, s.due, s.urgent = true, time.Time{}, false
+	return &DriftCheck{Attempt: s.attempts, Pending: s.attempt.pending}
+}
+
+// DriftChecked gives the result of a DriftCheck.
+type DriftChecked struct {
+	// Attempt is the DriftCheck's. That attempt may have ended since.
+	Attempt         int
+	Drifted, Failed bool
+	Period          Period
+}
+
+func (e DriftChecked) apply(s *State, now time.Time) Actions {
+	current := e.Attempt == s.attempts && s.attempt.phase != idle
+	if current {
+		s.attempt.checkingDrift = false
+	}
+	switch {
+	case e.Failed:
+		// The change that called for the check must not be forgotten.
+		s.dueBy(now.Add(RetryDelay), false)
+	case e.Drifted && !current:
+		s.dueBy(now, false)
+	}
+	s.coolDown(e.Period)
+	// The attempt that follows a cancelled one repairs the drift, and then takes up the wait.
+	return Actions{Cancel: e.Drifted && current, ReconcileAt: now}
+}

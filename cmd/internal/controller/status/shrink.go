@@ -1,0 +1,83 @@
+package status
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/api"
+	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/events"
+	"github.com/gitopsctl/gitopsctl/engine/plan"
+)
+
+// maxPlanSize keeps a GitSync well under etcd's limit of 1.5 MiB, and cheap to watch.
+const maxPlanSize = 128 << 10
+
+// shrinkState returns a state whose plan and list of unhealthy objects fit in a status.
+func shrinkState(state events.State) events.State {
+	if state.Plan != nil {
+		state.Plan = shrinkPlan(state.Plan)
+	}
+	state.Unhealthy = slices.Clone(head(state.Unhealthy, api.MaxUnhealthy))
+	for i := range state.Unhealthy {
+		state.Unhealthy[i].Message = truncate(state.Unhealthy[i].Message, maxEventMessage)
+	}
+	return state
+}
+
+// shrinkPlan returns the plan, or a smaller copy if it is over maxPlanSize. The copy loses its diffs
+// first, and then the ends of long lists. The changes and findings that stop the plan are the last to go.
+func shrinkPlan(full *plan.Plan) *plan.Plan {
+	if fits(full) {
+		return full
+	}
+	p := *full
+	p.Notes = append(slices.Clone(p.Notes), fmt.Sprintf(
+		"this plan, of %d changes and %d nodes, is abridged to fit a status; gitopsctl plan shows all of it", len(p.Changes), len(p.Forecast.Nodes)))
+	p.Changes = moveToFront(p.Changes, func(c plan.Change) bool { return c.Stopped })
+	p.Findings = moveToFront(p.Findings, func(f plan.Finding) bool { return f.Level != plan.Warn })
+	for i := range p.Changes {
+		p.Changes[i].Diff = []plan.FieldDiff{}
+	}
+	f := &p.Forecast
+	f.Nodes = slices.Clone(f.Nodes)
+	for i := range f.Nodes {
+		f.Nodes[i].MovedPods = []plan.Ref{}
+	}
+	for n := 512; !fits(&p) && n >= 1; {
+		n /= 2
+		p.Changes, p.Findings, p.Notes = head(p.Changes, n), head(p.Findings, n), p.Notes[max(0, len(p.Notes)-n-1):]
+		f.Nodes, f.Blockers, f.Outages, f.Stranded = head(f.Nodes, n), head(f.Blockers, n), head(f.Outages, n), head(f.Stranded, n)
+		f.Unchecked, f.Disruptions, f.Notes = head(f.Unchecked, n), head(f.Disruptions, n), head(f.Notes, n)
+	}
+	return &p
+}
+
+func fits(p *plan.Plan) bool {
+	encoded, err := json.Marshal(p)
+	return err == nil && len(encoded) <= maxPlanSize
+}
+
+// moveToFront returns a copy with the matching items moved to the front.
+func moveToFront[T any](items []T, matches func(T) bool) []T {
+	front, back := make([]T, 0, len(items)), []T(nil)
+	for _, item := range items {
+		if matches(item) {
+			front = append(front, item)
+		} else {
+			back = append(back, item)
+		}
+	}
+	return append(front, back...)
+}
+
+func head[T any](items []T, n int) []T { return items[:min(len(items), n)] }
+
+// truncate cuts text to at most limit bytes.
+func truncate(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit-len("…")], "") + "…"
+}

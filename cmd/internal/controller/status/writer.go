@@ -1,0 +1,215 @@
+// Package status holds the subscribers that write to the Kubernetes API: a
+// GitSync's status, the status of its Approvals, and its Events.
+package status
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"sync"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/clock"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/api"
+	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/events"
+	"github.com/gitopsctl/gitopsctl/internal/english"
+	"github.com/gitopsctl/gitopsctl/internal/errlist"
+)
+
+const (
+	historyLength = 10
+	// These are lengths in bytes. maxEventMessage is the API server's limit.
+	maxMessage        = 4096
+	maxEventMessage   = 1024
+	maxHistoryMessage = 256
+)
+
+// writer keeps one GitSync's status. It is the status's only author, so it never
+// reads the status back from a cache, which may lag.
+type writer struct {
+	client client.Client
+	clock  clock.PassiveClock
+	bus    *events.Bus
+
+	// mu is held during a write, so that writes land in order.
+	mu sync.Mutex
+	// subject has only the GitSync's identity and resource version.
+	subject *api.GitSync
+	// state is what the last attempt reported. While there is a blocker, that is shown in its place.
+	state   events.State
+	blocked *events.Blocked
+	status  api.GitSyncStatus
+	// stored is the status that the API server has, as JSON.
+	stored      []byte
+	writeFailed bool
+}
+
+// Writer subscribes to keep each GitSync's status, and writes it only when it has changed. Since it
+// knows what people have been shown, it also publishes the ReasonChanged and Notification events.
+func Writer(c client.Client, clock clock.PassiveClock) events.Subscriber {
+	return func(sync *api.GitSync, bus *events.Bus) events.Handler {
+		w := &writer{client: c, clock: clock, bus: bus, subject: identity(sync), status: *sync.Status.DeepCopy()}
+		w.stored, _ = json.Marshal(w.status) // It has just been decoded, so it encodes.
+		w.state = events.StoredState(&w.status)
+		return w
+	}
+}
+
+func identity(sync *api.GitSync) *api.GitSync {
+	return &api.GitSync{ObjectMeta: metav1.ObjectMeta{Namespace: sync.Namespace, Name: sync.Name, UID: sync.UID}}
+}
+
+// Handle implements events.Handler.
+func (w *writer) Handle(ctx context.Context, event events.Event) error {
+	switch event.(type) {
+	case events.ReasonChanged, events.Notification:
+		// The writer publishes these itself, with the lock held.
+		return nil
+	case events.Planned, events.Requeued, events.Paused, events.Resumed, events.ObjectRepaired, events.Removed:
+		// These change no status, so their publisher need not wait for a write that is under way.
+		return nil
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	switch e := event.(type) {
+	case events.Blocked:
+		w.blocked = &e
+		return w.write(ctx)
+	case events.Unblocked:
+		return w.unblock(ctx, e.Goal)
+	case events.Accepted:
+		w.status.Accepted = e.Revision // It is stored with the next write.
+	case events.Progressed:
+		return w.show(ctx, e.State)
+	case events.Concluded:
+		record := newRecord(e.State.Commit, e.State.Reason, e.Writes)
+		if record.Drift = e.Writes.OnlyRepairs; e.State.Reason != api.Synced {
+			record.Message = truncate(e.State.Message, maxHistoryMessage)
+		}
+		w.addToHistory(record)
+		return w.show(ctx, e.State)
+	case events.Superseded:
+		w.addToHistory(newRecord(e.Commit, api.Superseded, e.Writes))
+		w.state.Reason, w.state.Message = api.Progressing, "the last sync was cut short"
+	case events.ApprovalUsed:
+		spec := e.Approval.Spec
+		return w.notify(ctx, events.Notification{
+			Reason: "Approved", Message: fmt.Sprintf("plan %s goes ahead, approved by %s: %s", spec.Plan, spec.Approver, spec.Reason),
+		})
+	case events.DriftRepaired:
+		return w.notify(ctx, events.Notification{
+			Reason: "DriftRepaired", Message: fmt.Sprintf("repaired %s%s", e.Objects[0], english.AndMore(len(e.Objects))),
+		})
+	case events.Contested:
+		return w.notify(ctx, events.Notification{
+			Warning: true, Reason: "Contested", Message: fmt.Sprintf("something keeps changing %s back, so its repairs are slowed down; "+
+				"kubectl get --show-managed-fields names the writer, and spec.ignore leaves a field to it", e.Object),
+		})
+	}
+	return nil
+}
+
+func newRecord(commit string, outcome api.Reason, writes events.Writes) api.Record {
+	return api.Record{Revision: commit, Outcome: outcome, Changes: writes.Count, ApprovedBy: writes.ApprovedBy}
+}
+
+// addToHistory leaves out a retry that changed nothing. The history is stored with the next write.
+func (w *writer) addToHistory(record api.Record) {
+	history := w.status.History
+	if record.Changes == 0 && len(history) > 0 && history[0].Revision == record.Revision && history[0].Outcome == record.Outcome {
+		return
+	}
+	record.Time = metav1.NewTime(w.clock.Now())
+	w.status.History = append([]api.Record{record}, head(history, historyLength-1)...)
+}
+
+func (w *writer) show(ctx context.Context, state events.State) error {
+	w.state = shrinkState(state)
+	if state.Reason == api.Synced {
+		w.status.Revision = state.Commit
+	}
+	return w.write(ctx)
+}
+
+// unblock takes a blocker out of the status, and retries a write that has failed.
+func (w *writer) unblock(ctx context.Context, goal events.Version) error {
+	needsWrite := w.blocked != nil || w.writeFailed
+	w.blocked = nil
+	// The state of an earlier goal must not be shown. The coming attempt reports a new one.
+	if !needsWrite || w.state.Version != goal {
+		return nil
+	}
+	return w.write(ctx)
+}
+
+func (w *writer) write(ctx context.Context) error {
+	reason, message, generation := w.current()
+	oldReason, oldMessage := w.status.State()
+	w.status.Conditions = conditions(&w.status, reason, message, generation, w.clock.Now())
+	w.status.ObservedGeneration, w.status.Plan, w.status.Unhealthy = generation, nil, nil
+	if w.state.Plan != nil {
+		w.status.Plan = &api.StoredPlan{Plan: *w.state.Plan}
+	}
+	for _, object := range w.state.Unhealthy {
+		w.status.Unhealthy = append(w.status.Unhealthy, api.UnhealthyObject{ObjectHealth: object})
+	}
+	errs := []error{w.patch(ctx)}
+	w.writeFailed = errs[0] != nil
+
+	if reason != oldReason {
+		errs = append(errs, w.bus.Publish(ctx, events.ReasonChanged{Reason: reason}))
+	}
+	if reason != api.Progressing && (reason != oldReason || message != oldMessage && notifiesOfNewMessage(reason, w.status.History)) {
+		errs = append(errs, w.notify(ctx, events.Notification{Warning: reason.Condition() == api.Stalled, Reason: string(reason), Message: message}))
+	}
+	return errlist.Join(errs...)
+}
+
+// current returns what the conditions should say.
+func (w *writer) current() (reason api.Reason, message string, generation int64) {
+	switch b := w.blocked; {
+	case b == nil:
+		reason, message, generation = w.state.Reason, w.state.Message, w.state.Generation
+	case b.Blocker.Reason == api.SourceUnavailable && w.state.Generation == b.Generation && w.state.Plan != nil:
+		// A plan can be approved while git is down, so it stays in view.
+		reason, message, generation = w.state.Reason, w.state.Message+" Also: "+b.Blocker.Message, w.state.Generation
+	default:
+		reason, message, generation = b.Blocker.Reason, b.Blocker.Message, b.Generation
+	}
+	return reason, truncate(message, maxMessage), generation
+}
+
+// notifiesOfNewMessage reports whether people are told of a new message when the reason stays the same.
+// They are not told for bad health, whose message changes often, nor for a commit that
+// changed nothing, which most units of a shared repository get at every push.
+func notifiesOfNewMessage(reason api.Reason, history []api.Record) bool {
+	if reason != api.Synced || len(history) == 0 {
+		return reason != api.Unhealthy
+	}
+	// A superseded sync has had no notification of what it wrote.
+	return history[0].Changes > 0 || len(history) > 1 && history[1].Outcome == api.Superseded
+}
+
+func (w *writer) notify(ctx context.Context, notification events.Notification) error {
+	notification.Commit, notification.ResourceVersion = w.state.Commit, w.subject.ResourceVersion
+	return w.bus.Publish(ctx, notification)
+}
+
+func (w *writer) patch(ctx context.Context) error {
+	encoded, err := json.Marshal(w.status)
+	if err != nil || bytes.Equal(encoded, w.stored) {
+		return err
+	}
+	// The test of the UID keeps a slow write off a GitSync that was deleted and created again.
+	patch := fmt.Appendf(nil, `[{"op":"test","path":"/metadata/uid","value":%q},{"op":"add","path":"/status","value":%s}]`, w.subject.UID, encoded)
+	reply := w.subject.DeepCopy()
+	if err := w.client.Status().Patch(ctx, reply, client.RawPatch(types.JSONPatchType, patch)); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	w.subject.ResourceVersion, w.stored = reply.ResourceVersion, encoded
+	return nil
+}

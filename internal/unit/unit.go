@@ -1,0 +1,67 @@
+// Package unit describes a unit without regard to who defined it: a source, the
+// way to render it, and the settings of its sync. Each front end reads its own
+// format into a Unit, and the source and the engine's request are made from that.
+package unit
+
+import (
+	"strings"
+	"time"
+
+	"github.com/gitopsctl/gitopsctl/engine"
+	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/sources"
+)
+
+// Unit is a set of objects that are rendered, synced and pruned together.
+type Unit struct {
+	Name   plan.Unit
+	Source Source
+	Sync   Settings
+}
+
+// Source says where a unit's manifests are, and how to render them.
+type Source struct {
+	// Location is a directory, a git URL, an oci:// chart or a chart repository.
+	Location string
+	// Options hold the content of the Secrets and other files that the render needs, and not references to them.
+	Options sources.Options
+}
+
+// Settings say how a unit's objects are applied.
+type Settings struct {
+	// Namespace is where objects that name none go.
+	Namespace string
+	// User, if set, is impersonated to read and write the objects.
+	User string
+	// NoPrune keeps the objects that have left the source.
+	NoPrune bool
+	// Ignore lists the fields that other controllers own.
+	Ignore []engine.IgnoreRule
+	// Timeout bounds a sync's waiting. If it is zero, the engine's default applies.
+	Timeout time.Duration
+}
+
+// Opener opens a source, as sources.Open does.
+type Opener func(location string, options sources.Options) (sources.Source, error)
+
+// IsPackagedChart reports whether the source is a chart repository or registry, and not git.
+func (s Source) IsPackagedChart() bool {
+	return s.Options.Helm.Chart != "" || strings.HasPrefix(s.Location, "oci://")
+}
+
+// Open returns the source, pinned to a revision that its ref was found to have.
+// It makes no request. A packaged chart is pinned by its ref alone.
+func (s Source) Open(open Opener, revision string) (sources.Source, error) {
+	if !s.IsPackagedChart() {
+		s.Options.Commit = revision
+	}
+	return open(s.Location, s.Options)
+}
+
+// Request returns the engine's request to plan or sync the unit from an opened source.
+func (u Unit) Request(source sources.Source) engine.Request {
+	return engine.Request{
+		Source: source, Unit: u.Name, Namespace: u.Sync.Namespace, User: u.Sync.User,
+		NoPrune: u.Sync.NoPrune, Ignore: u.Sync.Ignore, Timeout: u.Sync.Timeout,
+	}
+}
