@@ -19,7 +19,7 @@ const (
 	// streamFrom is the size from which JSON is streamed. Below it, errors can
 	// afford line numbers.
 	streamFrom = 1 << 20
-	// maxUnstreamed bounds YAML and UTF-16, which take tens of times their size in memory.
+	// maxUnstreamed bounds YAML, which takes tens of times its size in memory.
 	maxUnstreamed = 128 << 20
 )
 
@@ -35,10 +35,8 @@ func ReadSnapshot(input io.Reader) (*Snapshot, error) {
 		return nil, err
 	}
 	snapshot := &Snapshot{}
-	text := bytes.TrimPrefix(head, []byte("\uFEFF"))
-	if err == nil && isPlainJSON(text) {
-		_, _ = buffered.Discard(len(head) - len(text)) // they are buffered
-		err = snapshot.streamJSON(buffered)
+	if err == nil && isPlainJSON(head) {
+		err = snapshot.streamJSON(decode.NewReader(buffered))
 	} else {
 		err = snapshot.readWhole(buffered)
 	}
@@ -49,7 +47,8 @@ func ReadSnapshot(input io.Reader) (*Snapshot, error) {
 }
 
 func isPlainJSON(head []byte) bool {
-	rest, isObject := bytes.CutPrefix(bytes.TrimSpace(head), []byte("{"))
+	text, _ := io.ReadAll(decode.NewReader(bytes.NewReader(head))) // the head may end inside a character
+	rest, isObject := bytes.CutPrefix(bytes.TrimSpace(text), []byte("{"))
 	return isObject && bytes.HasPrefix(bytes.TrimSpace(rest), []byte(`"`))
 }
 
@@ -59,7 +58,7 @@ func (s *Snapshot) readWhole(input io.Reader) error {
 		return err
 	}
 	if len(data) > maxUnstreamed {
-		return fmt.Errorf("it is larger than %d MiB, the limit for all but UTF-8 JSON; save it with `gitopsctl snapshot` or `kubectl get -o json`", maxUnstreamed>>20)
+		return fmt.Errorf("it is larger than %d MiB, the limit for all but JSON; save it with `gitopsctl snapshot` or `kubectl get -o json`", maxUnstreamed>>20)
 	}
 	documents, err := decode.Documents(data)
 	if err != nil {
@@ -131,7 +130,9 @@ func (s *Snapshot) streamJSON(input io.Reader) error {
 		if errors.Is(err, io.ErrUnexpectedEOF) {
 			return errors.New("the JSON is cut short; save it again")
 		}
-		if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok && strings.Contains(syntax.Err.Error(), "invalid UTF-8") {
+			return fmt.Errorf("the text is not valid UTF-8 at byte %d; save it as UTF-8", syntax.ByteOffset)
+		} else if ok {
 			return fmt.Errorf("invalid JSON at byte %d", syntax.ByteOffset) // its own words would quote the input
 		}
 		if err == nil {

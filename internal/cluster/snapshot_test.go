@@ -77,6 +77,7 @@ func TestDumpsAsPeopleSaveThem(t *testing.T) {
 	list := "{\n\"apiVersion\": \"v1\", \"items\": [" + strings.ReplaceAll(dumpedPod, ", ", ",\n  ") + ", null],\n\"kind\": \"List\"}"
 	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(list)
 	dumps := map[string]string{"yaml": "apiVersion: v1\nkind: Pod\nmetadata: {namespace: shop, name: web}\n", "utf-16": wide}
+	dumps["streamed utf-16"] = wide + strings.Repeat("\n\x00", len(padding))
 	for name, text := range map[string]string{
 		"list": list, "object": dumpedPod, "bom": "\uFEFF" + list, "crlf": strings.ReplaceAll(list, "\n", "\r\n"),
 		"typed list":    `{"items": [{"metadata": {"namespace": "shop", "name": "web"}}], "kind": "PodList", "apiVersion": "v1"}`,
@@ -119,13 +120,16 @@ func TestBadSnapshots(t *testing.T) {
 	}
 	const open = `{"apiVersion": "v1", "kind": "List", "items": [`
 	for want, text := range map[string]string{
-		"is empty":             "# nothing\n",
-		"line 2: this is not":  dumpedPod + "\n{\"a\": 1}",
-		"item 2: this is not":  open + dumpedPod + ", 7]}" + padding,
-		"cut short":            open + dumpedPod + "," + padding,
-		"invalid JSON at byte": open + "hunter2]}" + padding,
-		"in format 2":          header(2),
-		"second snapshot":      header(1) + header(1),
+		"is empty":              "# nothing\n",
+		"line 2: this is not":   dumpedPod + "\n{\"a\": 1}",
+		"item 2: this is not":   open + dumpedPod + ", 7]}" + padding,
+		"cut short":             open + dumpedPod + "," + padding,
+		"invalid JSON at byte":  open + "hunter2]}" + padding,
+		"valid UTF-8 at byte":   open + "\"caf\xe9\"]}" + padding,
+		"no byte order mark":    strings.Join(strings.Split(dumpedPod+padding, ""), "\x00") + "\x00",
+		"UTF-16 but is damaged": "\xff\xfe{\x00\"\x00\x00\xd8" + strings.Repeat("a\x00", 1<<20),
+		"in format 2":           header(2),
+		"second snapshot":       header(1) + header(1),
 	} {
 		if _, err := cluster.ReadSnapshot(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %q, got %v", want, err)

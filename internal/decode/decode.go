@@ -1,5 +1,5 @@
-// Package decode reads YAML and JSON as people save it, with kubectl's rules for
-// scalars. Values are what unstructured objects hold: map[string]any, []any,
+// Package decode turns bytes into text, and reads YAML and JSON with kubectl's rules for
+// scalars. Values have the types of unstructured objects: map[string]any, []any,
 // string, int64, float64, bool and nil. No error quotes a value from the input,
 // since any of them may be a secret.
 package decode
@@ -31,7 +31,7 @@ func (e *Error) Error() string {
 	return fmt.Sprintf("line %d: %s", e.Line, e.Message)
 }
 
-// InFile words an error as FILE:LINE: MESSAGE, or as FILE: MESSAGE if it has no line.
+// InFile formats an error as FILE:LINE: MESSAGE, or as FILE: MESSAGE if it has no line.
 func InFile(file string, err error) error {
 	if fault, ok := errors.AsType[*Error](err); ok && fault.Line > 0 {
 		return fmt.Errorf("%s:%d: %s", file, fault.Line, fault.Message)
@@ -42,12 +42,12 @@ func InFile(file string, err error) error {
 // Document is one YAML document, one JSON value, or one item of a list.
 type Document struct {
 	Value any
-	// Line is where its content starts, counting from 1.
+	// Line is where the document's content starts, counting from 1.
 	Line int
-	// AliasGrowth is roughly the bytes that its aliases expanded to.
+	// AliasGrowth is roughly how many bytes the document's aliases expanded to.
 	AliasGrowth int
 
-	// itemLines are the lines of the entries of Value, or else of its "items".
+	// itemLines has the line of each entry, if Value is a list or has a list under "items".
 	itemLines []int
 }
 
@@ -56,11 +56,11 @@ type Dialect int
 
 const (
 	// Kubectl reads yes, no, on and off as booleans. A key given twice with
-	// different values is an error, though kubectl lets it pass.
+	// different values is an error, although kubectl accepts it.
 	Kubectl Dialect = iota
-	// Helm is Kubectl, but the last of a repeated key wins: templates often repeat one.
+	// Helm is like Kubectl, but the last value of a repeated key wins, because templates often repeat a key.
 	Helm
-	// Kustomize reads yes, no, on and off as text, and an object's annotations as they are spelt.
+	// Kustomize reads yes, no, on and off as text, and keeps an object's annotations as text.
 	Kustomize
 )
 
@@ -79,11 +79,11 @@ func (d Dialect) Documents(data []byte) ([]Document, error) {
 	if !looksLikeJSON(text) {
 		return d.yamlDocuments(text)
 	}
-	documents, syntax, err := jsonDocuments(text)
-	if !syntax {
+	documents, notJSON, err := jsonDocuments(text)
+	if !notJSON {
 		return documents, err
 	}
-	// YAML's flow style starts as JSON does.
+	// The text is not JSON, but YAML in flow style also starts with a bracket.
 	if documents, yamlErr := d.yamlDocuments(text); yamlErr == nil {
 		return documents, nil
 	}
@@ -130,7 +130,7 @@ func listItems(value any) ([]any, bool) {
 	itemKind, namedAsList := strings.CutSuffix(kind, "List")
 	field, hasItems := list["items"]
 	items, isArray := field.([]any)
-	// A custom kind may end in List too, such as IPAllowList; it has no items.
+	// A custom kind such as IPAllowList ends in List too, but has no items.
 	if !namedAsList || !hasItems || field != nil && !isArray {
 		return nil, false
 	}

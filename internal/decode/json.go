@@ -18,8 +18,8 @@ func looksLikeJSON(text []byte) bool {
 	return len(text) > 0 && (text[0] == '{' || text[0] == '[')
 }
 
-// jsonDocuments sets syntax when the error is that the text is not JSON at all.
-func jsonDocuments(text []byte) (documents []Document, syntax bool, err error) {
+// jsonDocuments sets notJSON if the error is a syntax error.
+func jsonDocuments(text []byte) (documents []Document, notJSON bool, err error) {
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	line, counted := 1, 0
 	for {
@@ -87,7 +87,7 @@ func normalize(value any, depth int) (_ any, shallow bool) {
 	return value, true
 }
 
-// number gives 1.0 as 1, as it would come back from the API server.
+// number turns 1.0 into 1, as the API server would.
 func number(f float64) any {
 	if f == math.Trunc(f) && math.Abs(f) < math.MaxInt64 {
 		return int64(f)
@@ -95,7 +95,7 @@ func number(f float64) any {
 	return f
 }
 
-// jsonItemLines takes valid JSON: an array, or an object whose "items" is one.
+// jsonItemLines returns the line of each item. The JSON must be valid, and an array or an object with an array under "items".
 func jsonItemLines(raw []byte, line int) []int {
 	decoder := json.NewDecoder(bytes.NewReader(raw))
 	var value json.RawMessage
@@ -121,7 +121,7 @@ func jsonSyntaxError(text []byte, err error) error {
 	if !ok {
 		return &Error{Line: lineAt(text, len(bytes.TrimRight(text, jsonSpace))), Message: "the JSON ends too soon; a bracket or quote is not closed"}
 	}
-	// A stream's offsets leave out the space between values; those of Unmarshal do not.
+	// A Decoder's offsets leave out the space between values, so prefer the offset that Unmarshal gives.
 	offset := syntax.Offset
 	if whole, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(json.RawMessage))); ok && whole.Error() == syntax.Error() {
 		offset = whole.Offset

@@ -13,7 +13,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// nodeCost is roughly the bytes that a value takes beyond its text.
+// nodeCost is roughly how many bytes a value takes in memory, apart from its text.
 const nodeCost = 32
 
 // Nodes parses YAML text into the root of each document, for a caller that
@@ -113,7 +113,7 @@ func (c *converter) value(node *yaml.Node, depth int) (any, error) {
 	if depth > maxDepth {
 		return nil, tooDeep(node.Line)
 	}
-	if err := c.charge(node); err != nil {
+	if err := c.countAliasGrowth(node); err != nil {
 		return nil, err
 	}
 	switch node.Kind {
@@ -139,7 +139,8 @@ func (c *converter) value(node *yaml.Node, depth int) (any, error) {
 	}
 }
 
-func (c *converter) charge(node *yaml.Node) error {
+// countAliasGrowth adds a node to the size of the expanded aliases, and fails at the limit.
+func (c *converter) countAliasGrowth(node *yaml.Node) error {
 	if c.aliasLine == 0 {
 		return nil
 	}
@@ -185,8 +186,8 @@ func repeatedKey(key string, line, depth int) error {
 	return &Error{Line: line, Message: fmt.Sprintf("the key %q is given twice; %s", key, fix)}
 }
 
-// merge applies "<<" as kubectl does: over the keys before it, and with the
-// first map of a list winning. It adds the keys that it set to merged.
+// merge applies "<<" as kubectl does. Merged keys replace earlier keys, and in a
+// list of maps the first map wins. It returns merged, with the keys that it set.
 func merge(into map[string]any, merged map[string]bool, value any, line int) (map[string]bool, error) {
 	maps, isList := value.([]any)
 	if !isList {
@@ -209,7 +210,7 @@ func merge(into map[string]any, merged map[string]bool, value any, line int) (ma
 
 func (c *converter) key(node *yaml.Node, depth int) (string, error) {
 	if _, isBool := oldBooleans[node.Value]; node.Kind == yaml.ScalarNode && node.Tag == "!!str" && !isBool {
-		return node.Value, c.charge(node)
+		return node.Value, c.countAliasGrowth(node)
 	}
 	key, err := c.value(node, depth)
 	if err != nil {

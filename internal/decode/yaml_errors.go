@@ -34,9 +34,9 @@ var yamlHints = map[string]string{
 	"block sequence entries are not allowed in this context": indentHint,
 }
 
-// slips are the likely causes of an error in text that shows their signs.
-var slips = []struct {
-	sign    *regexp.Regexp
+// commonMistakes explain a syntax error better than the parser does, if their pattern is in the text.
+var commonMistakes = []struct {
+	pattern *regexp.Regexp
 	message string
 }{
 	{regexp.MustCompile(`(?m)^<<<<<<< `), "an unresolved merge conflict starts here"},
@@ -51,9 +51,9 @@ func yamlSyntaxError(text []byte, err error) error {
 		line = lineAt(text, bytes.Index(text, []byte("*"+anchor[1])))
 		return &Error{Line: line, Message: "invalid YAML: an alias names no anchor; quote a value that starts with *"}
 	}
-	for _, slip := range slips {
-		if at := slip.sign.FindIndex(text); at != nil {
-			return &Error{Line: lineAt(text, at[0]), Message: "invalid YAML: " + slip.message}
+	for _, mistake := range commonMistakes {
+		if at := mistake.pattern.FindIndex(text); at != nil {
+			return &Error{Line: lineAt(text, at[0]), Message: "invalid YAML: " + mistake.message}
 		}
 	}
 	switch {
@@ -83,20 +83,20 @@ func splitYAMLError(err error) (line int, problem string) {
 	return line, parts[2]
 }
 
-// problemLine asks version 2 of the parser, which gives the line at fault where
-// version 3 gives the start of the block around it.
-func problemLine(text []byte, problem string, otherwise int) int {
+// problemLine returns the line of the error according to version 2 of the parser.
+// Version 3 gives only the line on which the enclosing block starts.
+func problemLine(text []byte, problem string, fallback int) int {
 	for decoder := yamlv2.NewDecoder(bytes.NewReader(text)); ; {
-		if err := decoder.Decode(&unread{}); err != nil {
+		if err := decoder.Decode(&syntaxOnly{}); err != nil {
 			if line, found := splitYAMLError(err); found == problem {
 				return line
 			}
-			return otherwise
+			return fallback
 		}
 	}
 }
 
-// unread lets a document be parsed without being expanded.
-type unread struct{}
+// syntaxOnly is a target for decoding that checks the syntax, and does not expand aliases.
+type syntaxOnly struct{}
 
-func (*unread) UnmarshalYAML(func(any) error) error { return nil }
+func (*syntaxOnly) UnmarshalYAML(func(any) error) error { return nil }

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gitopsctl/gitopsctl/internal/decode"
+	"github.com/gitopsctl/gitopsctl/internal/errlist"
 	"github.com/gitopsctl/gitopsctl/internal/redact"
 )
 
@@ -57,17 +59,22 @@ func (c Credentials) basic() (user, password string) {
 
 // TLSConfig trusts the CA as well as the system's authorities, and presents the client certificate.
 func (c Credentials) TLSConfig() (*tls.Config, error) {
+	files := secretReader{data: map[string][]byte{"ca.crt": c.CA, "tls.crt": c.ClientCert, "tls.key": c.ClientKey}}
+	ca, clientCert, clientKey := files.text("ca.crt"), files.text("tls.crt"), files.text("tls.key")
+	if files.err != nil {
+		return nil, files.err
+	}
 	config := &tls.Config{}
 	if len(c.CA) > 0 {
 		if config.RootCAs, _ = x509.SystemCertPool(); config.RootCAs == nil {
 			config.RootCAs = x509.NewCertPool()
 		}
-		if !config.RootCAs.AppendCertsFromPEM(plainText(c.CA)) {
+		if !config.RootCAs.AppendCertsFromPEM(ca) {
 			return nil, errors.New("the CA (ca.crt) holds no PEM certificate")
 		}
 	}
 	if len(c.ClientCert) > 0 || len(c.ClientKey) > 0 {
-		pair, err := tls.X509KeyPair(plainText(c.ClientCert), plainText(c.ClientKey))
+		pair, err := tls.X509KeyPair(clientCert, clientKey)
 		if err != nil {
 			return nil, errors.New("the client certificate and its key (tls.crt and tls.key) are not a PEM pair")
 		}
@@ -87,20 +94,23 @@ func CredentialsFromSecret(data map[string][]byte) (_ Credentials, warnings []st
 		}
 		return nil
 	}
+	secret := secretReader{data: data}
 	c := Credentials{
-		Username: line(data["username"]), Password: line(data["password"]), BearerToken: line(data["bearerToken"]),
+		Username: secret.line("username"), Password: secret.line("password"), BearerToken: secret.line("bearerToken"),
 		SSHKey: file("identity", "sshPrivateKey", "ssh-privatekey"), KnownHosts: file("known_hosts", "ssh_known_hosts"),
 		CA: file("ca.crt", "caFile"), ClientCert: file("tls.crt", "tlsClientCertData"), ClientKey: file("tls.key", "tlsClientCertKey"),
-		Proxy: line(data["proxy"]), NoProxy: line(data["noProxy"]),
+		Proxy: secret.line("proxy"), NoProxy: secret.line("noProxy"),
 	}
-	if line(data["insecure"]) == "true" || line(data["insecureIgnoreHostKey"]) == "true" {
+	if secret.line("insecure") == "true" || secret.line("insecureIgnoreHostKey") == "true" {
 		warnings = append(warnings, "insecure is ignored, and the server is always checked: add ca.crt or known_hosts to the Secret")
 	}
-	if line(data["enableLfs"]) == "true" {
+	if secret.line("enableLfs") == "true" {
 		warnings = append(warnings, "enableLfs is ignored: a file kept in Git LFS cannot be read")
 	}
 	identified := c.Username != "" || c.Password != "" || c.BearerToken != "" || c.SSHKey != nil || c.ClientCert != nil
 	switch {
+	case secret.err != nil:
+		return Credentials{}, nil, secret.err
 	case !identified && file("githubAppPrivateKey") != nil:
 		return Credentials{}, nil, errors.New("GitHub App credentials are not supported: use a deploy key (identity) or a token (password)")
 	case len(data) > 0 && !identified && c.CA == nil && c.KnownHosts == nil && c.Proxy == "" && file("url") == nil:
@@ -112,17 +122,34 @@ func CredentialsFromSecret(data map[string][]byte) (_ Credentials, warnings []st
 
 // ProxyFromSecret reads Flux's proxy Secret, as a value for Credentials.Proxy.
 func ProxyFromSecret(data map[string][]byte) (string, error) {
-	proxy, err := parseProxy(line(data["address"]))
+	secret := secretReader{data: data}
+	address, user, password := secret.line("address"), secret.line("username"), secret.line("password")
+	if secret.err != nil {
+		return "", secret.err
+	}
+	proxy, err := parseProxy(address)
 	if err != nil {
 		return "", fmt.Errorf("the Secret's address: %w", err)
 	}
-	if user := line(data["username"]); user != "" {
-		proxy.User = url.UserPassword(user, line(data["password"]))
+	if user != "" {
+		proxy.User = url.UserPassword(user, password)
 	}
 	return proxy.String(), nil
 }
 
-// line drops what an editor, or echo without -n, puts around a value.
-func line(value []byte) string {
-	return strings.TrimRight(string(plainText(value)), "\n")
+// secretReader reads the values of a Secret as text, and collects the errors.
+type secretReader struct {
+	data map[string][]byte
+	err  error
 }
+
+func (r *secretReader) text(key string) []byte {
+	text, err := decode.Text(r.data[key])
+	if err != nil {
+		r.err = errlist.Join(r.err, decode.InFile(key, err))
+	}
+	return text
+}
+
+// line drops the line end that an editor, or echo without -n, puts after a value.
+func (r *secretReader) line(key string) string { return strings.TrimRight(string(r.text(key)), "\n") }

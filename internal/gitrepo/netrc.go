@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/git-lfs/go-netrc/netrc"
+
+	"github.com/gitopsctl/gitopsctl/internal/decode"
 )
 
 // netrcLogin returns the login for a host from ~/.netrc, or empty strings. It ignores
@@ -16,7 +18,10 @@ func netrcLogin(host string) (login, password string, err error) {
 	if home, err := os.UserHomeDir(); err == nil {
 		data, _ = os.ReadFile(filepath.Join(home, ".netrc")) // Most users have none.
 	}
-	text := string(plainText(data))
+	if data, err = decode.Text(data); err != nil {
+		return "", "", fmt.Errorf("~/.netrc was not used: %w", err)
+	}
+	text := string(data)
 	entries, err := netrc.Parse(strings.NewReader(text))
 	if err != nil {
 		return "", "", fmt.Errorf("~/.netrc was not used: %w", err)

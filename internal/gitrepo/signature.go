@@ -15,6 +15,8 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/object"
 	"golang.org/x/crypto/ssh"
+
+	"github.com/gitopsctl/gitopsctl/internal/decode"
 )
 
 const (
@@ -39,7 +41,11 @@ func parseSigners(files [][]byte) (*signers, error) {
 	}
 	s := &signers{}
 	for i, file := range files {
-		if err := s.add(string(plainText(file))); err != nil {
+		text, err := decode.Text(file)
+		if err == nil {
+			err = s.add(string(text))
+		}
+		if err != nil {
 			return nil, fmt.Errorf("trusted keys, file %d: %w", i+1, err)
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
 
+	"github.com/gitopsctl/gitopsctl/internal/decode"
 	"github.com/gitopsctl/gitopsctl/internal/errlist"
 )
 
@@ -121,6 +122,10 @@ func (r *Repo) knownHosts(userFiles []string) (*knownhosts.HostKeyDB, error) {
 		return err != nil
 	})
 	if given := r.options.Credentials.KnownHosts; len(given) > 0 {
+		text, err := decode.Text(given)
+		if err != nil {
+			return nil, decode.InFile("known_hosts", err)
+		}
 		// The library reads only files, and the cache may be the one place that we can write to.
 		cache, err := r.cache()
 		if err != nil {
@@ -131,7 +136,7 @@ func (r *Repo) knownHosts(userFiles []string) (*knownhosts.HostKeyDB, error) {
 			return nil, err
 		}
 		defer os.Remove(file.Name())
-		_, err = file.Write(plainText(given))
+		_, err = file.Write(text)
 		if err := errlist.Join(err, file.Close()); err != nil {
 			return nil, err
 		}
@@ -188,7 +193,10 @@ func (r *Repo) sshKeys(userFiles []string) (keys []ssh.Signer, closeAgent func()
 }
 
 func parseSSHKey(data []byte, passphrase string) (ssh.Signer, error) {
-	data = plainText(data)
+	data, err := decode.Text(data)
+	if err != nil {
+		return nil, fmt.Errorf("reading the private ssh key: %w", err)
+	}
 	key, err := ssh.ParsePrivateKey(data)
 	if _, locked := errors.AsType[*ssh.PassphraseMissingError](err); locked {
 		if passphrase == "" {

@@ -11,6 +11,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/format/config"
 	"github.com/go-git/go-git/v5/plumbing/transport"
 
+	"github.com/gitopsctl/gitopsctl/internal/decode"
 	"github.com/gitopsctl/gitopsctl/internal/errlist"
 )
 
@@ -56,9 +57,12 @@ func (c *checkout) submoduleAt(at string) (name, url string, err error) {
 	if err == nil {
 		data, err = file.content()
 	}
+	if err == nil {
+		data, err = decode.Text(data)
+	}
 	modules := config.New()
 	if err == nil {
-		err = config.NewDecoder(bytes.NewReader(plainText(data))).Decode(modules)
+		err = config.NewDecoder(bytes.NewReader(data)).Decode(modules)
 	}
 	if err != nil {
 		return "", "", fmt.Errorf(".gitmodules: %w", err)

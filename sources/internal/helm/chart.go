@@ -38,6 +38,7 @@ var (
 	// The patterns match a file of the chart or of any subchart.
 	packedSubchart = regexp.MustCompile(`^(charts/[^/]+/)*charts/[^/_.][^/]*\.tgz$`)
 	settingsFile   = regexp.MustCompile(`^(charts/[^/]+/)*(Chart\.(yaml|lock)|requirements\.(yaml|lock)|values\.yaml|values\.schema\.json)$`)
+	templateFile   = regexp.MustCompile(`\.(yaml|yml|json|tpl)$`)
 	manifestFile   = regexp.MustCompile(`^(charts/[^/]+/)*(templates|crds)/`)
 )
 
@@ -137,11 +138,19 @@ func (c *Chart) add(f file, depth int) error {
 	if c.size += len(f.name) + len(f.data); c.size > maxChartSize {
 		return fmt.Errorf("%s: %w", c.location, errTooLarge)
 	}
-	f.data = bytes.TrimPrefix(f.data, []byte("\uFEFF"))
 	isSettings := settingsFile.MatchString(f.name)
-	if text, err := decode.Text(f.data); err == nil && (isSettings || manifestFile.MatchString(f.name)) {
-		f.data = text
+	if isSettings || manifestFile.MatchString(f.name) {
+		text, err := decode.Text(f.data)
+		switch {
+		case err == nil:
+			f.data = text
+		// Helm accepts invalid UTF-8 in a template's comments. If any reaches the output, that is an error later.
+		case templateFile.MatchString(f.name) && bytes.IndexByte(f.data, 0) >= 0:
+			return decode.InFile(f.shownAs, err)
+		}
 	}
+	// Other files are data, and are not decoded. Helm's own loader drops this mark from them.
+	f.data = bytes.TrimPrefix(f.data, []byte("\uFEFF"))
 	if isSettings {
 		if _, err := decode.Helm.Documents(f.data); err != nil {
 			return decode.InFile(f.shownAs, err)

@@ -180,8 +180,12 @@ func (p *Puller) index(ctx context.Context, repository string) (*index, error) {
 	if err != nil {
 		return nil, fmt.Errorf("index.yaml: %w", err)
 	}
+	text, err := decode.Text(data)
+	if err != nil {
+		return nil, decode.InFile("index.yaml", err)
+	}
 	listed := &index{}
-	if text, err := decode.Text(data); err != nil || yaml.Unmarshal(text, listed) != nil {
+	if yaml.Unmarshal(text, listed) != nil {
 		return nil, errors.New("index.yaml is not the index of a chart repository")
 	}
 	p.indexes[repository] = listed

@@ -92,7 +92,7 @@ func (r *Reader) ManifestsIfAny(file tree.Path) []Object {
 
 // warnIfBlank warns of an empty file, which a failed export may have left. A file with a comment is empty on purpose.
 func (r *Reader) warnIfBlank(name string, data []byte) {
-	if len(bytes.Trim(data, " \t\r\n\uFEFF")) == 0 {
+	if text, err := decode.Text(data); err == nil && len(bytes.TrimSpace(text)) == 0 {
 		r.Warn(Origin{File: name}, "the file is empty, so any objects that it held have left the source")
 	}
 }

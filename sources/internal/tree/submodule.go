@@ -11,17 +11,20 @@ import (
 )
 
 // isSubmodule reports whether a .gitmodules above the directory p lists it.
-func (p Path) isSubmodule() bool {
+func (p Path) isSubmodule() (bool, error) {
 	for _, parent := range p.Parents() {
 		data, _ := fs.ReadFile(p.tree.files, path.Join(parent.name, ".gitmodules"))
-		text, _ := decode.Text(data)
+		text, err := decode.Text(data)
+		if err != nil {
+			return false, decode.InFile(path.Join(parent.String(), ".gitmodules"), err)
+		}
 		modules := config.New()
 		_ = config.NewDecoder(bytes.NewReader(text)).Decode(modules) // what comes before a fault still counts
 		for _, module := range modules.Section("submodule").Subsections {
 			if path.Join(parent.name, module.Option("path")) == p.name {
-				return true
+				return true, nil
 			}
 		}
 	}
-	return false
+	return false, nil
 }

@@ -254,8 +254,12 @@ func (p Path) Entries() ([]Entry, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", p, cause(err))
 	}
-	if len(listed) == 0 && p.tree.local && p.isSubmodule() {
-		return nil, fmt.Errorf("%s: the submodule is not checked out; run git submodule update --init --recursive", p)
+	if len(listed) == 0 && p.tree.local {
+		if isSubmodule, err := p.isSubmodule(); err != nil {
+			return nil, err
+		} else if isSubmodule {
+			return nil, fmt.Errorf("%s: the submodule is not checked out; run git submodule update --init --recursive", p)
+		}
 	}
 	entries := make([]Entry, 0, len(listed))
 	for _, entry := range listed {
