@@ -205,6 +205,27 @@ func TestASecretMayHoldMoreThanKeys(t *testing.T) {
 	wantError(t, dir, options, "notes.txt: it is neither an age key")
 }
 
+func TestAValueOfTheTypeBytesIsText(t *testing.T) {
+	encrypted := strings.ReplaceAll(fixture(t, "age.yaml"), "type:str", "type:bytes")
+	wantFields(t, render(t, files{"s.yaml": encrypted}.write(t), withKeys(t, "test.agekey")).Objects[0], map[string]any{"stringData.password": password})
+}
+
+func TestDamagedMetadataMattersOnlyWithAKey(t *testing.T) {
+	dir := files{"s.yaml": regexp.MustCompile(`lastmodified: .*`).ReplaceAllString(fixture(t, "age.yaml"), "lastmodified: yesterday")}.write(t)
+	wantError(t, dir, withKeys(t, "test.agekey"), "s.yaml:", "the sops field is damaged")
+	wantList(t, "unknown paths", render(t, dir, noKey).Objects[0].UnknownPaths, "stringData.answer", "stringData.password")
+}
+
+func TestKeysThatAreNotNeededDoNotMatter(t *testing.T) {
+	encrypted := strings.Replace(fixture(t, "two-groups.yaml"), "key_groups:\n", `key_groups:
+        - kms: [{arn: a, enc: b, created_at: "2026-01-01T00:00:00Z", context: {empty: null}}]
+          hckms: [{key_id: "region:id", enc: b, created_at: "2026-01-01T00:00:00Z"}]
+`, 1)
+	options := withKeys(t, "test.agekey", "test.asc")
+	options.DecryptionKeys["sops.aws-kms"] = []byte("[not credentials")
+	wantFields(t, render(t, files{"s.yaml": encrypted}.write(t), options).Objects[0], map[string]any{"stringData.password": password})
+}
+
 func TestAmbientKeys(t *testing.T) {
 	t.Setenv("SOPS_AGE_KEY_FILE", filepath.Join("testdata", "sops", "test.agekey"))
 	url := gittest.New(t, files{"s.yaml": fixture(t, "age.yaml")}).ServeHTTP(t, gittest.Access{}).URL

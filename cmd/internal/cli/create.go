@@ -92,7 +92,7 @@ func (f *createFlags) register(all *pflag.FlagSet) {
 	flags.StringVar(&f.deletionPolicy, "deletion-policy", string(api.OrphanObjects), "Orphan, or Delete to delete the objects with the GitSync")
 	flags.StringSliceVar(&f.dependsOn, "depends-on", nil, "a GitSync, as `[NAMESPACE/]NAME`, that must be Ready first; repeatable")
 	flags.StringVar(&f.spec.TargetNamespace, "target-namespace", "", "put every object in this `NAMESPACE`")
-	flags.StringVar(&f.decryption, "decryption-secret", "", "the `NAME` of a Secret of age or PGP keys for SOPS")
+	flags.StringVar(&f.decryption, "decryption-secret", "", "the `NAME` of a Secret of keys or key service credentials for SOPS")
 	flags.StringVar(&f.verify, "verify-secret", "", "the `NAME` of a Secret of public keys, one of which must have signed the commit")
 	flags.StringVar(&f.shard, "shard", "", "the `NAME` of the controller shard that takes it")
 	all.AddFlagSet(flags)

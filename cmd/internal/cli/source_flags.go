@@ -33,7 +33,7 @@ func (f *sourceFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&f.options.CacheDir, "cache-dir", "", "the `DIR` for fetched commits and charts (default in the user's cache directory)")
 	flags.StringVar(&f.gitCredentials, "git-credentials", "", "a `DIR` with a file for each key of a Flux or Argo CD git Secret")
 	flags.StringArrayVar(&f.trustedKeys, "trusted-key", nil, "require the commit to be signed by a PGP or SSH key in `FILE`")
-	flags.StringArrayVar(&f.decryptionKeys, "decryption-key", nil, "a `FILE` with an age or PGP private key for SOPS")
+	flags.StringArrayVar(&f.decryptionKeys, "decryption-key", nil, "a `FILE` with an age or PGP private key for SOPS, or a key service's credentials, such as sops.vault-token")
 	flags.StringVar(&f.options.TargetNamespace, "target-namespace", "", "move every object to this `NAMESPACE`; for a chart, the release's")
 	flags.StringArrayVar(&f.variables, "var", nil, "replace ${NAME} in the objects, given `NAME=VALUE`")
 	flags.StringArrayVar(&f.secretVariables, "secret-var", nil, "replace ${`NAME`} with that environment variable's value, and mask it")

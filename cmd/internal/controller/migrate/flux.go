@@ -43,7 +43,7 @@ func (c *converter) fromFlux(o *object) *conversion {
 		if ref := conv.secretRef(conv.originalNamespace, decryption.part("secretRef").text("name")); ref != nil {
 			conv.Spec.Decryption = &api.Keys{SecretRef: *ref}
 		} else {
-			conv.notes = append(conv.notes, "spec.decryption names no Secret, and only age and PGP keys from a Secret are supported")
+			conv.notes = append(conv.notes, "spec.decryption names no Secret, and keys or credentials must come from a Secret; workload identity is not supported")
 		}
 	}
 	conv.fluxSubstitution(spec.part("postBuild"))

@@ -10,6 +10,8 @@ import (
 	"github.com/getsops/sops/v3"
 	"github.com/getsops/sops/v3/keyservice"
 	"google.golang.org/grpc"
+
+	"github.com/gitopsctl/gitopsctl/internal/errlist"
 )
 
 const (
@@ -47,7 +49,7 @@ func (k *Keyring) DataKey(metadata sops.Metadata) ([]byte, error) {
 			k.warnings = append(k.warnings, warning)
 		}
 	}
-	return nil, cmp.Or(k.ctx.Err(), errors.Join(errs...))
+	return nil, cmp.Or(k.ctx.Err(), errlist.Join(errs...))
 }
 
 // keyClient decrypts one file's data key for the library, which picks the master keys and combines the key groups.

@@ -2,6 +2,7 @@ package keyring
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -109,6 +110,9 @@ func describeVaultError(err error) string {
 			return refusal(response.StatusCode, "")
 		}
 		return refusal(response.StatusCode, strings.Join(strings.Fields(strings.Join(response.Errors, "; ")), " "))
+	}
+	if _, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return "its answer is not one of Vault's; check the address"
 	}
 	return describeError(err)
 }
