@@ -18,9 +18,10 @@ import (
 )
 
 const (
-	// startDelay is how long a render waits for a busy worker before it starts
-	// another. Most renders take less time than a worker takes to start.
-	startDelay = 100 * time.Millisecond
+	// startDelay is how long a render waits for a busy worker before it starts another,
+	// and also the least time between two starts. Most renders cost less than a start,
+	// and a burst of starts would take the CPU from the render that is under way.
+	startDelay = 250 * time.Millisecond
 	// idleTimeout is how long a worker may stay unused. The last worker is kept,
 	// so that the next render does not wait for a start.
 	idleTimeout = 5 * time.Second
@@ -39,8 +40,9 @@ type Pool struct {
 	// idle is a stack. Reusing the newest worker keeps its git cache warm, and lets the others time out.
 	idle []idleWorker
 	// changed is closed and replaced when a worker becomes idle or exits.
-	changed chan struct{}
-	closed  bool
+	changed   chan struct{}
+	lastStart time.Time
+	closed    bool
 }
 
 type idleWorker struct {
@@ -113,14 +115,15 @@ func (p *Pool) Close() {
 
 // acquire waits for an idle worker, or starts one.
 func (p *Pool) acquire(ctx context.Context) (*worker, error) {
-	delay, delayPassed := time.After(startDelay), false
+	retry, delayPassed := time.NewTicker(startDelay), false
+	defer retry.Stop()
 	for ctx.Err() == nil {
 		w, changed, err := p.tryAcquire(delayPassed)
 		if w != nil || err != nil {
 			return w, err
 		}
 		select {
-		case <-delay:
+		case <-retry.C:
 			delayPassed = true
 		case <-changed:
 		case <-ctx.Done():
@@ -140,7 +143,7 @@ func (p *Pool) tryAcquire(mayGrow bool) (*worker, <-chan struct{}, error) {
 		w := p.idle[len(p.idle)-1].worker
 		p.removeIdle(w)
 		return w, nil, nil
-	case len(p.workers) == 0, mayGrow && len(p.workers) < p.maxWorkers:
+	case len(p.workers) == 0, mayGrow && len(p.workers) < p.maxWorkers && time.Since(p.lastStart) >= startDelay:
 		w, err := p.start()
 		return w, nil, err
 	}
@@ -184,7 +187,7 @@ func (p *Pool) forget(w *worker) {
 func (p *Pool) start() (*worker, error) {
 	w, err := startWorker(p.forget)
 	if err == nil {
-		p.workers = append(p.workers, w)
+		p.workers, p.lastStart = append(p.workers, w), time.Now()
 	}
 	return w, err
 }

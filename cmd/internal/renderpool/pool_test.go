@@ -216,6 +216,9 @@ func TestBuildsRunSideBySideUpToTheBoundAndSpareWorkersStop(t *testing.T) {
 	for range bound {
 		<-arrived
 	}
+	pool.mu.Lock()
+	pool.lastStart = time.Time{} // so that only the bound can prevent another start
+	pool.mu.Unlock()
 	if w, _, _ := pool.tryAcquire(true); w != nil || len(pool.running()) != bound {
 		t.Errorf("%d workers run, and the bound is %d", len(pool.running()), bound)
 	}
