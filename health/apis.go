@@ -16,7 +16,7 @@ import (
 func customResourceDefinition(s subject) Result {
 	all := s.conditions()
 	if names := all.get("NamesAccepted"); names.isFalse() {
-		if !stillAsksFor(s.at("spec.names"), names.Message) {
+		if !stillRequestsName(s.at("spec.names"), names.Message) {
 			return s.notObserved()
 		}
 		return names.as(Degraded).final()
@@ -32,15 +32,16 @@ func customResourceDefinition(s subject) Result {
 
 var nameInUse = regexp.MustCompile(`"([^"]+)" is already in use`)
 
-// stillAsksFor tells a live name conflict from one that the latest spec has given up.
-func stillAsksFor(names fields, conflict string) bool {
+// stillRequestsName reports whether the spec still asks for a name that the conflict message quotes. If it does
+// not, the condition is about an older spec.
+func stillRequestsName(names fields, conflict string) bool {
 	matches := nameInUse.FindAllStringSubmatch(conflict, -1)
 	asked := slices.Concat(names.items("shortNames"), []any{names["plural"], names["singular"], names["kind"], names["listKind"]})
 	return len(matches) == 0 || slices.ContainsFunc(matches, func(match []string) bool { return slices.Contains(asked, any(match[1])) })
 }
 
-// apiService needs three proofs, since each can hold without the others: the
-// Available condition lags, and a backend can answer before it is ready.
+// apiService makes three checks: the Available condition, a serving endpoint, and an answer to discovery. Each can
+// pass without the others, because the condition lags and a backend can answer before it is ready.
 func apiService(s subject) Result {
 	available := s.conditions().get("Available")
 	switch {
@@ -58,19 +59,19 @@ func apiService(s subject) Result {
 	case errors.Is(err, related.ErrPending):
 		return checking
 	case errors.Is(err, related.ErrNotSaved):
-		verdict = verdict.and(unchecked("its backend's endpoints", err))
+		verdict = verdict.withClause(unchecked("its backend's endpoints", err))
 	case err != nil:
-		return result(Unknown, "BackendUnreadable", "is Available").and(unchecked("its backend's endpoints", err))
+		return result(Unknown, "BackendUnreadable", "is Available").withClause(unchecked("its backend's endpoints", err))
 	case !serving:
 		return result(Progressing, "BackendNotReady", "is Available, but its backend is not ready")
 	}
 
 	api := schema.GroupVersion{Group: s.text("spec.group"), Version: s.text("spec.version")}
-	switch err := s.around.Probe(api); {
+	switch err := s.related.Probe(api); {
 	case errors.Is(err, related.ErrPending):
 		return checking
 	case errors.Is(err, related.ErrNotSaved):
-		return verdict.and(unchecked("whether it answers discovery", err))
+		return verdict.withClause(unchecked("whether it answers discovery", err))
 	case err != nil:
 		return result(Progressing, "DiscoveryFailed", "is Available, but /apis/%s does not answer: %v", api, err)
 	}
@@ -82,24 +83,24 @@ func backendOf(s subject) (namespace, name string) {
 }
 
 func backendServes(s subject) (bool, error) {
-	endpoints, err := s.around.EndpointSlices(backendOf(s))
+	endpoints, err := s.related.EndpointSlices(backendOf(s))
 	if err != nil {
 		return false, err
 	}
 	for _, slice := range endpoints {
-		if slices.ContainsFunc(slice.Endpoints, serves) {
+		if slices.ContainsFunc(slice.Endpoints, isServing) {
 			return true, nil
 		}
 	}
 	if len(endpoints) > 0 {
 		return false, nil
 	}
-	service, err := s.around.Service(backendOf(s))
+	service, err := s.related.Service(backendOf(s))
 	return service != nil && service.Spec.Type == corev1.ServiceTypeExternalName, err
 }
 
-// serves goes by Serving, since publishNotReadyAddresses makes every endpoint Ready.
-func serves(endpoint discoveryv1.Endpoint) bool {
+// isServing prefers the Serving condition, because publishNotReadyAddresses makes every endpoint Ready.
+func isServing(endpoint discoveryv1.Endpoint) bool {
 	state := endpoint.Conditions
 	if state.Terminating != nil && *state.Terminating {
 		return false
@@ -117,7 +118,7 @@ func backendCause(s subject) cause {
 		return cause{}
 	}
 	title := "Service " + namespace + "/" + name
-	service, err := s.around.Service(namespace, name)
+	service, err := s.related.Service(namespace, name)
 	switch {
 	case err != nil:
 		return cause{text: unchecked(title, err)}
@@ -126,7 +127,7 @@ func backendCause(s subject) cause {
 	case len(service.Spec.Selector) == 0:
 		return cause{}
 	}
-	pods, err := s.around.LabelledPods(namespace, service.Spec.Selector)
+	pods, err := s.related.LabelledPods(namespace, service.Spec.Selector)
 	if err != nil {
 		return cause{text: unchecked("the pods behind "+title, err)}
 	}
@@ -140,12 +141,12 @@ func backendCause(s subject) cause {
 		}
 	}
 	if len(names) > 0 {
-		return cause{text: title + " leads to ready pods: " + strings.Join(names[:min(len(names), shownCauses)], ", ")}
+		return cause{text: title + " leads to ready pods: " + strings.Join(names[:min(len(names), maxCauses)], ", ")}
 	}
 	found := podsCause(s, pods)
 	if found.reason == "" {
 		found = cause{reason: "BackendNotReady", text: "pod " + pods[0].Name + " is not ready"}
 	}
-	// The pods' spec is their workload's to give up on.
+	// A pod's failure is final only for its own workload, so it is not final for the APIService.
 	return cause{reason: found.reason, text: title + " has no ready pod: " + found.text}
 }

@@ -16,17 +16,17 @@ import (
 	"github.com/gitopsctl/gitopsctl/internal/related"
 )
 
-// shownCauses is how many different troubles of one workload's pods are spelt out.
-const shownCauses = 3
+// maxCauses is how many different pod problems a message lists for one workload.
+const maxCauses = 3
 
-// cause is what lies under a symptom. One without a reason only says what could not be checked.
+// cause explains why an object is not healthy. A cause without a reason only says what could not be checked.
 type cause struct {
 	reason, text string
-	// final is set when only a new spec can mend it.
+	// final is set when only a change of spec can fix the problem.
 	final bool
 }
 
-func (r Result) because(c cause) Result {
+func (r Result) withCause(c cause) Result {
 	if strings.Contains(r.Message, c.text) {
 		return r
 	}
@@ -36,10 +36,10 @@ func (r Result) because(c cause) Result {
 	if c.reason != "" && r.Status == Progressing {
 		r.Reason = c.reason
 	}
-	return r.and(c.text)
+	return r.withClause(c.text)
 }
 
-// unchecked says why something could not be looked at.
+// unchecked returns the text that says why something could not be read. It is empty while the read is pending.
 func unchecked(what string, err error) string {
 	switch {
 	case errors.Is(err, related.ErrPending):
@@ -69,7 +69,7 @@ func causeOf(s subject) cause {
 	if found.reason != "" {
 		return found
 	}
-	if warning := s.around.Warning(s.namespace(), s.uid(), s.specWritten()); warning != nil {
+	if warning := s.related.Warning(s.namespace(), s.uid(), s.specWritten()); warning != nil {
 		return cause{reason: warning.Reason, text: strings.TrimSpace(warning.Message)}
 	}
 	return found
@@ -82,15 +82,15 @@ func deploymentCause(s subject) cause {
 	}
 	if current != nil {
 		var pods []*corev1.Pod
-		pods, err = s.around.Pods(s.namespace(), current.UID)
+		pods, err = s.related.Pods(s.namespace(), current.UID)
 		if found := podsCause(s, pods); found.reason != "" {
 			return found
 		}
 	}
-	// The troubles of older pods are not this rollout's, unless they will not make way.
+	// Pods of older ReplicaSets matter to this rollout only if they are stuck terminating.
 	var leaving []*corev1.Pod
 	for _, set := range older {
-		pods, _ := s.around.Pods(s.namespace(), set.UID)
+		pods, _ := s.related.Pods(s.namespace(), set.UID)
 		leaving = append(leaving, slices.DeleteFunc(pods, func(p *corev1.Pod) bool { return p.DeletionTimestamp == nil })...)
 	}
 	if found := podsCause(s, leaving); found.reason != "" || err == nil {
@@ -99,11 +99,11 @@ func deploymentCause(s subject) cause {
 	return cause{text: unchecked("its pods", err)}
 }
 
-// newestPodsCause does without a Deployment's ReplicaSets, by taking its newest
-// pod's revision for the current one. That is a guess, and so is never final.
+// newestPodsCause is for when a Deployment's ReplicaSets cannot be read. It assumes that the newest pod has the
+// current revision. That is a guess, so the cause is never final.
 func newestPodsCause(s subject) cause {
 	selector, _, _ := unstructured.NestedStringMap(s.fields, "spec", "selector", "matchLabels")
-	pods, err := s.around.LabelledPods(s.namespace(), selector)
+	pods, err := s.related.LabelledPods(s.namespace(), selector)
 	if err != nil {
 		return cause{text: unchecked("its pods", err)}
 	}
@@ -123,7 +123,7 @@ func newestPodsCause(s subject) cause {
 
 // ownedPodsCause looks first at the pods whose label marks them as the current revision's.
 func ownedPodsCause(s subject, label, revision string) cause {
-	pods, err := s.around.Pods(s.namespace(), s.uid())
+	pods, err := s.related.Pods(s.namespace(), s.uid())
 	if err != nil {
 		return cause{text: unchecked("its pods", err)}
 	}
@@ -146,40 +146,40 @@ func ownedPodsCause(s subject, label, revision string) cause {
 	return found
 }
 
-// podsCause names one pod for each different trouble.
+// podsCause groups the pods by problem, and names one pod for each problem.
 func podsCause(s subject, pods []*corev1.Pod) cause {
 	var found cause
 	var texts []string
-	alike := map[string][]string{}
+	podsByProblem := map[string][]string{}
 	for _, p := range pods {
-		trouble := podTrouble(s, p)
-		if trouble.reason == "" {
+		problem := podProblem(s, p)
+		if problem.reason == "" {
 			continue
 		}
-		if found.reason == "" || trouble.final && !found.final {
-			found = trouble
+		if found.reason == "" || problem.final && !found.final {
+			found = problem
 		}
-		if alike[trouble.text] == nil {
-			texts = append(texts, trouble.text)
+		if podsByProblem[problem.text] == nil {
+			texts = append(texts, problem.text)
 		}
-		alike[trouble.text] = append(alike[trouble.text], p.Name)
+		podsByProblem[problem.text] = append(podsByProblem[problem.text], p.Name)
 	}
 	var clauses []string
-	for _, text := range texts[:min(len(texts), shownCauses)] {
-		clause := "pod " + alike[text][0] + " " + text
-		if others := len(alike[text]) - 1; others > 0 {
+	for _, text := range texts[:min(len(texts), maxCauses)] {
+		clause := "pod " + podsByProblem[text][0] + " " + text
+		if others := len(podsByProblem[text]) - 1; others > 0 {
 			clause += " (and " + counted(int64(others), "more pod", "more pods") + ")"
 		}
 		clauses = append(clauses, clause)
 	}
-	if rest := len(texts) - shownCauses; rest > 0 {
+	if rest := len(texts) - maxCauses; rest > 0 {
 		clauses = append(clauses, "and "+counted(int64(rest), "other trouble", "other troubles"))
 	}
 	found.text = strings.Join(clauses, "; ")
 	return found
 }
 
-func podTrouble(s subject, p *corev1.Pod) cause {
+func podProblem(s subject, p *corev1.Pod) cause {
 	if deadline := p.DeletionTimestamp; deadline != nil {
 		if s.now.After(deadline.Add(time.Minute)) {
 			return cause{reason: "StuckTerminating", text: "is stuck terminating on node " + p.Spec.NodeName}
@@ -189,11 +189,11 @@ func podTrouble(s subject, p *corev1.Pod) cause {
 	if ready(p.Status) || p.Status.Phase == corev1.PodSucceeded {
 		return cause{}
 	}
-	if trouble := troubleIn(p.Status); trouble.reason != "" {
-		return trouble
+	if problem := statusProblem(p.Status); problem.reason != "" {
+		return problem
 	}
-	if warning := s.around.Warning(p.Namespace, p.UID, scheduledAt(p)); warning != nil && warning.Reason != "FailedScheduling" {
-		return cause{reason: warning.Reason, text: detailed("is not ready", warning.Message)}
+	if warning := s.related.Warning(p.Namespace, p.UID, scheduledAt(p)); warning != nil && warning.Reason != "FailedScheduling" {
+		return cause{reason: warning.Reason, text: withDetail("is not ready", warning.Message)}
 	}
 	return cause{}
 }

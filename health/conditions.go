@@ -5,100 +5,100 @@ import (
 	"strings"
 )
 
-// role is what a type of condition is for.
-type role int
+// conditionRole says how to read a type of condition.
+type conditionRole int
 
 const (
-	informs role = iota
-	// summarises is the controller's verdict on the whole object: Ready.
-	summarises
-	// reportsPart is good when True, and about one part or stage: DatabaseReady.
-	reportsPart
-	// reportsFailure is bad when True: Degraded, FetchFailed.
-	reportsFailure
-	// reportsWork is True while something is under way: Reconciling.
-	reportsWork
+	roleInformational conditionRole = iota
+	// roleSummary is the controller's verdict on the whole object, such as Ready.
+	roleSummary
+	// roleComponent is about one component or stage, and is good when True, such as DatabaseReady.
+	roleComponent
+	// roleFailure is bad when True, such as Degraded or FetchFailed.
+	roleFailure
+	// roleActivity is True while work is in progress, such as Upgrading.
+	roleActivity
 )
 
 var (
-	summaryTypes = wordSet(`ready available healthy succeeded complete completed`)
-	workTypes    = wordSet(`creating deleting initializing installing issuing pending progress progressing provisioning
+	summaryTypes  = wordSet(`ready available healthy succeeded complete completed`)
+	activityWords = wordSet(`creating deleting initializing installing issuing pending progress progressing provisioning
 		reconciling rolling scaling terminating updating upgrading`)
-	// Conditions that end in these describe a mode, so False is no shortfall.
+	// A condition type that ends in one of these describes a mode, so False is not a problem.
 	modeWords = wordSet(`active current enabled updated created started up`)
-	// Conditions that end in these are achievements, beside those among goodWords.
-	partWords = wordSet(`launched refs registered resolved scheduled`)
-	// A Progressing condition whose reason ends in one of these is about work that is over.
+	// A condition type that ends in one of these, or in one of goodWords, is about a component.
+	componentWords = wordSet(`launched refs registered resolved scheduled`)
+	// A Progressing condition whose reason ends in one of these reports work that has finished.
 	doneWords = wordSet(`available complete completed ready reconciled succeeded`)
 )
 
-func roleOf(conditionType string) role {
+func roleOf(conditionType string) conditionRole {
 	words := phraseOf(conditionType[strings.LastIndex(conditionType, "/")+1:])
 	switch {
 	case len(words) == 1 && summaryTypes[words[0]]:
-		return summarises
+		return roleSummary
 	case words.failure(), words.negated() && goodWords[words.last()]:
-		return reportsFailure
-	case workTypes[words.last()], len(words) == 2 && workTypes[words[0]] && !goodWords[words[1]]:
-		return reportsWork
+		return roleFailure
+	case activityWords[words.last()], len(words) == 2 && activityWords[words[0]] && !goodWords[words[1]]:
+		return roleActivity
 	case modeWords[words.last()], words.negated():
-		return informs
-	case goodWords[words.last()], partWords[words.last()]:
-		return reportsPart
+		return roleInformational
+	case goodWords[words.last()], componentWords[words.last()]:
+		return roleComponent
 	}
-	return informs
+	return roleInformational
 }
 
-// conditionSigns reads a list of conditions, and says whether one of them sums the object up.
-func conditionSigns(all conditions, generation int64) (signs []Result, summarised bool) {
+// conditionSignals turns conditions into signals. It also reports whether one of them summarises the whole object.
+func conditionSignals(all conditions, generation int64) (signals []Result, summarised bool) {
 	all = slices.DeleteFunc(slices.Clone(all), func(c condition) bool {
-		// What a controller stopped updating is out of date, but a summary is never passed over.
-		return c.lags(generation) && roleOf(c.Type) != summarises
+		// Ignore conditions about an older generation, but never a summary.
+		return c.lags(generation) && roleOf(c.Type) != roleSummary
 	})
 	ready := all.get("Ready")
 	settled := ready.isTrue() || all.get("Completed").isTrue() || all.get("Complete").isTrue()
-	var parts []Result
+	var details []Result
 	for _, c := range all {
 		if c.Type == "Stalled" || c.Type == "Reconciling" {
 			continue // standardSignal reads these.
 		}
 		c = all.get(c.Type)
 		switch roleOf(c.Type) {
-		case summarises:
-			// Beside Ready, Complete only tells a finished run from a running one.
+		case roleSummary:
+			// When Ready is True, Complete=False only means that the object is still running.
 			if c.isTrue() || !ready.isTrue() || !strings.HasPrefix(c.Type, "Complete") {
-				signs, summarised = append(signs, c.achievement()), true
+				signals, summarised = append(signals, c.asPositive()), true
 			}
-		case reportsFailure:
+		case roleFailure:
 			if c.isTrue() {
-				signs = slices.Insert(signs, 0, c.as(Degraded))
+				signals = slices.Insert(signals, 0, c.as(Degraded))
 			}
-		case reportsWork:
-			parts = append(parts, c.work())
-		case reportsPart:
-			if sign := c.achievement(); !settled || sign.Status == Degraded {
-				parts = append(parts, sign)
+		case roleActivity:
+			details = append(details, c.asActivity())
+		case roleComponent:
+			if signal := c.asPositive(); !settled || signal.Status == Degraded {
+				details = append(details, signal)
 			}
-		case informs:
+		case roleInformational:
 			if c.isFalse() && phraseOf(c.Reason).failure() && !settled {
-				parts = append(parts, c.as(Degraded))
+				details = append(details, c.as(Degraded))
 			}
 		}
 	}
 	// Of two equally bad signals the first is reported, and a final failure must be that one.
 	standard := standardSignal(all)
 	if standard.Final {
-		return slices.Concat([]Result{standard}, signs, parts), summarised
+		return slices.Concat([]Result{standard}, signals, details), summarised
 	}
 	if standard != (Result{}) {
-		signs = append(signs, standard)
+		signals = append(signals, standard)
 	}
-	return append(signs, parts...), summarised
+	return append(signals, details...), summarised
 }
 
-// achievement reads a condition that is good when True. Short of that, its
-// reason and severity tell a failure from work under way.
-func (c condition) achievement() Result {
+// asPositive reads a condition that is good when True. If it is not True, its reason, severity and message decide
+// between Degraded and Progressing.
+func (c condition) asPositive() Result {
 	reason := phraseOf(c.Reason)
 	switch {
 	case c.isTrue() && strings.HasPrefix(c.Type, "Complete") && reason.failure():
@@ -111,24 +111,25 @@ func (c condition) achievement() Result {
 		return c.as(Progressing)
 	case reason.failure(), c.fields.text("severity") == "Error":
 		return c.as(Degraded)
-	case reason.mentions(pausedWords) && !reason.negated() && roleOf(c.Type) == reportsPart:
-		return Result{} // That part is turned off.
-	case !reason.busy() && phraseOf(c.Message).mentions(plainFailureWords):
+	case reason.mentions(pausedWords) && !reason.negated() && roleOf(c.Type) == roleComponent:
+		return Result{} // The component is turned off.
+	case !reason.busy() && phraseOf(c.Message).mentions(messageFailureWords):
 		return c.as(Degraded)
 	}
 	return c.as(Progressing)
 }
 
-// inForce reports whether a condition is the best that a kind with no Ready has to say.
-func (c condition) inForce() bool {
+// impliesReady reports whether a condition can stand in for Ready, on a kind that has no Ready.
+func (c condition) impliesReady() bool {
 	return c.isTrue() && (c.Type == "Active" || strings.HasSuffix(c.Type, "UpToDate"))
 }
 
-// plainFailureWords are those that mean failure even in the middle of a sentence.
-var plainFailureWords = wordSet(`cannot denied error failed failure forbidden invalid unable`)
+// messageFailureWords mean failure even in the middle of a sentence.
+var messageFailureWords = wordSet(`cannot denied error failed failure forbidden invalid unable`)
 
-// work follows Deployments too, whose Progressing stays True once they are done, and turns False on failure.
-func (c condition) work() Result {
+// asActivity reads a condition that reports work in progress. It also handles Progressing as a Deployment sets it:
+// still True when the work is done, and False on failure.
+func (c condition) asActivity() Result {
 	reason := phraseOf(c.Reason)
 	switch {
 	case c.isFalse() && c.Type == "Progressing" && reason.failure():

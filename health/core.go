@@ -23,14 +23,14 @@ func persistentVolumeClaim(s subject) Result {
 		return pending
 	}
 	unconsumed := result(Healthy, "WaitForFirstConsumer", "is not bound, and will not be until a pod uses it")
-	class, err := s.around.StorageClass(name)
+	class, err := s.related.StorageClass(name)
 	switch {
-	case err != nil && s.around.AwaitsConsumer(s.namespace(), s.uid()):
+	case err != nil && s.related.AwaitsConsumer(s.namespace(), s.uid()):
 		return unconsumed
 	case err != nil:
-		return pending.and(unchecked("whether StorageClass "+name+" waits for a pod", err))
+		return pending.withClause(unchecked("whether StorageClass "+name+" waits for a pod", err))
 	case class == nil:
-		return pending.and("StorageClass " + name + " does not exist")
+		return pending.withClause("StorageClass " + name + " does not exist")
 	case class.VolumeBindingMode != nil && *class.VolumeBindingMode == storagev1.VolumeBindingWaitForFirstConsumer:
 		return unconsumed
 	}
@@ -42,7 +42,7 @@ func persistentVolume(s subject) Result {
 	case "Available", "Bound", "Released":
 		return result(Healthy, phase, "is %s", phase)
 	case "Failed":
-		return result(Degraded, phase, "%s", detailed("could not be reclaimed", s.text("status.message")))
+		return result(Degraded, phase, "%s", withDetail("could not be reclaimed", s.text("status.message")))
 	}
 	return result(Progressing, "Pending", "is not available yet")
 }
@@ -85,7 +85,7 @@ func horizontalPodAutoscaler(s subject) Result {
 	return awaitingStatus
 }
 
-// podDisruptionBudget passes a budget that covers no pod yet, which is often applied before its workload.
+// podDisruptionBudget calls a budget with no pods Healthy, because a budget is often applied before its workload.
 func podDisruptionBudget(s subject) Result {
 	healthy, wanted := s.count("status.currentHealthy"), s.count("status.desiredHealthy")
 	switch allowed := s.conditions().get("DisruptionAllowed"); {
@@ -118,8 +118,8 @@ func node(s subject) Result {
 	if !ready.isTrue() {
 		return ready.as(Degraded)
 	}
-	if strain, ok := s.conditions().firstTrue("NetworkUnavailable", "DiskPressure", "MemoryPressure", "PIDPressure"); ok {
-		return strain.as(Degraded)
+	if pressure, ok := s.conditions().firstTrue("NetworkUnavailable", "DiskPressure", "MemoryPressure", "PIDPressure"); ok {
+		return pressure.as(Degraded)
 	}
 	if s.flag("spec.unschedulable") {
 		return result(Healthy, "Cordoned", "is ready, and cordoned")

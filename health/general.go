@@ -12,8 +12,9 @@ const (
 	reasonNoReadyCondition = "NoReadyCondition"
 	// reactionTime is how long a controller that reports no generation gets to react to a new spec.
 	reactionTime = 5 * time.Second
-	// silenceTime is how old an object must be before its lack of a status suggests that none will come.
-	silenceTime = 30 * time.Second
+	// noStatusHintAge is the age at which an object with no status gets the hint that its kind may never report
+	// one.
+	noStatusHintAge = 30 * time.Second
 )
 
 var (
@@ -21,44 +22,44 @@ var (
 	awaitingStatus = result(Progressing, reasonNoStatus, "its controller has not reported a status yet")
 )
 
-// existence is the rule of a kind that has no health beyond being there.
+// existence is the rule for kinds that are Healthy as soon as they exist.
 func existence(subject) Result { return exists }
 
-// general is the rule of a custom resource that has none of its own. Where the
-// conventions may never give an answer, it says what to do about that.
+// general is the rule for a custom resource that has no rule of its own. If the object may never report its
+// health, the message says what the user can do.
 func general(s subject) Result {
 	verdict := custom(conventions)(s)
 	created := s.time("metadata.creationTimestamp")
-	silent := (verdict.Reason == reasonNoStatus || verdict.Reason == reasonNoReadyCondition) && !created.IsZero() && s.now.Sub(created) > silenceTime
+	silent := (verdict.Reason == reasonNoStatus || verdict.Reason == reasonNoReadyCondition) && !created.IsZero() && s.now.Sub(created) > noStatusHintAge
 	if silent || verdict.Status == Unknown {
-		return verdict.and("if that is normal for its kind, add an assessor or annotate it " + healthAnnotation + ": ignore")
+		return verdict.withClause("if that is normal for its kind, add an assessor or annotate it " + healthAnnotation + ": ignore")
 	}
 	return verdict
 }
 
-// custom puts the checks that hold for every custom resource around a project's
-// own rule. Where that rule has no opinion, the usual conventions decide.
-func custom(judge rule) rule {
+// custom wraps a project's rule in the checks that apply to every custom resource: paused, out of date, and no
+// status. If the rule returns the zero Result, conventions decides.
+func custom(check rule) rule {
 	return func(s subject) Result {
 		if paused, ok := pauseOf(s); ok {
 			return paused
 		}
-		if lag, stale := lagOf(s); stale {
+		if lag, stale := outdatedStatus(s); stale {
 			return lag
 		}
-		if blank(s.get("status")) && !reportsSomething(s) {
+		if allZero(s.get("status")) && !hasMeaningfulZero(s) {
 			return withoutStatus(s)
 		}
-		verdict := judge(s)
+		verdict := check(s)
 		if verdict == (Result{}) {
 			verdict = conventions(s)
 		}
-		if datesItsStatus(s) {
+		if reportsGeneration(s) {
 			return verdict
 		}
-		// Nothing shows that a failure, or a success, is not left over from the previous spec.
+		// Without an observedGeneration, a failure or a success may be left over from the previous spec.
 		verdict.Final = false
-		if verdict.Status == Healthy && justChanged(s) {
+		if verdict.Status == Healthy && specJustChanged(s) {
 			return s.notObserved()
 		}
 		return verdict
@@ -74,7 +75,7 @@ func pauseOf(s subject) (Result, bool) {
 			return result(Suspended, "Paused", "%s is set", path), true
 		}
 	}
-	// A condition outlasts the pause that it reports.
+	// A Paused condition stays until the controller sees the spec that ends the pause.
 	if _, stale := s.unobserved(); stale {
 		return Result{}, false
 	}
@@ -82,12 +83,13 @@ func pauseOf(s subject) (Result, bool) {
 	return paused.as(Suspended), ok && !paused.lags(s.generation())
 }
 
-// lagOf also consults the conditions, which is where many controllers keep the generation.
-func lagOf(s subject) (Result, bool) {
+// outdatedStatus reports whether the status describes an older spec. It also reads the conditions, where many
+// controllers keep observedGeneration.
+func outdatedStatus(s subject) (Result, bool) {
 	if lag, stale := s.unobserved(); stale {
 		// Flux and others advance the status's own generation only on success.
 		if ready := s.conditions().get("Ready"); !ready.isTrue() && ready.fields.count("observedGeneration") >= s.generation() {
-			return ready.achievement(), true
+			return ready.asPositive(), true
 		}
 		return lag, true
 	}
@@ -104,13 +106,14 @@ func lagOf(s subject) (Result, bool) {
 	return s.notObserved(), lagging && !current
 }
 
-func datesItsStatus(s subject) bool {
-	_, dated := s.integer("status.observedGeneration")
-	return dated || slices.ContainsFunc(s.conditions(), func(c condition) bool { return c.fields.has("observedGeneration") })
+func reportsGeneration(s subject) bool {
+	_, hasGeneration := s.integer("status.observedGeneration")
+	return hasGeneration || slices.ContainsFunc(s.conditions(), func(c condition) bool { return c.fields.has("observedGeneration") })
 }
 
-// justChanged reports whether the spec was written a moment ago, and the status not since.
-func justChanged(s subject) bool {
+// specJustChanged reports whether the spec was written within reactionTime, and the status has not been written
+// since.
+func specJustChanged(s subject) bool {
 	written := s.specWritten()
 	if s.generation() < 2 || s.now.Sub(written).Abs() > reactionTime {
 		return false
@@ -119,12 +122,13 @@ func justChanged(s subject) bool {
 	return !reported.IsZero() && reported.Before(written)
 }
 
-// blank reports whether a value holds nothing but zeros, as a status does that a client serialised and no controller wrote.
-func blank(value any) bool {
+// allZero reports whether a value holds only zeros. A status looks like that when a client serialised it and no
+// controller has written it.
+func allZero(value any) bool {
 	switch value := value.(type) {
 	case map[string]any:
 		for _, field := range value {
-			if !blank(field) {
+			if !allZero(field) {
 				return false
 			}
 		}
@@ -135,47 +139,48 @@ func blank(value any) bool {
 	return value == nil || value == "" || value == false || value == int64(0)
 }
 
-// reportsSomething covers the statuses in which a zero is a verdict.
-func reportsSomething(s subject) bool {
+// hasMeaningfulZero reports whether the status has a field whose zero value means something, such as ready: false.
+func hasMeaningfulZero(s subject) bool {
 	return s.has("status.ready") || s.has("status.healthy") || s.has("status.replicas") && s.countOr("spec.replicas", 1) == 0
 }
 
 func withoutStatus(s subject) Result {
-	if neverReports(s) {
+	if isStatusless(s) {
 		return exists
 	}
-	switch has, err := s.around.HasStatus(s.kind); {
+	switch has, err := s.related.HasStatus(s.kind); {
 	case err != nil:
-		return awaitingStatus.and(unchecked("whether its CRD gives it a status", err))
+		return awaitingStatus.withClause(unchecked("whether its CRD gives it a status", err))
 	case has:
 		return awaitingStatus
 	}
 	return exists
 }
 
-// conventions weighs everything in a status that has a usual meaning. The worst sign wins.
+// conventions judges a status by the fields that many projects use in the same way. Each field gives a signal,
+// which is a Result for that field alone. The worst signal wins.
 func conventions(s subject) Result {
 	status := s.at("status")
-	state := stateSigns(status, isMainState)
+	state := stateSignals(status, isMainState)
 	if paused := worst(state); paused.Status == Suspended {
 		return paused
 	}
-	fromConditions, summarised := conditionSigns(s.conditions(), s.generation())
-	signs := slices.Concat(fromConditions, state, errorSigns(status), flagSigns(status))
+	fromConditions, summarised := conditionSignals(s.conditions(), s.generation())
+	signals := slices.Concat(fromConditions, state, errorSignals(status), flagSignals(status))
 	if summarised {
-		// The controller has weighed the details already, so only a part that has failed outright counts.
-		signs = append(signs, failedParts(status)...)
+		// The controller's summary already covers the details, so only a failed component can override it.
+		signals = append(signals, failedComponents(status)...)
 	} else {
-		signs = slices.Concat(signs, replicaSigns(s), partSigns(status, s.generation()))
+		signals = slices.Concat(signals, replicaSignals(s), componentSignals(status, s.generation()))
 	}
-	if verdict := worst(signs); verdict != (Result{}) {
+	if verdict := worst(signals); verdict != (Result{}) {
 		return verdict
 	}
-	return withoutSigns(s)
+	return withoutSignals(s)
 }
 
-func withoutSigns(s subject) Result {
-	if neverReports(s) {
+func withoutSignals(s subject) Result {
+	if isStatusless(s) {
 		return exists
 	}
 	status := s.at("status")
@@ -188,18 +193,18 @@ func withoutSigns(s subject) Result {
 	if wanted := s.count("spec.replicas"); wanted > 0 {
 		return result(Progressing, reasonNoReadyCondition, "reports none of its %d replicas as ready", wanted)
 	}
-	unread := slices.DeleteFunc(s.conditions(), func(c condition) bool { return c.isFalse() && roleOf(c.Type) == reportsFailure })
-	if i := slices.IndexFunc(unread, condition.inForce); i >= 0 && !slices.ContainsFunc(unread, func(c condition) bool { return !c.isTrue() }) {
-		return unread[i].as(Healthy)
+	unrecognised := slices.DeleteFunc(s.conditions(), func(c condition) bool { return c.isFalse() && roleOf(c.Type) == roleFailure })
+	if i := slices.IndexFunc(unrecognised, condition.impliesReady); i >= 0 && !slices.ContainsFunc(unrecognised, func(c condition) bool { return !c.isTrue() }) {
+		return unrecognised[i].as(Healthy)
 	}
-	if len(unread) > 0 {
+	if len(unrecognised) > 0 {
 		var types []string
-		for _, c := range unread {
+		for _, c := range unrecognised {
 			types = append(types, c.Type)
 		}
 		return result(Progressing, reasonNoReadyCondition, "none of its conditions (%s) says that it is ready", strings.Join(types, ", "))
 	}
-	if datesItsStatus(s) || len(s.conditions()) > 0 {
+	if reportsGeneration(s) || len(s.conditions()) > 0 {
 		return result(Healthy, "Observed", "its controller has seen it, and reports no trouble")
 	}
 	return result(Unknown, "UnknownStatus", "nothing in its status has a known meaning")
@@ -207,9 +212,9 @@ func withoutSigns(s subject) Result {
 
 var severity = []Status{"", Healthy, Suspended, Unknown, Progressing, Degraded}
 
-// worst returns the first of the gravest signs, or the zero Result if there are none.
-func worst(signs []Result) Result {
-	return slices.MaxFunc(append(signs, Result{}), func(a, b Result) int {
+// worst returns the first of the most severe signals, or the zero Result if there are none.
+func worst(signals []Result) Result {
+	return slices.MaxFunc(append(signals, Result{}), func(a, b Result) int {
 		return cmp.Compare(slices.Index(severity, a.Status), slices.Index(severity, b.Status))
 	})
 }

@@ -41,7 +41,7 @@ type Result struct {
 	Reason string
 	// Message is for people.
 	Message string
-	// Final is set on a failure that waiting will not mend.
+	// Final is set on a failure that waiting will not fix.
 	Final bool
 }
 
@@ -76,8 +76,8 @@ func (r Result) final() Result {
 	return r
 }
 
-// and adds a clause to the message.
-func (r Result) and(clause string) Result {
+// withClause appends a clause to the message.
+func (r Result) withClause(clause string) Result {
 	if r.Message != "" && clause != "" {
 		r.Message += "; "
 	}

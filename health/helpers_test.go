@@ -64,11 +64,11 @@ func conditions(entries ...string) string { return "status: {" + list(entries...
 
 func list(entries ...string) string {
 	for i, entry := range entries {
-		entry, generation, dated := strings.Cut(entry, "@")
+		entry, generation, hasGeneration := strings.Cut(entry, "@")
 		entry, reason, _ := strings.Cut(entry, "/")
 		kind, status, _ := strings.Cut(entry, "=")
 		entries[i] = "{type: " + kind + ", status: '" + status + "', reason: '" + reason + "'"
-		if dated {
+		if hasGeneration {
 			entries[i] += ", observedGeneration: " + generation
 		}
 		entries[i] += "}"

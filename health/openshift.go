@@ -13,7 +13,7 @@ func machineConfigPool(s subject) Result {
 	rolling := result(Progressing, "Updating", "%d of %d nodes are updated", updated, total)
 	// NodeDegraded comes first because it quotes the node; Degraded often has no message.
 	if failed, ok := all.firstTrue("NodeDegraded", "RenderDegraded", "Degraded"); ok {
-		return Result{Status: Degraded, Reason: failed.Type, Message: cmp.Or(failed.Message, failed.Reason)}.and(rolling.Message)
+		return Result{Status: Degraded, Reason: failed.Type, Message: cmp.Or(failed.Message, failed.Reason)}.withClause(rolling.Message)
 	}
 	if lag, stale := s.unobserved(); stale {
 		return lag
@@ -28,7 +28,7 @@ func machineConfigPool(s subject) Result {
 		}
 		return result(Healthy, "Updated", "%s at %s", counted(total, "node is", "nodes are"), rendered)
 	case s.flag("spec.paused"):
-		return result(Suspended, "Paused", "is paused").and(rolling.Message)
+		return result(Suspended, "Paused", "is paused").withClause(rolling.Message)
 	}
 	return rolling
 }
@@ -44,7 +44,7 @@ func nodeConfig(s subject) Result {
 	if latest.Type == "Failure" {
 		return latest.as(Degraded)
 	}
-	return latest.achievement()
+	return latest.asPositive()
 }
 
 func clusterOperator(s subject) Result {
@@ -82,7 +82,7 @@ func clusterVersion(s subject) Result {
 		}
 	}
 	if latest.text("state") != "Completed" {
-		return result(Progressing, "Updating", "%s", detailed("is updating to "+latest.text("version"), all.get("Progressing").Message))
+		return result(Progressing, "Updating", "%s", withDetail("is updating to "+latest.text("version"), all.get("Progressing").Message))
 	}
 	return result(Healthy, "Completed", "is at %s", latest.text("version"))
 }
@@ -101,24 +101,24 @@ func route(s subject) Result {
 	return verdict
 }
 
-// openShiftOperator reads the operator.openshift.io kinds. They list a condition
-// for every sub-controller, and only those that end in these words count.
+// openShiftOperator reads the operator.openshift.io kinds. They have conditions for every sub-controller. Only the
+// types that end in Degraded, Progressing or Available count.
 func openShiftOperator(s subject) Result {
-	var signs []Result
+	var signals []Result
 	for _, c := range s.conditions() {
 		switch {
 		case strings.HasSuffix(c.Type, "Degraded") && c.isTrue():
-			signs = append(signs, c.as(Degraded))
+			signals = append(signals, c.as(Degraded))
 		case strings.HasSuffix(c.Type, "Progressing") && c.isTrue(), strings.HasSuffix(c.Type, "Available") && !c.isTrue():
-			signs = append(signs, c.as(Progressing))
+			signals = append(signals, c.as(Progressing))
 		case strings.HasSuffix(c.Type, "Available"):
-			signs = append(signs, c.as(Healthy))
+			signals = append(signals, c.as(Healthy))
 		}
 	}
 	if s.kind.Kind == "IngressController" && s.conditions().get("Available").Type == "" {
-		signs = append(signs, result(Progressing, reasonNoStatus, "has not yet reported that it is Available"))
+		signals = append(signals, result(Progressing, reasonNoStatus, "has not yet reported that it is Available"))
 	}
-	return cmp.Or(worst(signs), exists)
+	return cmp.Or(worst(signals), exists)
 }
 
 // subscription is done when OLM has installed the version that it resolved.
@@ -146,18 +146,18 @@ func subscription(s subject) Result {
 	return result(Progressing, cmp.Or(state, "Resolving"), "has not installed %s yet", cmp.Or(s.text("status.currentCSV"), "its operator"))
 }
 
-// byPhase reads a kind whose conditions are a log of its past, as those of OLM's are.
+// byPhase reads only the phase. It is for kinds whose conditions are a history, such as OLM's.
 func byPhase(s subject) Result {
 	if s.text("status.phase") == "RequiresApproval" {
 		return result(Progressing, "RequiresApproval", "awaits approval")
 	}
-	return cmp.Or(worst(stateSigns(s.at("status"), isMainState)), awaitingStatus)
+	return cmp.Or(worst(stateSignals(s.at("status"), isMainState)), awaitingStatus)
 }
 
 func catalogSource(s subject) Result {
 	state := s.text("status.connectionState.lastObservedState")
 	if state == "" {
-		return awaitingStatus.and(s.text("status.message"))
+		return awaitingStatus.withClause(s.text("status.message"))
 	}
 	return result(cmp.Or(phraseOf(state).meaning(), Progressing), camelCase(state), "its connection is %s", state)
 }

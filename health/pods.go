@@ -16,16 +16,16 @@ func pod(s subject) Result {
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(s.at("status"), &status); err != nil {
 		return result(Unknown, "Unreadable", "its status is not a pod's: %v", err)
 	}
-	trouble := troubleIn(status)
+	problem := statusProblem(status)
 	switch {
 	case status.Phase == corev1.PodSucceeded:
 		return result(Healthy, "Succeeded", "completed")
 	case status.Phase == corev1.PodFailed:
-		return result(Degraded, trouble.reason, "%s", trouble.text).final()
-	case trouble.reason == corev1.PodReasonUnschedulable:
-		return result(Progressing, trouble.reason, "%s", trouble.text)
-	case trouble.reason != "":
-		return Result{Status: Degraded, Reason: trouble.reason, Message: trouble.text, Final: trouble.final}
+		return result(Degraded, problem.reason, "%s", problem.text).final()
+	case problem.reason == corev1.PodReasonUnschedulable:
+		return result(Progressing, problem.reason, "%s", problem.text)
+	case problem.reason != "":
+		return Result{Status: Degraded, Reason: problem.reason, Message: problem.text, Final: problem.final}
 	case !ready(status):
 		return result(Progressing, "NotReady", "is %s and not ready", cmp.Or(status.Phase, corev1.PodPending))
 	case cmp.Or(s.text("spec.restartPolicy"), "Always") != "Always":
@@ -40,33 +40,33 @@ func ready(status corev1.PodStatus) bool {
 	})
 }
 
-// troubleIn says what a pod's own status shows to be wrong, in words that follow its name.
-func troubleIn(status corev1.PodStatus) cause {
+// statusProblem returns the problem that a pod's own status shows. Its text is worded to follow the pod's name.
+func statusProblem(status corev1.PodStatus) cause {
 	if status.Phase == corev1.PodSucceeded {
 		return cause{}
 	}
 	for _, c := range status.Conditions {
 		if c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse && c.Reason == corev1.PodReasonUnschedulable {
-			return cause{reason: c.Reason, text: "is unschedulable: " + plainScheduling(c.Message)}
+			return cause{reason: c.Reason, text: "is unschedulable: " + shortSchedulerMessage(c.Message)}
 		}
 	}
 	if status.Phase == corev1.PodFailed && status.Reason != "" {
-		return cause{reason: status.Reason, text: detailed("failed", cmp.Or(status.Message, status.Reason))}
+		return cause{reason: status.Reason, text: withDetail("failed", cmp.Or(status.Message, status.Reason))}
 	}
 	for _, container := range slices.Concat(status.InitContainerStatuses, status.ContainerStatuses) {
-		if trouble := containerTrouble(container); trouble.reason != "" {
-			return trouble
+		if problem := containerProblem(container); problem.reason != "" {
+			return problem
 		}
 	}
 	if status.Phase == corev1.PodFailed {
-		return cause{reason: "Failed", text: detailed("failed", status.Message)}
+		return cause{reason: "Failed", text: withDetail("failed", status.Message)}
 	}
 	return cause{}
 }
 
-func containerTrouble(c corev1.ContainerStatus) cause {
+func containerProblem(c corev1.ContainerStatus) cause {
 	if ended := c.State.Terminated; ended != nil && ended.ExitCode != 0 {
-		return cause{reason: cmp.Or(ended.Reason, "Error"), text: "failed: " + exit(c.Name, ended)}
+		return cause{reason: cmp.Or(ended.Reason, "Error"), text: "failed: " + exitText(c.Name, ended)}
 	}
 	last, waiting := c.LastTerminationState.Terminated, c.State.Waiting
 	if waiting == nil {
@@ -79,16 +79,17 @@ func containerTrouble(c corev1.ContainerStatus) cause {
 		if last == nil {
 			return cause{reason: waiting.Reason, text: "keeps crashing in container " + c.Name}
 		}
-		return cause{reason: waiting.Reason, text: "keeps crashing: " + exit(c.Name, last)}
+		return cause{reason: waiting.Reason, text: "keeps crashing: " + exitText(c.Name, last)}
 	case "ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName":
-		text := detailed("cannot pull image "+c.Image, cmp.Or(waiting.Message, waiting.Reason))
+		text := withDetail("cannot pull image "+c.Image, cmp.Or(waiting.Message, waiting.Reason))
 		return cause{reason: waiting.Reason, text: text, final: waiting.Reason == "InvalidImageName"}
 	}
-	return cause{reason: waiting.Reason, text: detailed("cannot start container "+c.Name, cmp.Or(waiting.Message, waiting.Reason))}
+	return cause{reason: waiting.Reason, text: withDetail("cannot start container "+c.Name, cmp.Or(waiting.Message, waiting.Reason))}
 }
 
-// exit leaves out the termination message, which is the container's own output and may hold a secret.
-func exit(container string, ended *corev1.ContainerStateTerminated) string {
+// exitText describes how a container ended. It leaves out the termination message, which is the container's own
+// output and may hold a secret.
+func exitText(container string, ended *corev1.ContainerStateTerminated) string {
 	text := fmt.Sprintf("container %s exited with code %d", container, ended.ExitCode)
 	if ended.Reason != "" && ended.Reason != "Error" {
 		text += " (" + ended.Reason + ")"
@@ -96,7 +97,7 @@ func exit(container string, ended *corev1.ContainerStateTerminated) string {
 	return text
 }
 
-func detailed(text, detail string) string {
+func withDetail(text, detail string) string {
 	if detail = strings.TrimSpace(detail); detail == "" {
 		return text
 	}
@@ -110,8 +111,8 @@ var (
 	manyNodes        = strings.NewReplacer("node(s) were unschedulable", "nodes are cordoned", "node(s)", "nodes")
 )
 
-// plainScheduling keeps the scheduler's reasons and drops its account of preemption.
-func plainScheduling(message string) string {
+// shortSchedulerMessage keeps the scheduler's reasons, and drops the part about preemption.
+func shortSchedulerMessage(message string) string {
 	if match := schedulerVerdict.FindStringSubmatch(message); match != nil {
 		message = match[1]
 	}

@@ -6,7 +6,8 @@ import (
 	"strings"
 )
 
-// readyOrFailed reads the projects whose Ready is Unknown while they work, so that False is a failure.
+// readyOrFailed is the rule for projects that set Ready to Unknown while they work. For them, Ready=False means
+// failure.
 func readyOrFailed(s subject) Result {
 	switch ready := s.conditions().get("Ready"); {
 	case ready.isTrue():
@@ -34,7 +35,7 @@ func certificate(s subject) Result {
 	return readyOrFailed(s)
 }
 
-// externalSecret dates its status in syncedResourceVersion, as GENERATION-HASH.
+// externalSecret also checks syncedResourceVersion, which holds the observed generation as GENERATION-HASH.
 func externalSecret(s subject) Result {
 	verdict := readyOrFailed(s)
 	generation, _, _ := strings.Cut(s.text("status.syncedResourceVersion"), "-")
@@ -44,7 +45,7 @@ func externalSecret(s subject) Result {
 	return verdict
 }
 
-// clusterExternalSecret, in older releases, appends a condition for each state that it passes through.
+// clusterExternalSecret reads the last condition, because older releases append one for each state.
 func clusterExternalSecret(s subject) Result {
 	all := s.conditions()
 	if len(all) == 0 {
@@ -56,7 +57,7 @@ func clusterExternalSecret(s subject) Result {
 	return readyOrFailed(s)
 }
 
-// prometheus serves for each workload of the Prometheus Operator.
+// prometheus is the rule for every workload kind of the Prometheus Operator.
 func prometheus(s subject) Result {
 	available, reconciled := s.conditions().get("Available"), s.conditions().get("Reconciled")
 	switch {
@@ -69,14 +70,14 @@ func prometheus(s subject) Result {
 	case !available.isTrue():
 		return available.as(Progressing)
 	}
-	// The status counts the pods of every shard; spec.replicas, those of one.
+	// status.replicas counts the pods of all shards, and spec.replicas only those of one shard.
 	total := s.count("status.replicas")
 	return replicas{
 		wanted: total, total: total, updated: s.countOr("status.updatedReplicas", total), available: s.countOr("status.availableReplicas", total),
 	}.rollout()
 }
 
-// clusterAPI leaves to the usual conventions whatever is not a scaling group or a health check.
+// clusterAPI adds to the conventions: the pause annotation, health checks, and the count of updated machines.
 func clusterAPI(s subject) Result {
 	if _, paused := s.at("metadata.annotations")["cluster.x-k8s.io/paused"]; paused {
 		return result(Suspended, "Paused", "is paused by annotation")
@@ -104,10 +105,10 @@ func machineHealthCheck(s subject) Result {
 }
 
 func karpenter(s subject) Result {
-	// A claim goes through these stages, and is not Ready, without fault, until it has.
+	// A new NodeClaim has Ready=False until it has passed these stages, and that is not a failure.
 	for _, stage := range []string{"Launched", "Registered", "Initialized"} {
 		if c := s.conditions().get(stage); c.Type != "" && !c.isTrue() {
-			return c.achievement()
+			return c.asPositive()
 		}
 	}
 	return readyOrFailed(s)
@@ -123,7 +124,7 @@ func crossplane(s subject) Result {
 	switch {
 	case s.annotation("crossplane.io/paused") == "true":
 		return result(Suspended, "ReconcilePaused", "is paused by annotation")
-	case neverReports(s):
+	case isStatusless(s):
 		return exists
 	case synced.isFalse() && synced.Reason == "ReconcilePaused":
 		return synced.as(Progressing)
@@ -163,7 +164,7 @@ func strimzi(s subject) Result {
 // postgresCluster reads CloudNativePG, whose phases are sentences.
 func postgresCluster(s subject) Result {
 	phase := s.text("status.phase")
-	verdict := Result{Status: Progressing, Reason: cmp.Or(camelCase(phase), reasonNoStatus), Message: detailed(cmp.Or(phase, "is starting"), s.text("status.phaseReason"))}
+	verdict := Result{Status: Progressing, Reason: cmp.Or(camelCase(phase), reasonNoStatus), Message: withDetail(cmp.Or(phase, "is starting"), s.text("status.phaseReason"))}
 	switch ready, wanted := s.count("status.readyInstances"), s.count("spec.instances"); {
 	case s.annotation("cnpg.io/hibernation") == "on":
 		return result(Suspended, "Hibernated", "is hibernated")
@@ -188,25 +189,25 @@ func rollout(s subject) Result {
 			return result(Progressing, "NotObserved", "its controller has not yet acted on the workload that it refers to")
 		}
 	}
-	if verdict := worst(stateSigns(s.at("status"), isMainState)); verdict != (Result{}) {
+	if verdict := worst(stateSignals(s.at("status"), isMainState)); verdict != (Result{}) {
 		return verdict
 	}
 	// Releases before 1.0 have no phase.
-	signs, _ := conditionSigns(s.conditions(), s.generation())
-	verdict := worst(slices.Concat(signs, replicaSigns(s)))
+	signals, _ := conditionSignals(s.conditions(), s.generation())
+	verdict := worst(slices.Concat(signals, replicaSignals(s)))
 	if verdict.Status != Degraded && len(s.items("status.pauseConditions")) > 0 {
 		return result(Suspended, "Paused", "is paused at a step")
 	}
 	return verdict
 }
 
-// run reads a kind that runs to an end, so that Running is not yet success.
-func run(s subject) Result {
+// runToCompletion is the rule for kinds that run once, for which the phase Running is not yet success.
+func runToCompletion(s subject) Result {
 	switch phase := s.text("status.phase"); phase {
 	case "Running", "running", "started", "":
 		return result(Progressing, "Running", "has not finished")
 	case "Inconclusive":
-		return result(Unknown, phase, "%s", detailed("ended without a verdict", s.text("status.message")))
+		return result(Unknown, phase, "%s", withDetail("ended without a verdict", s.text("status.message")))
 	}
 	return byPhase(s)
 }
@@ -222,23 +223,23 @@ func flux(s subject) Result {
 	return readyOrFailed(s)
 }
 
-// gatekeeper reads the report that each of Gatekeeper's pods makes. Violations are the offenders' trouble, not the policy's.
+// gatekeeper reads the status that each Gatekeeper pod reports. Violations do not make a policy unhealthy.
 func gatekeeper(s subject) Result {
-	var signs []Result
+	var signals []Result
 	for _, report := range s.list("status.byPod") {
-		switch failures := errorSigns(report); {
+		switch failures := errorSignals(report); {
 		case report.count("observedGeneration") < s.generation():
-			signs = append(signs, s.notObserved())
+			signals = append(signals, s.notObserved())
 		case len(failures) > 0:
-			signs = append(signs, failures...)
+			signals = append(signals, failures...)
 		default:
-			signs = append(signs, result(Healthy, "Loaded", "is loaded by Gatekeeper"))
+			signals = append(signals, result(Healthy, "Loaded", "is loaded by Gatekeeper"))
 		}
 	}
-	return cmp.Or(worst(signs), awaitingStatus)
+	return cmp.Or(worst(signals), awaitingStatus)
 }
 
-// ciliumPool passes over the conditions in which Cilium keeps counts, such as IPsAvailable.
+// ciliumPool reads only the conflict condition. Cilium's other conditions, such as IPsAvailable, hold counts.
 func ciliumPool(s subject) Result {
 	if conflict, ok := s.conditions().firstTrue("cilium.io/PoolConflict"); ok {
 		return conflict.as(Degraded)

@@ -19,22 +19,21 @@ type Registry struct {
 // NewRegistry asks the extra assessors in order, and then the built-in rules.
 func NewRegistry(extra ...Assessor) *Registry { return &Registry{extra: slices.Clone(extra)} }
 
-// Assess judges an object by its status. It is the engine's way in: other
-// programs call Engine.Health.
+// Assess judges an object by its status. It is for the engine. Other programs call Engine.Health.
 func (r *Registry) Assess(ctx context.Context, object *cluster.Object, now time.Time, around *related.View) Result {
 	s := newSubject(object, now, around)
 	if s.annotation(healthAnnotation) == "ignore" || s.annotation("argocd.argoproj.io/ignore-healthcheck") == "true" {
 		return result(Healthy, reasonIgnored, "exists; an annotation turns its health check off")
 	}
 	for _, assessor := range r.extra {
-		verdict, err := ask(ctx, assessor, &Live{object: object, now: now})
+		verdict, err := callAssessor(ctx, assessor, &Live{object: object, now: now})
 		if err != nil {
 			return result(Unknown, reasonAssessorFailed, "assessor %s failed: %v", assessor.Name(), err)
 		}
 		if verdict == (Result{}) {
 			continue
 		}
-		// No assessor may pass, or give up on, a status that describes an older spec.
+		// If the status describes an older spec, an assessor may call it neither Healthy nor final.
 		if lag, stale := s.unobserved(); stale && (verdict.Status == Healthy || verdict.Final) {
 			return lag
 		}
@@ -43,8 +42,8 @@ func (r *Registry) Assess(ctx context.Context, object *cluster.Object, now time.
 	return builtIn(s)
 }
 
-// Explain adds to what Assess returned the cause that lies in other objects,
-// such as a workload's pods. It is apart from Assess because it reads far more.
+// Explain adds a cause from related objects, such as a workload's pods, to a result of Assess. It is separate from
+// Assess because it reads many more objects.
 func (*Registry) Explain(verdict Result, object *cluster.Object, now time.Time, around *related.View) Result {
 	if verdict.Status != Progressing && verdict.Status != Degraded {
 		return verdict
@@ -53,7 +52,7 @@ func (*Registry) Explain(verdict Result, object *cluster.Object, now time.Time, 
 	if _, stale := s.unobserved(); stale || s.deleting() {
 		return verdict
 	}
-	return verdict.because(causeOf(s))
+	return verdict.withCause(causeOf(s))
 }
 
 const (
@@ -64,7 +63,7 @@ const (
 
 var statuses = []Status{Healthy, Progressing, Degraded, Suspended, Missing, Unknown}
 
-func ask(ctx context.Context, assessor Assessor, live *Live) (verdict Result, err error) {
+func callAssessor(ctx context.Context, assessor Assessor, live *Live) (verdict Result, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("panic: %v", cause)
@@ -83,7 +82,7 @@ type rule func(subject) Result
 
 func builtIn(s subject) Result {
 	verdict := ruleFor(s)(s)
-	// The outcome of a run stands while its TTL removes it.
+	// A finished Job or Pod keeps its result while it is being deleted, as happens when its TTL ends.
 	finished := s.runsOnce() && (verdict.Status == Healthy || verdict.Final)
 	if s.deleting() && !finished {
 		return terminating(s)
@@ -94,11 +93,11 @@ func builtIn(s subject) Result {
 func terminating(s subject) Result {
 	verdict := result(Progressing, "Terminating", "is being deleted")
 	if finalizers := s.live.GetFinalizers(); len(finalizers) > 0 {
-		verdict = verdict.and("waiting for finalizers " + strings.Join(finalizers, ", "))
+		verdict = verdict.withClause("waiting for finalizers " + strings.Join(finalizers, ", "))
 	}
 	for _, c := range s.conditions() {
 		if s.kind.Kind == "Namespace" && c.isTrue() {
-			verdict = verdict.and(c.Message)
+			verdict = verdict.withClause(c.Message)
 		}
 	}
 	return verdict

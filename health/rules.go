@@ -46,7 +46,7 @@ var rules = map[string]rule{
 	"InstallPlan.operators.coreos.com":           custom(byPhase),
 	"Subscription.operators.coreos.com":          custom(subscription),
 
-	"*.gateway.networking.k8s.io":            custom(attached),
+	"*.gateway.networking.k8s.io":            custom(routeOrPolicy),
 	"Gateway.gateway.networking.k8s.io":      custom(gateway),
 	"GatewayClass.gateway.networking.k8s.io": custom(gatewayClass),
 	"ListenerSet.gateway.networking.k8s.io":  custom(gateway),
@@ -71,7 +71,7 @@ var rules = map[string]rule{
 	"*.eventing.knative.dev":     custom(readyOrFailed),
 	"*.serving.knative.dev":      custom(readyOrFailed),
 	"*.kafka.strimzi.io":         custom(strimzi),
-	"Backup.postgresql.cnpg.io":  custom(run),
+	"Backup.postgresql.cnpg.io":  custom(runToCompletion),
 	"Cluster.postgresql.cnpg.io": custom(postgresCluster),
 
 	"*.constraints.gatekeeper.sh":        custom(gatekeeper),
@@ -80,22 +80,22 @@ var rules = map[string]rule{
 	"*.templates.gatekeeper.sh":          custom(gatekeeper),
 	"CiliumLoadBalancerIPPool.cilium.io": custom(ciliumPool),
 
-	"AnalysisRun.argoproj.io": custom(run),
-	"Experiment.argoproj.io":  custom(run),
+	"AnalysisRun.argoproj.io": custom(runToCompletion),
+	"Experiment.argoproj.io":  custom(runToCompletion),
 	"Rollout.argoproj.io":     custom(rollout),
-	"Workflow.argoproj.io":    custom(run),
+	"Workflow.argoproj.io":    custom(runToCompletion),
 }
 
 func ruleFor(s subject) rule {
 	group := s.kind.Group
-	if judge, ok := rules[s.kind.GroupKind().String()]; ok {
-		return judge
+	if check, ok := rules[s.kind.GroupKind().String()]; ok {
+		return check
 	}
-	if judge, ok := rules["*."+group]; ok {
-		return judge
+	if check, ok := rules["*."+group]; ok {
+		return check
 	}
 	switch {
-	case strings.HasSuffix(group, ".toolkit.fluxcd.io") && !neverReports(s):
+	case strings.HasSuffix(group, ".toolkit.fluxcd.io") && !isStatusless(s):
 		return custom(flux)
 	case strings.HasSuffix(group, "cluster.x-k8s.io"):
 		return custom(clusterAPI)

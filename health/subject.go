@@ -77,15 +77,15 @@ func (f fields) list(path string) []fields { return nested.Maps(f, strings.Split
 // subject is the object being judged, with all that a rule may consult.
 type subject struct {
 	fields
-	live   *unstructured.Unstructured
-	kind   schema.GroupVersionKind
-	now    time.Time
-	around *related.View
+	live    *unstructured.Unstructured
+	kind    schema.GroupVersionKind
+	now     time.Time
+	related *related.View
 }
 
 func newSubject(object *cluster.Object, now time.Time, around *related.View) subject {
 	live := object.Content()
-	return subject{fields: live.Object, live: live, kind: live.GroupVersionKind(), now: now, around: around}
+	return subject{fields: live.Object, live: live, kind: live.GroupVersionKind(), now: now, related: around}
 }
 
 func (s subject) namespace() string { return s.text("metadata.namespace") }
@@ -115,7 +115,8 @@ func (s subject) lastWrite(field, subresource string) time.Time {
 	return latest
 }
 
-// unobserved reports whether the status says that it describes an older spec.
+// unobserved reports whether status.observedGeneration is behind the generation, and returns the result for that
+// case.
 func (s subject) unobserved() (Result, bool) {
 	observed, reported := s.integer("status.observedGeneration")
 	if !reported || s.generation() == 0 || observed >= s.generation() {
@@ -150,7 +151,7 @@ func conditionsOf(holder fields) conditions {
 	return all
 }
 
-// get returns the zero condition for a type that is absent. Of repeats, the last is the newest.
+// get returns the last condition of a type, which is the newest, or the zero condition if there is none.
 func (all conditions) get(kind string) condition {
 	for i := len(all) - 1; i >= 0; i-- {
 		if all[i].Type == kind {
@@ -179,7 +180,7 @@ func (c condition) lags(generation int64) bool {
 	return observed > 0 && observed < generation
 }
 
-// as gives a result in the condition's own words.
+// as returns a result with the condition's reason and message.
 func (c condition) as(status Status) Result {
 	message := strings.TrimSpace(c.Message)
 	if message == "" {

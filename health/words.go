@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// Controllers agree on no schema for a status, but they largely agree on its English.
+// Controllers use many schemas for their status, but mostly the same English words.
 var (
 	failureWords = wordSet(`abort aborted blocked broken canceled cancelled cannot conflict conflicted crash crashed dead
 		degraded denied err errored error errors exceeded exception expired fail failed failing failure failures fatal faulted
@@ -19,7 +19,7 @@ var (
 		connected created current deployed done enabled established exists finished green healthy initialized installed
 		issued normal ok online operational passed programmed promoted provisioned ready reconciled running serving stable
 		started succeeded success successful successfully synced synchronized up updated valid`)
-	// These end in "ing" and are no activity.
+	// These end in "ing", but do not mean work in progress.
 	ingNouns = wordSet(`binding existing matching missing nothing running serving setting string warning`)
 
 	wordPattern = regexp.MustCompile(`[A-Z]+[a-z]*|[a-z]+`)
@@ -71,7 +71,7 @@ func (p phrase) busy() bool {
 		slices.ContainsFunc(p, func(word string) bool { return strings.HasSuffix(word, "ing") && !ingNouns[word] })
 }
 
-// meaning is what the name of a phase or state says, and "" if it says nothing known.
+// meaning returns the status that the name of a phase or state implies, or "" if it is not recognised.
 func (p phrase) meaning() Status {
 	switch {
 	case p.failure() || p.last() == "warning":

@@ -20,12 +20,12 @@ const (
 
 // observed wraps the rule of a kind whose controller always sets observedGeneration.
 // A dump that has been stripped of both generations is judged by the rest of its status.
-func observed(judge rule) rule {
+func observed(check rule) rule {
 	return func(s subject) Result {
-		if s.count("status.observedGeneration") < s.generation() || blank(s.get("status")) {
+		if s.count("status.observedGeneration") < s.generation() || allZero(s.get("status")) {
 			return s.notObserved()
 		}
-		return judge(s)
+		return check(s)
 	}
 }
 
@@ -51,10 +51,10 @@ func (r replicas) availability() Result {
 	return result(Healthy, reasonAvailable, "%d of %d pods are available", r.wanted, r.wanted)
 }
 
-// onDelete judges a workload whose controller never starts a rollout.
+// onDelete judges a workload with the OnDelete strategy, whose controller does not replace outdated pods.
 func (r replicas) onDelete() Result {
 	if outdated := r.total - r.updated; outdated > 0 {
-		return r.availability().and(counted(outdated, "pod is", "pods are") + " outdated until deleted (updateStrategy OnDelete)")
+		return r.availability().withClause(counted(outdated, "pod is", "pods are") + " outdated until deleted (updateStrategy OnDelete)")
 	}
 	return r.availability()
 }
@@ -72,14 +72,14 @@ func deployment(s subject) Result {
 		updated: s.count("status.updatedReplicas"), available: s.count("status.availableReplicas"),
 	}.rollout()
 	if s.flag("spec.paused") {
-		return result(Suspended, "Paused", "its rollout is paused").and(verdict.Message)
+		return result(Suspended, "Paused", "its rollout is paused").withClause(verdict.Message)
 	}
 	if verdict.Status == Healthy {
 		return verdict
 	}
 	if progress := s.conditions().get("Progressing"); progress.Reason == "ProgressDeadlineExceeded" {
 		if missed, ours := missedDeadline(s, progress); ours {
-			return missed.and(verdict.Message)
+			return missed.withClause(verdict.Message)
 		}
 	}
 	if failure := s.conditions().get("ReplicaFailure"); failure.isTrue() {
@@ -88,9 +88,9 @@ func deployment(s subject) Result {
 	return verdict
 }
 
-// missedDeadline decides whether a missed deadline is this rollout's. After a
-// rollback the controller carries the old condition over, so a rollout that
-// inherits one gets a full deadline of its own, counted from the last write.
+// missedDeadline reports whether a ProgressDeadlineExceeded condition is about the current rollout. After a
+// rollback the controller keeps the old condition. Such a rollout gets a full deadline of its own, counted from
+// the last write of the spec.
 func missedDeadline(s subject, progress condition) (Result, bool) {
 	deadline := time.Duration(s.countOr("spec.progressDeadlineSeconds", 600)) * time.Second
 	written := s.specWritten()
@@ -109,7 +109,7 @@ func missedDeadline(s subject, progress condition) (Result, bool) {
 }
 
 func replicaSetsOf(s subject) (current *appsv1.ReplicaSet, older []*appsv1.ReplicaSet, err error) {
-	all, err := s.around.ReplicaSets(s.namespace(), s.uid())
+	all, err := s.related.ReplicaSets(s.namespace(), s.uid())
 	i := slices.IndexFunc(all, func(set *appsv1.ReplicaSet) bool {
 		return set.Annotations[revisionAnnotation] == s.annotation(revisionAnnotation)
 	})
@@ -146,7 +146,7 @@ func statefulSet(s subject) Result {
 	case s.text("spec.updateStrategy.type") == "OnDelete":
 		return pods.onDelete()
 	case partition > 0 && pods.updated >= pods.wanted-partition && pods.updated < pods.wanted:
-		return pods.availability().and(fmt.Sprintf("%d are updated, as partition %d asks", pods.updated, partition))
+		return pods.availability().withClause(fmt.Sprintf("%d are updated, as partition %d asks", pods.updated, partition))
 	}
 	verdict := pods.rollout()
 	if current, update := s.text("status.currentRevision"), s.text("status.updateRevision"); verdict.Status == Healthy && partition == 0 && current != "" && current != update {
@@ -155,7 +155,7 @@ func statefulSet(s subject) Result {
 	return verdict
 }
 
-// replicaSet serves for a ReplicationController too.
+// replicaSet is also the rule for a ReplicationController.
 func replicaSet(s subject) Result {
 	wanted := s.countOr("spec.replicas", 1)
 	verdict := replicas{wanted: wanted, total: s.count("status.replicas"), updated: wanted, available: s.count("status.availableReplicas")}.rollout()

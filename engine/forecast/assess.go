@@ -21,9 +21,8 @@ var builtIn = []rule.Rule{
 	openshift.Effects, managers.MachineSets, managers.Karpenter, managers.ClusterAPI, managers.UpgradePlans, managers.Nodes,
 }
 
-// Assess finds what changes do to nodes, by the built-in rules and any extra
-// ones. It reads state only if some change concerns nodes. A change that is Done
-// is taken to be in state already, and causes nothing more.
+// Assess finds what changes do to nodes, using the built-in rules and any extra ones. It reads state only if some
+// change concerns nodes. A change that is Done is assumed to be in state already, and has no further effect.
 func Assess(ctx context.Context, state State, extra []Disruptor, changes []Change, now time.Time) (*Impact, error) {
 	pending := rule.Filter(changes, func(c Change) bool { return !c.Done && c.Action != plan.Release })
 	impact := &Impact{state: state, now: now}
@@ -41,10 +40,10 @@ func Assess(ctx context.Context, state State, extra []Disruptor, changes []Chang
 			return nil, err
 		}
 		for _, effect := range effects {
-			if err := effect.check(world); err != nil {
+			if err := effect.validate(world); err != nil {
 				return nil, err
 			}
-			impact.effects = append(impact.effects, effect.place(ctx, world))
+			impact.effects = append(impact.effects, effect.resolve(ctx, world))
 		}
 	}
 	impact.effects = append(impact.effects, managers.Uncovered(ctx, world, impact.effects)...)
@@ -52,7 +51,7 @@ func Assess(ctx context.Context, state State, extra []Disruptor, changes []Chang
 		scrub(&impact.effects[i], world.Find(impact.effects[i].Object))
 	}
 	slices.SortStableFunc(impact.effects, func(a, b rule.Effect) int { return a.Object.Compare(b.Object) })
-	// A read that was cut short looks like one that was refused.
+	// The rules treat a cancelled read like a refused one, so the cancellation must be reported here.
 	return impact, ctx.Err()
 }
 
@@ -71,7 +70,8 @@ func newWorld(state State, changes []Change, now time.Time) *rule.World {
 	return rule.NewWorld(state, converted, now)
 }
 
-// scrub is for an object whose every value is secret, down to the paths of the files that a rule names.
+// scrub removes secret values from an effect's text. Any value of the object may be secret, even a file path that
+// a rule quotes.
 func scrub(effect *rule.Effect, change *rule.Change) {
 	if effect.Message == "" {
 		return
@@ -86,7 +86,8 @@ func scrub(effect *rule.Effect, change *rule.Change) {
 		}
 		effect.Blockers[i].Message = secrets.Text(b.Message)
 	}
-	// The simulation names the taint that keeps a pod off a node. A masked one repels more pods, never fewer.
+	// The simulation quotes the key of a taint that keeps a pod off a node. Masking the key is safe, because fewer
+	// pods then tolerate the taint.
 	for _, rollout := range effect.Rollouts {
 		for _, turn := range rollout.Turns {
 			taints := turn.Taints
@@ -100,7 +101,7 @@ func scrub(effect *rule.Effect, change *rule.Change) {
 	}
 }
 
-func (e Effect) check(world *rule.World) error {
+func (e Effect) validate(world *rule.World) error {
 	if world.Find(e.Object) == nil {
 		return fmt.Errorf("a disruptor names %s, which the plan does not change", e.Object)
 	}
@@ -113,16 +114,16 @@ func (e Effect) check(world *rule.World) error {
 	return nil
 }
 
-var fates = map[plan.NodeAction]drain.Fate{plan.NodeDrain: drain.Drained, plan.NodeReboot: drain.Rebooted, plan.NodeReplace: drain.Replaced}
+var operations = map[plan.NodeAction]drain.Operation{plan.NodeDrain: drain.Drained, plan.NodeReboot: drain.Rebooted, plan.NodeReplace: drain.Replaced}
 
-// place finds the nodes of a checked effect.
-func (e Effect) place(ctx context.Context, world *rule.World) rule.Effect {
-	placed := rule.Effect{Object: e.Object, Action: e.Action, Message: e.Message}
+// resolve converts a validated effect to a rule.Effect, with the nodes that it selects.
+func (e Effect) resolve(ctx context.Context, world *rule.World) rule.Effect {
+	resolved := rule.Effect{Object: e.Object, Action: e.Action, Message: e.Message}
 	if e.Action == plan.NodeNone {
-		return placed
+		return resolved
 	}
-	if placed.Message == "" {
-		placed.Message = fmt.Sprintf("a custom disruptor gives it the action %s", e.Action)
+	if resolved.Message == "" {
+		resolved.Message = fmt.Sprintf("a custom disruptor gives it the action %s", e.Action)
 	}
 	selector := e.Nodes
 	if selector == nil {
@@ -130,15 +131,15 @@ func (e Effect) place(ctx context.Context, world *rule.World) rule.Effect {
 	}
 	nodes, err := world.After.Selected(ctx, selector)
 	if err != nil {
-		placed.Unreadable("the nodes", err)
-		return placed
+		resolved.Unreadable("the nodes", err)
+		return resolved
 	}
 	if len(nodes) == 0 {
-		placed.Action = plan.NodeNone
-		placed.Message += "; it selects no node"
-		return placed
+		resolved.Action = plan.NodeNone
+		resolved.Message += "; it selects no node"
+		return resolved
 	}
-	pace, _ := intstr.GetScaledValueFromIntOrPercent(&e.MaxUnavailable, len(nodes), false)
-	placed.Rollouts = []rule.Rollout{{Pool: rule.Pool{Name: e.Pool}, Action: e.Action, Turns: rule.Turns(nodes, fates[e.Action]), Pace: pace}}
-	return placed
+	batchSize, _ := intstr.GetScaledValueFromIntOrPercent(&e.MaxUnavailable, len(nodes), false)
+	resolved.Rollouts = []rule.Rollout{{Pool: rule.Pool{Name: e.Pool}, Action: e.Action, Turns: rule.Turns(nodes, operations[e.Action]), BatchSize: batchSize}}
+	return resolved
 }

@@ -25,7 +25,7 @@ type State interface {
 type Change struct {
 	// InputChange is the change as a gate sees it, with secret values masked.
 	plan.InputChange
-	// Old and New are Before and After unmasked, so no message may quote them.
-	// What they hold under UnknownPaths means nothing.
+	// Old and New are Before and After with secret values unmasked, so no message may quote them. Their values
+	// under UnknownPaths are meaningless.
 	Old, New *unstructured.Unstructured
 }

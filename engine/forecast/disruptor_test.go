@@ -30,8 +30,8 @@ func (d fixedDisruptor) Effects(_ context.Context, _ forecast.State, changes []f
 	return d.effects, d.err
 }
 
-func sceneWith(object string, d fixedDisruptor) ruletest.Scene {
-	return ruletest.Scene{
+func sceneWith(object string, d fixedDisruptor) ruletest.Case {
+	return ruletest.Case{
 		Cluster: []string{
 			ruletest.Node("a", "agent: new", "", ""), ruletest.Node("b", "agent: new", "", ""),
 			ruletest.Node("c", "agent: new", "", ""), ruletest.Node("d", "agent: old", "", ""),

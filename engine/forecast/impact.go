@@ -48,9 +48,8 @@ func (i *Impact) Disruptions() []plan.Disruption {
 	return disruptions
 }
 
-// Order lists the writes that the forecast counts on coming first, such as the
-// pause of a pool before the change that it keeps from the nodes. After must
-// wait for Before to be written, and need not wait for it to be healthy.
+// Order lists the writes that the forecast assumes come first. For example, a pool must be paused before a change
+// that the pause is to hold back. After must wait for Before to be written, but not for it to be healthy.
 func (i *Impact) Order() []plan.Edge {
 	var edges []plan.Edge
 	for _, effect := range i.effects {
@@ -63,9 +62,8 @@ func (i *Impact) Order() []plan.Edge {
 	return edges
 }
 
-// Forecast gives each node its turn, and simulates the drains on the cluster as
-// the earlier changes leave it. With assumeRevoked, a pull credential that is
-// being replaced dies as the rollout starts.
+// Forecast puts the affected nodes into batches, and simulates their drains on the cluster as the earlier changes
+// leave it. With assumeRevoked, a pull credential that is being replaced stops working when the rollout starts.
 func (i *Impact) Forecast(ctx context.Context, earlier []Change, assumeRevoked bool) plan.Forecast {
 	nodes, batches := schedule(i.effects)
 	forecast := plan.Forecast{
@@ -74,7 +72,7 @@ func (i *Impact) Forecast(ctx context.Context, earlier []Change, assumeRevoked b
 	}
 	if len(batches) > 0 {
 		outcome := drain.Simulate(ctx, i.state, drain.Scenario{
-			Batches: batches, Earlier: i.made(ctx, earlier), Credential: i.credential(assumeRevoked), Now: i.now,
+			Batches: batches, Earlier: i.earlierChanges(ctx, earlier), Credential: i.credential(assumeRevoked), Now: i.now,
 		})
 		forecast.Verdict = outcome.Verdict
 		forecast.Blockers = append(forecast.Blockers, outcome.Blockers...)
@@ -90,8 +88,8 @@ func (i *Impact) Forecast(ctx context.Context, earlier []Change, assumeRevoked b
 	return forecast
 }
 
-// addFindings adds what the rules found, ahead of what the simulation did: a
-// pool that cannot start never gets as far as a drain.
+// addFindings adds the rules' findings to a forecast. Their blockers go before the simulation's, because a pool
+// that cannot start never reaches a drain.
 func (i *Impact) addFindings(forecast *plan.Forecast) {
 	var blockers []plan.Blocker
 	unknown, risky := false, false
@@ -107,8 +105,8 @@ func (i *Impact) addFindings(forecast *plan.Forecast) {
 			forecast.Unchecked = appendNew(forecast.Unchecked, "what "+effect.Object.String()+" does to nodes")
 		}
 		risky = risky || len(effect.Risks) > 0
-		unplaced := len(effect.Rollouts) == 0 || effect.Partial
-		unknown = unknown || effect.Action == plan.NodeUnknown || effect.Action.Disrupts() && unplaced
+		nodesUnknown := len(effect.Rollouts) == 0 || effect.Partial
+		unknown = unknown || effect.Action == plan.NodeUnknown || effect.Action.Disrupts() && nodesUnknown
 	}
 	switch {
 	case len(blockers) > 0:
@@ -120,27 +118,28 @@ func (i *Impact) addFindings(forecast *plan.Forecast) {
 	}
 }
 
-// made leaves out the changes that the scenario has as turns.
-func (i *Impact) made(ctx context.Context, earlier []Change) []drain.Change {
+// earlierChanges converts the changes that are made before the rollout. It leaves out the disruptive changes,
+// which the scenario has as turns.
+func (i *Impact) earlierChanges(ctx context.Context, earlier []Change) []drain.Change {
 	disruptive := map[plan.Ref]bool{}
 	for _, effect := range i.effects {
 		disruptive[effect.Object] = disruptive[effect.Object] || effect.Action.Disrupts()
 	}
-	var made []drain.Change
+	var converted []drain.Change
 	for _, change := range earlier {
 		switch {
 		case change.Action == plan.Release || disruptive[change.Object]:
 		case change.Action == plan.Delete:
-			made = append(made, drain.Change{Object: change.Object})
+			converted = append(converted, drain.Change{Object: change.Object})
 		case change.Object.GroupKind() == kinds.Node:
 			// Between two revisions, a change has only the few fields of a node that git sets.
-			whole := i.world.Whole(ctx, &rule.Change{Object: change.Object, Old: rule.Object(change.Before), New: rule.Object(change.After)})
-			made = append(made, drain.Change{Object: change.Object, After: &unstructured.Unstructured{Object: whole.New}})
+			whole := i.world.WithLiveFields(ctx, &rule.Change{Object: change.Object, Old: rule.Object(change.Before), New: rule.Object(change.After)})
+			converted = append(converted, drain.Change{Object: change.Object, After: &unstructured.Unstructured{Object: whole.New}})
 		default:
-			made = append(made, drain.Change{Object: change.Object, After: &unstructured.Unstructured{Object: change.After}})
+			converted = append(converted, drain.Change{Object: change.Object, After: &unstructured.Unstructured{Object: change.After}})
 		}
 	}
-	return made
+	return converted
 }
 
 func (i *Impact) credential(assumeRevoked bool) *drain.Credential {

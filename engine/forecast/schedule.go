@@ -9,42 +9,42 @@ import (
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 )
 
-// slot is one node's turn, with all that act on the node in view.
-type slot struct {
+// nodePlan combines all the rollouts that act on one node into a single turn.
+type nodePlan struct {
 	node plan.NodeForecast
-	// lead is the rollout that decides when the node goes, and how.
-	lead *rule.Rollout
-	turn drain.Turn
-	// place is the node's position in its pool.
-	place int
+	// primary is the rollout that decides when and how the node is updated.
+	primary *rule.Rollout
+	turn    drain.Turn
+	// position is the node's position in its pool.
+	position int
 }
 
-// schedule gives each node that is acted on one turn, and returns the turns to
-// simulate by batch. Pools roll at the same time, so batch N holds the Nth of each.
+// schedule gives each affected node one turn, and returns the turns to simulate by batch. Pools roll at the same
+// time, so batch N holds the Nth batch of every pool.
 func schedule(effects []rule.Effect) ([]plan.NodeForecast, [][]drain.Turn) {
-	byPool := map[rule.Pool][]*slot{}
-	places := places(effects)
-	for _, s := range slots(effects) {
+	byPool := map[rule.Pool][]*nodePlan{}
+	positions := poolPositions(effects)
+	for _, s := range nodePlans(effects) {
 		if s.node.Action != plan.NodeNone {
-			s.place = places[s.lead.Pool][s.node.Name]
-			byPool[s.lead.Pool] = append(byPool[s.lead.Pool], s)
+			s.position = positions[s.primary.Pool][s.node.Name]
+			byPool[s.primary.Pool] = append(byPool[s.primary.Pool], s)
 		}
 	}
-	var all []*slot
+	var all []*nodePlan
 	for _, pool := range byPool {
-		slices.SortFunc(pool, func(a, b *slot) int { return cmp.Compare(a.place, b.place) })
-		pace := 1
+		slices.SortFunc(pool, func(a, b *nodePlan) int { return cmp.Compare(a.position, b.position) })
+		batchSize := 1
 		for _, s := range pool {
-			pace = max(pace, s.lead.Pace)
+			batchSize = max(batchSize, s.primary.BatchSize)
 		}
 		for i, s := range pool {
-			s.place, s.node.Pool, s.node.Batch = i, s.lead.Pool.Name, i/pace+1
+			s.position, s.node.Pool, s.node.Batch = i, s.primary.Pool.Name, i/batchSize+1
 		}
 		all = append(all, pool...)
 	}
-	slices.SortFunc(all, func(a, b *slot) int {
+	slices.SortFunc(all, func(a, b *nodePlan) int {
 		return cmp.Or(cmp.Compare(a.node.Batch, b.node.Batch), cmp.Compare(a.node.Pool, b.node.Pool),
-			cmp.Compare(a.place, b.place), cmp.Compare(a.node.Name, b.node.Name))
+			cmp.Compare(a.position, b.position), cmp.Compare(a.node.Name, b.node.Name))
 	})
 
 	nodes := make([]plan.NodeForecast, len(all))
@@ -52,7 +52,7 @@ func schedule(effects []rule.Effect) ([]plan.NodeForecast, [][]drain.Turn) {
 	lastBatch := 0
 	for i, s := range all {
 		nodes[i] = s.node
-		if !simulated(s.lead) {
+		if !simulated(s.primary) {
 			continue
 		}
 		if s.node.Batch != lastBatch {
@@ -63,8 +63,9 @@ func schedule(effects []rule.Effect) ([]plan.NodeForecast, [][]drain.Turn) {
 	return nodes, batches
 }
 
-// places orders the nodes of each pool as its widest rollout does, and then as the next.
-func places(effects []rule.Effect) map[rule.Pool]map[string]int {
+// poolPositions orders the nodes of each pool. The rollout with the most nodes sets the order, and smaller
+// rollouts add their other nodes after those.
+func poolPositions(effects []rule.Effect) map[rule.Pool]map[string]int {
 	var rollouts []rule.Rollout
 	for _, effect := range effects {
 		rollouts = append(rollouts, effect.Rollouts...)
@@ -77,7 +78,7 @@ func places(effects []rule.Effect) map[rule.Pool]map[string]int {
 		}
 		pool := byPool[rollout.Pool]
 		for _, turn := range rollout.Turns {
-			if _, placed := pool[turn.Node]; !placed {
+			if _, seen := pool[turn.Node]; !seen {
 				pool[turn.Node] = len(pool)
 			}
 		}
@@ -85,20 +86,20 @@ func places(effects []rule.Effect) map[rule.Pool]map[string]int {
 	return byPool
 }
 
-func slots(effects []rule.Effect) map[string]*slot {
-	byNode := map[string]*slot{}
+func nodePlans(effects []rule.Effect) map[string]*nodePlan {
+	byNode := map[string]*nodePlan{}
 	for _, effect := range effects {
 		for r := range effect.Rollouts {
 			rollout := &effect.Rollouts[r]
 			for _, turn := range rollout.Turns {
 				s := byNode[turn.Node]
 				if s == nil {
-					s = &slot{node: plan.NodeForecast{Name: turn.Node, MovedPods: []plan.Ref{}}}
+					s = &nodePlan{node: plan.NodeForecast{Name: turn.Node, MovedPods: []plan.Ref{}}}
 					byNode[turn.Node] = s
 				}
 				s.addCause(plan.Cause{Object: effect.Object, Action: rollout.Action})
-				if s.lead == nil || s.yieldsTo(rollout, turn) {
-					s.lead, s.turn = rollout, turn
+				if s.primary == nil || s.outrankedBy(rollout, turn) {
+					s.primary, s.turn = rollout, turn
 				}
 			}
 		}
@@ -106,8 +107,9 @@ func slots(effects []rule.Effect) map[string]*slot {
 	return byNode
 }
 
-// addCause relies on the causes of one object coming together.
-func (s *slot) addCause(cause plan.Cause) {
+// addCause merges a cause with the previous one if both are about the same object. The effects are sorted by
+// object, so that is enough.
+func (s *nodePlan) addCause(cause plan.Cause) {
 	s.node.Action = rule.Strongest(s.node.Action, cause.Action)
 	if n := len(s.node.Causes); n > 0 && s.node.Causes[n-1].Object == cause.Object {
 		s.node.Causes[n-1].Action = rule.Strongest(s.node.Causes[n-1].Action, cause.Action)
@@ -116,20 +118,22 @@ func (s *slot) addCause(cause plan.Cause) {
 	s.node.Causes = append(s.node.Causes, cause)
 }
 
-// yieldsTo prefers what can be simulated, then a node that goes for good, then
-// the stronger action, and then the faster pace.
-func (s *slot) yieldsTo(rollout *rule.Rollout, turn drain.Turn) bool {
-	if simulated(rollout) != simulated(s.lead) {
+// outrankedBy reports whether a rollout should replace the node's primary one. It prefers a rollout that can be
+// simulated, then one that removes the node, then the stronger action, then the larger batch size.
+func (s *nodePlan) outrankedBy(rollout *rule.Rollout, turn drain.Turn) bool {
+	if simulated(rollout) != simulated(s.primary) {
 		return simulated(rollout)
 	}
-	if forGood(turn) != forGood(s.turn) {
-		return forGood(turn)
+	if removesNode(turn) != removesNode(s.turn) {
+		return removesNode(turn)
 	}
-	return cmp.Or(rollout.Action.Compare(s.lead.Action), cmp.Compare(rollout.Pace, s.lead.Pace)) > 0
+	return cmp.Or(rollout.Action.Compare(s.primary.Action), cmp.Compare(rollout.BatchSize, s.primary.BatchSize)) > 0
 }
 
-func forGood(turn drain.Turn) bool { return turn.Fate == drain.Removed || turn.Fate == drain.Lost }
+func removesNode(turn drain.Turn) bool {
+	return turn.Operation == drain.Removed || turn.Operation == drain.Lost
+}
 
 func simulated(rollout *rule.Rollout) bool {
-	return rollout.Action.Disrupts() && rollout.Action != plan.NodeUnknown && !rollout.Elsewhere
+	return rollout.Action.Disrupts() && rollout.Action != plan.NodeUnknown && !rollout.OtherCluster
 }

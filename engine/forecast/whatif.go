@@ -28,11 +28,11 @@ type Question struct {
 	Selector string
 	// Lose names nodes that stop answering at the same time.
 	Lose []string
-	// AssumeRevoked lets a node pull no image until it has returned.
+	// AssumeRevoked makes every image pull fail on a node until the node has been drained and has returned.
 	AssumeRevoked bool
 }
 
-// Validate says what is wrong with a question, whatever the cluster.
+// Validate checks a question without reading the cluster.
 func (q Question) Validate() error {
 	asked := slices.DeleteFunc([]bool{len(q.Drain) > 0, q.DrainAll, len(q.Lose) > 0}, func(set bool) bool { return !set })
 	if len(asked) != 1 {
@@ -73,14 +73,15 @@ func WhatIf(ctx context.Context, state State, question Question, now time.Time) 
 	}, ctx.Err()
 }
 
-// nodes returns the nodes in question, in name order. With an error, they are those that the question names.
+// nodes returns the nodes that the question is about, in name order. If the nodes cannot be read, it returns the
+// names in the question with the error.
 func (q Question) nodes(ctx context.Context, state State) ([]string, error) {
 	named := slices.Compact(slices.Sorted(slices.Values(slices.Concat(q.Drain, q.Lose))))
 	all, err := cluster.List[metav1.PartialObjectMetadata](ctx, state, kinds.Node, "")
 	if err != nil {
 		return named, err
 	}
-	selector, _ := labels.Parse(q.Selector) // Validate has
+	selector, _ := labels.Parse(q.Selector) // Validate has checked it.
 	var selected []string
 	for _, node := range all {
 		if selector.Matches(labels.Set(node.Labels)) {
@@ -103,11 +104,11 @@ func (q Question) nodes(ctx context.Context, state State) ([]string, error) {
 }
 
 func (q Question) schedule(names []string) (drain.Scenario, []plan.NodeForecast) {
-	fate, action := drain.Cordoned, plan.NodeDrain
+	operation, action := drain.Cordoned, plan.NodeDrain
 	if q.DrainAll {
-		fate = drain.Drained
+		operation = drain.Drained
 	} else if len(q.Lose) > 0 {
-		fate, action = drain.Lost, plan.NodeNone // nothing is done to it
+		operation, action = drain.Lost, plan.NodeNone // The node fails; no rollout acts on it.
 	}
 	var scenario drain.Scenario
 	if q.AssumeRevoked {
@@ -119,7 +120,7 @@ func (q Question) schedule(names []string) (drain.Scenario, []plan.NodeForecast)
 			scenario.Batches = append(scenario.Batches, nil)
 		}
 		batch := len(scenario.Batches)
-		scenario.Batches[batch-1] = append(scenario.Batches[batch-1], drain.Turn{Node: name, Fate: fate})
+		scenario.Batches[batch-1] = append(scenario.Batches[batch-1], drain.Turn{Node: name, Operation: operation})
 		nodes = append(nodes, plan.NodeForecast{Name: name, Batch: batch, Action: action, Causes: []plan.Cause{}, MovedPods: []plan.Ref{}})
 	}
 	return scenario, nodes

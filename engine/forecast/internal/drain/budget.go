@@ -19,9 +19,9 @@ type budgetInfo struct {
 	alwaysAllow                  bool
 	// expected is the summed scale of its pods' controllers.
 	expected int
-	// unusable is why the disruption controller cannot work it out, and so allows nothing.
+	// unusable is why the disruption controller cannot compute the budget. Such a budget allows no eviction.
 	unusable string
-	// guessed is a controller whose scale had to be taken from its pods.
+	// guessed is a controller whose scale is not known, and was estimated by counting its pods.
 	guessed *workload
 }
 
@@ -52,11 +52,11 @@ func (b *budgetInfo) sumScales(pods []*podInfo, object *policyv1.PodDisruptionBu
 		if kind := w.ref.GroupKind(); kind == kinds.Job || kind == kinds.DaemonSet || kind == kinds.Node {
 			b.unusable = fmt.Sprintf("it needs the scale of %s, which has none", w.ref)
 		} else if !known {
-			replicas, b.guessed = max(len(w.pods), w.asked), w
+			replicas, b.guessed = max(len(w.pods), w.replicaSetTotal), w
 		}
 		b.expected += replicas
 	}
-	// The disruption controller has seen the scales that we cannot.
+	// The budget's status reflects the scales that could not be read here, so prefer it to the estimate.
 	if status := object.Status; b.guessed != nil && status.ObservedGeneration >= object.Generation {
 		if c := meta.FindStatusCondition(status.Conditions, policyv1.DisruptionAllowedCondition); c != nil && c.Reason == policyv1.SyncFailedReason {
 			b.unusable, b.guessed = "the disruption controller fails on it: "+c.Message, nil
@@ -69,9 +69,9 @@ func (b *budgetInfo) sumScales(pods []*podInfo, object *policyv1.PodDisruptionBu
 	}
 }
 
-// terms is what a budget demands, with some more replicas than there are now.
-func (b *budgetInfo) terms(moreReplicas int) budgetTerms {
-	terms := budgetTerms{alwaysAllow: b.alwaysAllow, unusable: b.unusable != ""}
+// limits returns what the budget requires if the workload gains moreReplicas replicas.
+func (b *budgetInfo) limits(moreReplicas int) budgetLimits {
+	terms := budgetLimits{alwaysAllow: b.alwaysAllow, unusable: b.unusable != ""}
 	expected := b.expected + moreReplicas
 	var err error
 	switch {
@@ -84,27 +84,27 @@ func (b *budgetInfo) terms(moreReplicas int) budgetTerms {
 		terms.desired, err = intstr.GetScaledValueFromIntOrPercent(b.minAvailable, expected, true)
 	}
 	if err != nil {
-		terms.desired = expected // the API server refuses such a value, so assume the worst of it
+		terms.desired = expected // The API server refuses such a value. Assume that it allows no eviction.
 	}
 	return terms
 }
 
-// rule is the budget as its author wrote it.
-func (b *budgetInfo) rule() string {
+// specText returns the budget's setting as it appears in the manifest.
+func (b *budgetInfo) specText() string {
 	if b.maxUnavailable != nil {
 		return "maxUnavailable: " + b.maxUnavailable.String()
 	}
 	return "minAvailable: " + b.minAvailable.String()
 }
 
-// budgetTerms are what a fix can change in a budget.
-type budgetTerms struct {
+// budgetLimits are the parts of a budget that a fix can change.
+type budgetLimits struct {
 	desired                        int
 	alwaysAllow, unusable, deleted bool
 }
 
-// loosest allows whatever either allows.
-func (t budgetTerms) loosest(other budgetTerms) budgetTerms {
+// loosest returns limits that allow every eviction that either allows.
+func (t budgetLimits) loosest(other budgetLimits) budgetLimits {
 	if t.unusable {
 		t.desired = other.desired
 	} else if !other.unusable {
@@ -116,56 +116,56 @@ func (t budgetTerms) loosest(other budgetTerms) budgetTerms {
 
 type budget struct {
 	*budgetInfo
-	terms   budgetTerms
+	limits  budgetLimits
 	healthy int
 	pods    []*pod
-	// blocked is set once it has stopped a drain, and been loosened to let the trial go on.
+	// blocked is set once the budget has stopped a drain. It is then loosened so that the trial can go on.
 	blocked bool
 }
 
 func (b *budget) allowed() int {
-	if b.terms.unusable {
+	if b.limits.unusable {
 		return 0
 	}
-	return max(0, b.healthy-b.terms.desired)
+	return max(0, b.healthy-b.limits.desired)
 }
 
-// budgetsOf leaves out those that a fix has deleted.
-func (w *world) budgetsOf(p *pod) []*budget {
+// budgetsOf returns the budgets that cover a pod, except those that a fix has deleted.
+func (ts *trialState) budgetsOf(p *pod) []*budget {
 	var budgets []*budget
 	for _, info := range p.budgets {
-		budgets = append(budgets, &w.budgets[info.id])
+		budgets = append(budgets, &ts.budgets[info.id])
 	}
-	return slices.DeleteFunc(budgets, func(b *budget) bool { return b.terms.deleted })
+	return slices.DeleteFunc(budgets, func(b *budget) bool { return b.limits.deleted })
 }
 
 // mayEvict decides as the Eviction API does.
-func (w *world) mayEvict(p *pod) bool {
+func (ts *trialState) mayEvict(p *pod) bool {
 	if !p.running || p.role == terminatingPod {
 		return true
 	}
-	budgets := w.budgetsOf(p)
+	budgets := ts.budgetsOf(p)
 	if len(budgets) != 1 {
 		return len(budgets) == 0
 	}
 	b := budgets[0]
-	if !p.ready && (b.terms.alwaysAllow || b.healthy >= b.terms.desired && b.terms.desired > 0) {
+	if !p.ready && (b.limits.alwaysAllow || b.healthy >= b.limits.desired && b.limits.desired > 0) {
 		return true
 	}
 	return b.allowed() > 0
 }
 
-// loosenFor changes budgets by the least that brings a pod nearer to eviction.
-func (w *world) loosenFor(p *pod) {
-	budgets := w.budgetsOf(p)
+// loosenFor makes the smallest change to a pod's budgets that removes one obstacle to its eviction.
+func (ts *trialState) loosenFor(p *pod) {
+	budgets := ts.budgetsOf(p)
 	b := budgets[len(budgets)-1]
 	b.blocked = true
 	switch {
 	case len(budgets) > 1:
-		b.terms.deleted = true
+		b.limits.deleted = true
 	case !p.ready:
-		b.terms.alwaysAllow = true
+		b.limits.alwaysAllow = true
 	default:
-		b.terms.desired, b.terms.unusable = b.healthy-1, false
+		b.limits.desired, b.limits.unusable = b.healthy-1, false
 	}
 }

@@ -9,7 +9,7 @@ import (
 
 func TestBudgets(t *testing.T) {
 	abc, web := nodes("a b c"), app{name: "web", on: "a b c"}
-	tell(t, []story{
+	runCases(t, []testCase{
 		{name: "one may go", cluster: []any{abc, web, budget("web", "minAvailable: 2")}, batches: turns(drain.Drained, "a b c"), want: "safe"},
 		{name: "two on a node go one after the other", cluster: []any{abc, app{name: "web", on: "a a"}, budget("web", "minAvailable: 1")}, want: "safe"},
 		{
@@ -98,7 +98,7 @@ func TestBudgets(t *testing.T) {
 func TestOtherThingsThatStopADrain(t *testing.T) {
 	const finalizer = "finalizers: [example.com/keep]"
 	pinned := app{name: "web", on: "a b", meta: "annotations: {karpenter.sh/do-not-disrupt: 'true'}"}
-	tell(t, []story{
+	runCases(t, []testCase{
 		{
 			name: "a dead node", cluster: []any{node{name: "a", status: "conditions: [{type: Ready, status: Unknown}]"}, nodes("b"), app{name: "web", on: "a:unready b"}},
 			want: "blocked NodeNotReady a",
@@ -109,7 +109,7 @@ func TestOtherThingsThatStopADrain(t *testing.T) {
 			want: "blocked Finalizer a",
 		},
 		{name: "a Job's does not", cluster: []any{nodes("a b"), app{name: "web", kind: "Job", on: "a", meta: "finalizers: [batch.kubernetes.io/job-tracking]"}}, want: "safe"},
-		{name: "do-not-disrupt stops Karpenter", cluster: []any{nodes("a b"), pinned}, batches: [][]drain.Turn{{{Node: "a", Fate: drain.Surged, Karpenter: true}}}, want: "blocked DoNotDisrupt a"},
+		{name: "do-not-disrupt stops Karpenter", cluster: []any{nodes("a b"), pinned}, batches: [][]drain.Turn{{{Node: "a", Operation: drain.Surged, Karpenter: true}}}, want: "blocked DoNotDisrupt a"},
 		{name: "and nothing else", cluster: []any{nodes("a b"), pinned}, want: "safe"},
 		{
 			name: "an eviction webhook may",

@@ -18,8 +18,8 @@ const (
 	maxNewPods = 150_000
 )
 
-// changeWorkloads gives the workloads that the earlier changes touch the pods
-// that their controllers will have made of them.
+// changeWorkloads applies the earlier changes to workloads. It adds, removes and updates their pods as their
+// controllers would.
 func (l *loader) changeWorkloads() error {
 	gone := map[*podInfo]bool{}
 	for _, kind := range append(slices.Clone(scalableKinds), kinds.DaemonSet) {
@@ -55,22 +55,22 @@ func (l *loader) changeWorkload(w *workload, after *workloadObject) error {
 	case after == nil:
 		w.pods = nil
 	case w.ref.GroupKind() == kinds.DaemonSet:
-		l.spreadDaemonSet(w)
+		l.placeDaemonSetPods(w)
 	default:
 		if after.Spec.Replicas == nil && len(w.pods) > 0 {
-			after.Spec.Replicas = new(len(w.pods)) // left to an autoscaler
+			after.Spec.Replicas = new(len(w.pods)) // An autoscaler sets the count.
 		}
 		if !after.Spec.Paused && (before == nil || !reflect.DeepEqual(before.Spec.Template, after.Spec.Template)) {
-			l.reshape(w)
+			l.rollOutTemplate(w)
 		}
 		return l.scale(w)
 	}
 	return nil
 }
 
-// reshape takes a new template to roll out with each pod in the place of the
-// old one, where it fits there. A new image is taken to work.
-func (l *loader) reshape(w *workload) {
+// rollOutTemplate gives a workload's pods its new template. It assumes that each new pod takes the old pod's node
+// if it fits there, and that a new image works.
+func (l *loader) rollOutTemplate(w *workload) {
 	template := &w.object.Spec.Template
 	kind := w.ref.GroupKind()
 	rolls := kind == kinds.Deployment || kind == kinds.StatefulSet && w.object.Spec.UpdateStrategy.Type != onDelete
@@ -80,15 +80,15 @@ func (l *loader) reshape(w *workload) {
 		}
 		var claims []podVolume
 		if kind == kinds.StatefulSet {
-			claims = p.shape.claims
+			claims = p.needs.claims
 		}
-		if p.next = l.shapes.ofTemplate(p, template, claims); !rolls {
+		if p.nextNeeds = l.needs.ofTemplate(p, template, claims); !rolls {
 			continue
 		}
-		if !slices.EqualFunc(p.shape.images, p.next.images, func(a, b image) bool { return a.name == b.name }) {
-			p.ready, p.running, p.ailment = p.nodeName != "", p.nodeName != "", ""
+		if !slices.EqualFunc(p.needs.images, p.nextNeeds.images, func(a, b image) bool { return a.name == b.name }) {
+			p.ready, p.running, p.failure = p.nodeName != "", p.nodeName != "", ""
 		}
-		p.shape, p.reshaped, p.unschedulable = p.next, true, false
+		p.needs, p.newTemplate, p.unschedulable = p.nextNeeds, true, false
 		p.doNotDisrupt = template.Metadata.Annotations.DoNotDisrupt == "true"
 	}
 }
@@ -101,7 +101,7 @@ func (l *loader) scale(w *workload) error {
 	}
 	w.pods = slices.Clone(w.pods)
 	slices.SortStableFunc(w.pods, func(a, b *podInfo) int {
-		return cmp.Or(cmp.Compare(a.ordinal, b.ordinal), cmp.Compare(usefulness(b), usefulness(a)))
+		return cmp.Or(cmp.Compare(a.ordinal, b.ordinal), cmp.Compare(keepRank(b), keepRank(a)))
 	})
 	w.pods = w.pods[:min(replicas, len(w.pods))]
 	for len(w.pods) < replicas {
@@ -110,7 +110,7 @@ func (l *loader) scale(w *workload) error {
 	return nil
 }
 
-func usefulness(p *podInfo) int {
+func keepRank(p *podInfo) int {
 	switch {
 	case p.ready:
 		return 2
@@ -126,8 +126,8 @@ func (l *loader) newPod(w *workload, number int) *podInfo {
 	if w.ref.GroupKind() == kinds.StatefulSet {
 		p.ordinal = number
 	}
-	p.shape = l.shapes.ofTemplate(p, template, nil)
-	p.next = p.shape
+	p.needs = l.needs.ofTemplate(p, template, nil)
+	p.nextNeeds = p.needs
 	return p
 }
 
@@ -139,13 +139,13 @@ func newPodRef(w *workload, number int) plan.Ref {
 	return refTo(kinds.Pod, w.ref.Namespace, fmt.Sprintf("%s-new-%d", w.ref.Name, number))
 }
 
-func (l *loader) spreadDaemonSet(w *workload) {
+func (l *loader) placeDaemonSetPods(w *workload) {
 	w.pods = nil
 	first := l.newPod(w, 0)
 	for i, n := range l.nodes {
-		if first.shape.rule.selects(n.object) && repellingTaint(n.taints, first.shape.rule.tolerations) == nil {
+		if first.needs.rule.selects(n.object) && firstUntoleratedTaint(n.taints, first.needs.rule.tolerations) == nil {
 			p := *first
-			p.ref, p.role, p.nodeName, p.ready, p.running = newPodRef(w, i), residentPod, n.name(), n.ready, true
+			p.ref, p.role, p.nodeName, p.ready, p.running = newPodRef(w, i), nodeBoundPod, n.name(), n.ready, true
 			w.pods = append(w.pods, &p)
 		}
 	}

@@ -12,7 +12,7 @@ func TestEarlierChanges(t *testing.T) {
 	changes := func(list ...drain.Change) []drain.Change { return list }
 	pair := app{name: "web", on: "a a", cpu: "2"}
 	const stuck = "blocked ReplacementUnschedulable a"
-	tell(t, []story{
+	runCases(t, []testCase{
 		{name: "a budget is loosened", cluster: []any{abc, web, strict}, earlier: changes(changeTo(loose)), want: "safe"},
 		{name: "or deleted", cluster: []any{abc, web, strict}, earlier: changes(deletionOf(strict)), want: "safe"},
 		{name: "or created", cluster: []any{abc, web}, earlier: changes(changeTo(strict)), want: "blocked BudgetExhausted a"},

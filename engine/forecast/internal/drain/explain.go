@@ -9,69 +9,70 @@ import (
 	"github.com/gitopsctl/gitopsctl/internal/english"
 )
 
-// explainExhausted follows a budget that allows nothing to the pod that it waits for.
-func (w *world) explainExhausted(b *block, exhausted *budget, evicted *pod) {
-	standing := fmt.Sprintf("%s (%s) needs %s and has %d", exhausted.ref, exhausted.rule(),
-		english.Count(exhausted.terms.desired, "ready pod"), exhausted.healthy)
-	// Were all its pods ready and that still too few, repairing one would not help.
+// explainExhausted explains why a budget allows no eviction. If the budget is waiting for a pod that is not ready,
+// it also explains that pod.
+func (ts *trialState) explainExhausted(b *blockage, exhausted *budget, evicted *pod) {
+	summary := fmt.Sprintf("%s (%s) needs %s and has %d", exhausted.ref, exhausted.specText(),
+		english.Count(exhausted.limits.desired, "ready pod"), exhausted.healthy)
+	// If the budget would allow no eviction even with all its pods ready, an unready pod is not the cause.
 	var missing *pod
-	living := 0
+	notTerminating := 0
 	for _, p := range exhausted.pods {
 		if p.role == terminatingPod {
 			continue
 		}
-		living++
-		if !p.ready && (missing == nil || missing == evicted || p.left != nil && missing.left == nil) {
+		notTerminating++
+		if !p.ready && (missing == nil || missing == evicted || p.previousNode != nil && missing.previousNode == nil) {
 			missing = p
 		}
 	}
-	if missing == nil || living <= exhausted.terms.desired && evicted.ready {
-		b.because(reasonNoSlack, standing+", so none may go")
+	if missing == nil || notTerminating <= exhausted.limits.desired && evicted.ready {
+		b.because(reasonBudgetExhausted, summary+", so none may go")
 		return
 	}
-	b.because("", standing)
-	w.explainUnready(b, missing)
+	b.because("", summary)
+	ts.explainUnready(b, missing)
 }
 
-// explainUnready adds the links from a pod that is not ready to the root cause.
-func (w *world) explainUnready(b *block, p *pod) {
+// explainUnready extends a blocker's chain of causes, from a pod that is not ready to the root cause.
+func (ts *trialState) explainUnready(b *blockage, p *pod) {
 	switch {
-	case p.gone && p.left != nil:
-		b.because(reasonNotReplaced, fmt.Sprintf("%s is evicted from %s, and no controller replaces it", p.ref, p.left.name()))
+	case p.gone && p.previousNode != nil:
+		b.because(reasonNotReplaced, fmt.Sprintf("%s is evicted from %s, and no controller replaces it", p.ref, p.previousNode.name()))
 	case p.gone && !p.unschedulable:
 		b.because(reasonUnready, fmt.Sprintf("%s is not ready", p.ref))
-	case p.node == nil && p.awaited() != nil:
-		b.because("", fmt.Sprintf("%s is not created until %s is ready", p.title(), p.awaited().ref))
-		w.explainUnready(b, p.awaited())
+	case p.node == nil && p.awaitedPod() != nil:
+		b.because("", fmt.Sprintf("%s is not created until %s is ready", p.title(), p.awaitedPod().ref))
+		ts.explainUnready(b, p.awaitedPod())
 	case p.node == nil:
-		b.because(reasonUnschedulable, fmt.Sprintf("%s cannot be scheduled: %s", p.title(), w.newAttempt(p).whyUnschedulable()))
+		b.because(reasonUnschedulable, fmt.Sprintf("%s cannot be scheduled: %s", p.title(), ts.newAttempt(p).whyUnschedulable()))
 	case !p.node.ready:
 		b.because(reasonUnready, fmt.Sprintf("%s is on %s, which is not Ready", p.title(), p.node.name()))
-	case w.pullFault(p.shape, p.node) != nil && p.ailment == "":
-		b.pull = w.pullFault(p.shape, p.node)
+	case ts.pullFault(p.needs, p.node) != nil && p.failure == "":
+		b.pull = ts.pullFault(p.needs, p.node)
 		where := p.node.name()
-		if b.pull.credential && w.pulls.credential != nil {
+		if b.pull.credential && ts.pulls.credential != nil {
 			where += ", which has not been updated"
 		}
 		b.because(reasonPullFails, fmt.Sprintf("%s cannot pull %s on %s", p.title(), b.pull.image, where), b.pull.why())
-	case p.left != nil:
-		b.because(reasonUnready, fmt.Sprintf("%s is taken to fail as that pod does (%s)", p.title(), p.ailment))
-	case p.ailment != "" && p.ailment != notReady:
-		b.because(reasonUnready, fmt.Sprintf("%s is not ready: %s", p.ref, p.ailment))
+	case p.previousNode != nil:
+		b.because(reasonUnready, fmt.Sprintf("%s is taken to fail as that pod does (%s)", p.title(), p.failure))
+	case p.failure != "" && p.failure != notReady:
+		b.because(reasonUnready, fmt.Sprintf("%s is not ready: %s", p.ref, p.failure))
 	default:
 		b.because(reasonUnready, fmt.Sprintf("%s is not ready", p.ref))
 	}
 }
 
-// rootCause is the last link of why a pod is not ready.
-func (w *world) rootCause(p *pod) string {
-	var b block
-	w.explainUnready(&b, p)
+// rootCause returns the root cause of why a pod is not ready.
+func (ts *trialState) rootCause(p *pod) string {
+	var b blockage
+	ts.explainUnready(&b, p)
 	return b.Chain[len(b.Chain)-1]
 }
 
 func (p *pod) title() string {
-	if p.left != nil {
+	if p.previousNode != nil {
 		return "the replacement of " + p.ref.String()
 	}
 	return p.ref.String()
@@ -81,11 +82,11 @@ func shortName(ref plan.Ref) string { return ref.Namespace + "/" + ref.Name }
 
 func listOf(items []string) string { return english.First(10, items) }
 
-var plainWord = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._=-]*$`)
+var shellSafe = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._=-]*$`)
 
-// word makes a name one word of a shell command. A snapshot may hold any text as a name.
-func word(name string) string {
-	if plainWord.MatchString(name) {
+// shellQuote quotes a name for a shell command. A snapshot may hold any text as a name.
+func shellQuote(name string) string {
+	if shellSafe.MatchString(name) {
 		return name
 	}
 	return "'" + strings.ReplaceAll(name, "'", `'\''`) + "'"

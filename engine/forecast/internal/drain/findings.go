@@ -8,57 +8,58 @@ import (
 	"github.com/gitopsctl/gitopsctl/internal/kinds"
 )
 
-// outageOdds is one in how many likely trials an outage must come about in, to be listed.
+// An outage is listed if it happens in at least one in outageOdds of the likely trials.
 const outageOdds = 4
 
-// findings gathers what the trials found, each thing once.
+// findings merges the records of all trials, without duplicates.
 type findings struct {
-	// likelyTrials counts the trials in the likely style, and likelyStuck those of them that got stuck.
+	// likelyTrials counts the trials that use placeLikely, and likelyStuck counts those of them that got stuck.
 	likelyTrials, likelyStuck int
 
-	blocks      []*block
+	blockages   []*blockage
 	unexplained int
 	outages     []plan.Outage
 	unchecked   []string
-	// loosened has, for each budget that blocked, terms that let every trial through.
-	loosened map[*budgetInfo]budgetTerms
-	// costs has, for a loosened budget, a workload that then goes down.
-	costs map[*budgetInfo]plan.Ref
+	// loosened has, for each budget that blocked a drain, limits with which every trial finishes.
+	loosened map[*budgetInfo]budgetLimits
+	// outageIfLoosened has, for a loosened budget, a workload that loses all its ready pods as a result.
+	outageIfLoosened map[*budgetInfo]plan.Ref
 
-	// timesDown counts the likely trials in which each of the outages came about.
-	timesDown  map[plan.Ref]int
-	seenDoubts map[doubt]bool
+	// timesDown counts, for each object, the likely trials in which it had an outage.
+	timesDown   map[plan.Ref]int
+	seenCaveats map[caveat]bool
 }
 
-// doubt is something about a pod or its workload that is not simulated.
-type doubt struct {
+// caveat is a property of a pod or its workload that is not simulated.
+type caveat struct {
 	object plan.Ref
 	what   string
 }
 
 func newFindings() *findings {
 	return &findings{
-		loosened: map[*budgetInfo]budgetTerms{}, costs: map[*budgetInfo]plan.Ref{},
-		timesDown: map[plan.Ref]int{}, seenDoubts: map[doubt]bool{},
+		loosened: map[*budgetInfo]budgetLimits{}, outageIfLoosened: map[*budgetInfo]plan.Ref{},
+		timesDown: map[plan.Ref]int{}, seenCaveats: map[caveat]bool{},
 	}
 }
 
-func (f *findings) add(w *world) {
-	f.addBlocks(w)
-	// Nearly any two replicas can be put on one node, but the scheduler avoids it.
-	if w.style == likely {
-		f.addOutages(w)
+func (f *findings) add(ts *trialState) {
+	f.addBlockages(ts)
+	// Random placement can put nearly any two replicas on one node. The scheduler avoids that, so outages count
+	// only in the likely trials.
+	if ts.placement == placeLikely {
+		f.addOutages(ts)
 		f.likelyTrials++
-		if w.record.stuck() {
+		if ts.record.stuck() {
 			f.likelyStuck++
 		}
 	}
-	for _, moved := range w.record.moves {
-		f.addDoubts(w, moved)
+	for _, moved := range ts.record.moves {
+		f.addCaveats(ts, moved)
 	}
 }
 
-// describe fills in all but the blockers. An outage that takes bad luck is only a note.
+// describe fills in everything but the blockers. An outage that happens in few trials becomes only a note.
 func (f *findings) describe(outcome *Outcome) {
 	var unlikely []string
 	for _, lost := range f.outages {
@@ -77,47 +78,47 @@ func (f *findings) describe(outcome *Outcome) {
 	outcome.Unchecked = append(outcome.Unchecked, f.unchecked...)
 }
 
-func (f *findings) addBlocks(w *world) {
-	f.unexplained = max(f.unexplained, w.record.unexplained)
-	for _, b := range w.record.blocks {
-		same := func(other *block) bool { return other.budget == b.budget && (b.budget != nil || other.pod == b.pod) }
-		if !slices.ContainsFunc(f.blocks, same) && len(f.blocks) < maxBlockers {
-			f.blocks = append(f.blocks, b)
+func (f *findings) addBlockages(ts *trialState) {
+	f.unexplained = max(f.unexplained, ts.record.unexplained)
+	for _, b := range ts.record.blockages {
+		same := func(other *blockage) bool { return other.budget == b.budget && (b.budget != nil || other.pod == b.pod) }
+		if !slices.ContainsFunc(f.blockages, same) && len(f.blockages) < maxBlockers {
+			f.blockages = append(f.blockages, b)
 		}
 	}
-	for i := range w.budgets {
-		if b := &w.budgets[i]; b.blocked {
+	for i := range ts.budgets {
+		if b := &ts.budgets[i]; b.blocked {
 			if terms, known := f.loosened[b.budgetInfo]; known {
-				f.loosened[b.budgetInfo] = terms.loosest(b.terms)
+				f.loosened[b.budgetInfo] = terms.loosest(b.limits)
 			} else {
-				f.loosened[b.budgetInfo] = b.terms
+				f.loosened[b.budgetInfo] = b.limits
 			}
 		}
 	}
 }
 
-func (f *findings) addOutages(w *world) {
-	for _, lost := range w.record.outages {
+func (f *findings) addOutages(ts *trialState) {
+	for _, lost := range ts.record.outages {
 		g := lost.group
-		if _, known := f.costs[lost.forced]; lost.forced != nil && !known {
-			f.costs[lost.forced] = g.ref
+		if _, known := f.outageIfLoosened[lost.loosenedBudget]; lost.loosenedBudget != nil && !known {
+			f.outageIfLoosened[lost.loosenedBudget] = g.ref
 		}
-		if lost.forced != nil {
+		if lost.loosenedBudget != nil {
 			continue
 		}
 		if f.timesDown[g.ref]++; f.timesDown[g.ref] == 1 {
-			f.outages = append(f.outages, plan.Outage{Object: g.ref, Message: w.describeOutage(lost, len(f.outages) < maxBlockers)})
+			f.outages = append(f.outages, plan.Outage{Object: g.ref, Message: ts.describeOutage(lost, len(f.outages) < maxBlockers)})
 		}
 	}
 }
 
-func (w *world) describeOutage(lost outage, withCause bool) string {
+func (ts *trialState) describeOutage(lost outage, withCause bool) string {
 	g := lost.group
 	what, event := "pod", "is drained"
 	if g.ref.GroupKind() == kinds.APIService {
 		what = "backend"
 	}
-	switch lost.node.fate {
+	switch lost.node.operation {
 	case Lost:
 		event = "is lost"
 	case Tainted:
@@ -132,12 +133,12 @@ func (w *world) describeOutage(lost outage, withCause bool) string {
 	case g.ready > 0:
 		return message + ": all that are ready go at once"
 	case withCause:
-		return message + ", and does not recover: " + w.rootCause(g.pods[0])
+		return message + ", and does not recover: " + ts.rootCause(g.pods[0])
 	}
 	return message + ", and does not recover"
 }
 
-func (f *findings) addDoubts(w *world, moved move) {
+func (f *findings) addCaveats(ts *trialState, moved move) {
 	p := moved.pod
 	subject := p.ref
 	if p.workload != nil {
@@ -145,20 +146,20 @@ func (f *findings) addDoubts(w *world, moved move) {
 	}
 	note := func(whats ...string) {
 		for _, what := range whats {
-			if d := (doubt{subject, what}); !f.seenDoubts[d] {
-				f.seenDoubts[d] = true
+			if d := (caveat{subject, what}); !f.seenCaveats[d] {
+				f.seenCaveats[d] = true
 				f.unchecked = append(f.unchecked, fmt.Sprintf("%s must leave %s, and %s", p.ref, moved.node.name(), what))
 			}
 		}
 	}
 	if p.role == replacedPod {
-		note(p.next.unmodelled...)
+		note(p.nextNeeds.unmodelled...)
 	}
-	if !moved.node.fate.drains() {
+	if !moved.node.operation.drains() {
 		return
 	}
-	note(w.admission[""]...)
-	note(w.admission[p.ref.Namespace]...)
+	note(ts.admission[""]...)
+	note(ts.admission[p.ref.Namespace]...)
 	if len(p.finalizers) > 0 {
 		note(fmt.Sprintf("the drain waits until a controller removes its finalizer %s", listOf(p.finalizers)))
 	}

@@ -9,11 +9,11 @@ import (
 	"github.com/gitopsctl/gitopsctl/internal/kinds"
 )
 
-// blockers words the blocks, each with the fixes that clear it in simulation, gentlest first.
+// blockers returns the plan's blockers. Each lists the fixes that clear it in simulation, least invasive first.
 func (s *simulation) blockers(found *findings, uncertain bool) []plan.Blocker {
 	s.confirmLoosening(found)
 	var blockers []plan.Blocker
-	for _, b := range found.blocks {
+	for _, b := range found.blockages {
 		if b.budget != nil {
 			b.Fix = s.fixFor(b, found)
 		}
@@ -26,45 +26,46 @@ func (s *simulation) blockers(found *findings, uncertain bool) []plan.Blocker {
 	return blockers
 }
 
-func (s *simulation) fixFor(b *block, found *findings) string {
-	var gentle, drastic []string
+func (s *simulation) fixFor(b *blockage, found *findings) string {
+	var preferred, lastResort []string
 	switch {
 	case b.pull != nil && b.pull.credential:
-		gentle, drastic = s.credentialFixes(b)
-	case b.Reason == reasonUnschedulable && s.cures(b.budget, remedy{moreNode: b.node}):
-		gentle = []string{fmt.Sprintf("add a node like %s first", b.Node)}
-	case b.Reason == reasonNoSlack || b.Reason == reasonUnready:
-		gentle = s.scaleUp(b)
+		preferred, lastResort = s.credentialFixes(b)
+	case b.Reason == reasonUnschedulable && s.fixWorks(b.budget, candidateFix{extraNodeLike: b.node}):
+		preferred = []string{fmt.Sprintf("add a node like %s first", b.Node)}
+	case b.Reason == reasonBudgetExhausted || b.Reason == reasonUnready:
+		preferred = s.scaleUp(b)
 	}
-	loosen := loosening(b.budget, found.loosened[b.budget], found.costs[b.budget])
-	fix := strings.Join(slices.Concat(gentle, []string{loosen}, drastic), "; or ")
+	loosen := budgetFixText(b.budget, found.loosened[b.budget], found.outageIfLoosened[b.budget])
+	fix := strings.Join(slices.Concat(preferred, []string{loosen}, lastResort), "; or ")
 	return strings.ToUpper(fix[:1]) + fix[1:]
 }
 
-func (s *simulation) credentialFixes(b *block) (gentle, drastic []string) {
-	works := s.cures(b.budget, remedy{credentialWorks: true})
+func (s *simulation) credentialFixes(b *blockage) (preferred, lastResort []string) {
+	works := s.fixWorks(b.budget, candidateFix{credentialWorks: true})
 	if s.model.pulls.credential == nil {
 		if works {
-			gentle = append(gentle, fmt.Sprintf("give the nodes a working credential for %s first", registryOf(b.pull.image)))
+			preferred = append(preferred, fmt.Sprintf("give the nodes a working credential for %s first", registryOf(b.pull.image)))
 		}
-		return gentle, nil
+		return preferred, nil
 	}
-	if works && b.pull.witness == (plan.Ref{}) {
-		gentle = append(gentle, "keep the old credential valid until the rollout has finished")
+	if works && b.pull.evidence == (plan.Ref{}) {
+		preferred = append(preferred, "keep the old credential valid until the rollout has finished")
 	}
 	if first := s.betterFirstNode(b); first != "" {
-		gentle = append(gentle, fmt.Sprintf("update %s first, then delete the pods that cannot pull and keep pods to updated nodes "+
+		preferred = append(preferred, fmt.Sprintf("update %s first, then delete the pods that cannot pull and keep pods to updated nodes "+
 			"(new nodes get the new credential only once one node has been updated)", first))
 	}
 	if works {
-		drastic = append(drastic, "as a last resort, write the new secret to /var/lib/kubelet/config.json on every node, "+
+		lastResort = append(lastResort, "as a last resort, write the new secret to /var/lib/kubelet/config.json on every node, "+
 			"and touch /run/machine-config-daemon-force there so that the operator accepts it")
 	}
-	return gentle, drastic
+	return preferred, lastResort
 }
 
-// betterFirstNode tries the few nodes that hold the fewest of the budget's pods.
-func (s *simulation) betterFirstNode(b *block) string {
+// betterFirstNode returns a node that clears the blocker if it is updated first, or "". It tries the few nodes
+// that hold the fewest of the budget's pods.
+func (s *simulation) betterFirstNode(b *blockage) string {
 	const tries = 4
 	load := map[string]int{}
 	for _, p := range s.model.pods {
@@ -75,45 +76,45 @@ func (s *simulation) betterFirstNode(b *block) string {
 	turns := slices.Concat(s.batches...)
 	slices.SortStableFunc(turns, func(x, y Turn) int { return load[x.Node] - load[y.Node] })
 	for _, turn := range turns[:min(tries, len(turns))] {
-		if s.cures(b.budget, remedy{first: turn.Node}) {
+		if s.fixWorks(b.budget, candidateFix{firstNode: turn.Node}) {
 			return turn.Node
 		}
 	}
 	return ""
 }
 
-func (s *simulation) scaleUp(b *block) []string {
+func (s *simulation) scaleUp(b *blockage) []string {
 	const mostReplicas = 3
 	w := b.pod.workload
-	if w == nil || !slices.Contains(scalableKinds, w.ref.GroupKind()) || b.pod.ailment != "" {
+	if w == nil || !slices.Contains(scalableKinds, w.ref.GroupKind()) || b.pod.failure != "" {
 		return nil
 	}
-	if len(b.pod.shape.claims) > 0 && w.ref.GroupKind() != kinds.StatefulSet {
+	if len(b.pod.needs.claims) > 0 && w.ref.GroupKind() != kinds.StatefulSet {
 		return nil // its replicas would have to share a volume
 	}
 	var more []*podInfo
 	for len(more) < mostReplicas {
 		number := len(w.pods) + len(more)
 		p := *b.pod
-		p.ref, p.nodeName, p.ready, p.reshaped, p.shape = newPodRef(w, number), "", false, false, p.next
+		p.ref, p.nodeName, p.ready, p.newTemplate, p.needs = newPodRef(w, number), "", false, false, p.nextNeeds
 		if w.ref.GroupKind() == kinds.StatefulSet {
 			p.ordinal = number
 		}
-		if more = append(more, &p); s.cures(b.budget, remedy{morePods: more}) {
+		if more = append(more, &p); s.fixWorks(b.budget, candidateFix{extraPods: more}) {
 			return []string{fmt.Sprintf("scale %s to %d replicas first", w.ref, number+1)}
 		}
 	}
 	return nil
 }
 
-// loosening words a change to a budget, with the command that makes it.
-func loosening(b *budgetInfo, terms budgetTerms, cost plan.Ref) string {
-	target := fmt.Sprintf("pdb %s -n %s", word(b.ref.Name), word(b.ref.Namespace))
+// budgetFixText describes a change to a budget, with the command that makes it.
+func budgetFixText(b *budgetInfo, terms budgetLimits, cost plan.Ref) string {
+	target := fmt.Sprintf("pdb %s -n %s", shellQuote(b.ref.Name), shellQuote(b.ref.Namespace))
 	if terms.deleted {
 		return fmt.Sprintf("delete %s (`kubectl delete %s`)", b.ref, target)
 	}
 	var settings, patch []string
-	was := b.terms(0)
+	was := b.limits(0)
 	switch {
 	case terms.unusable || terms.desired == was.desired && !was.unusable:
 	case b.maxUnavailable != nil && !was.unusable:

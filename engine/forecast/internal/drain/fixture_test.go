@@ -107,11 +107,11 @@ func requiredTerm(kind, app, key string) string {
 func apart(app string) string { return requiredTerm("podAntiAffinity", app, "kubernetes.io/hostname") }
 
 // turns reads "a b,c" as two batches, the second of two nodes.
-func turns(fate drain.Fate, batches string) (all [][]drain.Turn) {
+func turns(operation drain.Operation, batches string) (all [][]drain.Turn) {
 	for batch := range strings.FieldsSeq(batches) {
 		var together []drain.Turn
 		for name := range strings.SplitSeq(batch, ",") {
-			together = append(together, drain.Turn{Node: name, Fate: fate})
+			together = append(together, drain.Turn{Node: name, Operation: operation})
 		}
 		all = append(all, together)
 	}
@@ -141,8 +141,8 @@ func simulate(t *testing.T, dump string, scenario drain.Scenario) drain.Outcome 
 	return drain.Simulate(t.Context(), snapshot, scenario)
 }
 
-// A story is a cluster, a rollout and what must be said of it.
-type story struct {
+// A testCase is a cluster, a rollout and the expected outcome.
+type testCase struct {
 	name    string
 	cluster []any
 	// batches is a drain of node a if empty.
@@ -164,14 +164,14 @@ func dumpOf(parts []any) string {
 	return dump
 }
 
-func tell(t *testing.T, stories []story) {
-	for _, s := range stories {
+func runCases(t *testing.T, cases []testCase) {
+	for _, s := range cases {
 		t.Run(s.name, func(t *testing.T) {
 			if s.batches == nil {
 				s.batches = turns(drain.Drained, "a")
 			}
 			outcome := simulate(t, dumpOf(s.cluster), drain.Scenario{Batches: s.batches, Earlier: s.earlier, Credential: s.credential})
-			got, text := string(outcome.Verdict), words(outcome)
+			got, text := string(outcome.Verdict), outcomeText(outcome)
 			if len(outcome.Blockers) > 0 {
 				got += fmt.Sprintf(" %s %s", outcome.Blockers[0].Reason, outcome.Blockers[0].Node)
 			}
@@ -187,7 +187,7 @@ func tell(t *testing.T, stories []story) {
 	}
 }
 
-func words(outcome drain.Outcome) string {
+func outcomeText(outcome drain.Outcome) string {
 	lines := slices.Concat(outcome.Unchecked, outcome.Notes)
 	for _, b := range outcome.Blockers {
 		lines = append(lines, b.Message, b.Fix)

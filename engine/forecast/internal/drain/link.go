@@ -86,7 +86,7 @@ func (l *loader) linkTerms(index *podIndex) {
 	for _, t := range l.terms {
 		for _, p := range index.matching(t.selectors[0]) {
 			if p.role != terminatingPod && !slices.ContainsFunc(t.selectors[1:], func(s podSelector) bool { return !s.matches(p) }) {
-				p.counted = append(p.counted, t)
+				p.matchedTerms = append(p.matchedTerms, t)
 			}
 		}
 	}

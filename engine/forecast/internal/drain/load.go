@@ -21,21 +21,21 @@ import (
 // scalableKinds are the built-in controllers that keep a number of pods.
 var scalableKinds = []schema.GroupKind{kinds.Deployment, kinds.ReplicaSet, kinds.StatefulSet, kinds.ReplicationController}
 
-// loader builds a model.
+// loader builds a model from the cluster's objects.
 type loader struct {
 	*model
 	source    *source
-	shapes    *shaper
+	needs     *needsBuilder
 	workloads map[plan.Ref]*workload
 	// podsIn are the namespaces of which any pod was read.
 	podsIn map[string]bool
 }
 
-// load fails if it cannot read what every verdict rests on.
+// load builds the model. It fails if it cannot read the nodes, the pods, or the budgets that the scenario needs.
 func load(source *source, scenario Scenario) (*model, error) {
-	m := &model{now: scenario.Now, resources: newResourceNames(), pulls: newPulls(scenario.Credential)}
+	m := &model{now: scenario.Now, resources: newResourceNames(), pulls: newPullFailures(scenario.Credential)}
 	m.nodesChange = len(source.changes[kinds.Node]) > 0
-	l := &loader{model: m, source: source, shapes: newShaper(source, m), workloads: map[plan.Ref]*workload{}, podsIn: map[string]bool{}}
+	l := &loader{model: m, source: source, needs: newNeedsBuilder(source, m), workloads: map[plan.Ref]*workload{}, podsIn: map[string]bool{}}
 	if err := each(source, kinds.Node, l.addNode); err != nil {
 		return nil, fmt.Errorf("cannot read the nodes: %w", err)
 	}
@@ -44,7 +44,7 @@ func load(source *source, scenario Scenario) (*model, error) {
 	if err := each(source, kinds.Pod, l.addPod); err != nil {
 		return nil, fmt.Errorf("cannot read the pods: %w", err)
 	}
-	l.shareAilments()
+	l.shareFailures()
 	if err := l.changeWorkloads(); err != nil {
 		return nil, err
 	}
@@ -57,7 +57,7 @@ func load(source *source, scenario Scenario) (*model, error) {
 	}
 	l.linkGroups(index)
 	l.linkTerms(index)
-	l.flagAdmission()
+	l.findAdmissionChecks()
 	return m, nil
 }
 
@@ -88,8 +88,7 @@ func (l *loader) addNode(object *nodeObject) {
 	l.nodes = append(l.nodes, n)
 }
 
-// readWorkloads goes on without a kind that cannot be read, since pods and
-// budgets say most of what their controllers would.
+// readWorkloads skips a kind that cannot be read, because pods and budgets hold most of the same information.
 func (l *loader) readWorkloads() {
 	for _, kind := range scalableKinds {
 		_ = each(l.source.unchanged(), kind, func(object *workloadObject) {
@@ -97,7 +96,7 @@ func (l *loader) readWorkloads() {
 			if owner := object.Metadata.controller(); kind == kinds.ReplicaSet && owner.GroupKind() == kinds.Deployment {
 				l.workloads[ref] = l.workload(owner)
 				if replicas := object.Spec.Replicas; replicas != nil {
-					l.workloads[ref].asked += *replicas
+					l.workloads[ref].replicaSetTotal += *replicas
 				}
 				return
 			}
@@ -113,7 +112,7 @@ func (l *loader) workload(ref plan.Ref) *workload {
 	return l.workloads[ref]
 }
 
-// workloadOf is nil for a bare pod.
+// workloadOf returns a pod's workload, or nil for a bare pod.
 func (l *loader) workloadOf(meta *objectMeta) *workload {
 	owner := meta.controller()
 	if owner == (plan.Ref{}) {
@@ -139,7 +138,7 @@ func (l *loader) addPod(object *podObject) {
 		labels:        meta.Labels,
 		workload:      l.workloadOf(meta),
 		nodeName:      object.Spec.NodeName,
-		shape:         l.shapes.of(meta, &object.Spec),
+		needs:         l.needs.of(meta, &object.Spec),
 		ready:         conditionOf(status.Conditions, string(corev1.PodReady)).Status == string(corev1.ConditionTrue),
 		running:       status.Phase != corev1.PodPending && object.Spec.NodeName != "",
 		unschedulable: conditionOf(status.Conditions, string(corev1.PodScheduled)).Status == string(corev1.ConditionFalse),
@@ -147,18 +146,18 @@ func (l *loader) addPod(object *podObject) {
 		// The Job controller takes its own finalizer off at once.
 		finalizers: slices.DeleteFunc(meta.Finalizers, func(name string) bool { return name == batchv1.JobTrackingFinalizer }),
 	}
-	p.role, p.next = roleOf(meta, p.workload), p.shape
+	p.role, p.nextNeeds = roleOf(meta, p.workload), p.needs
 	if p.role == terminatingPod {
 		p.ready, p.overdue = false, l.now.Sub(*meta.DeletionTimestamp) > time.Minute
 	} else if l.isStarting(object) {
 		p.ready, p.running = true, true
 	} else if !p.ready && p.nodeName != "" {
-		p.ailment = l.diagnose(p, object)
+		p.failure = l.diagnose(p, object)
 	}
 	if w := p.workload; w != nil && p.role != terminatingPod {
 		w.pods = append(w.pods, p)
 		if w.ref.GroupKind() == kinds.StatefulSet {
-			l.adoptOrdinal(p, &object.Spec)
+			l.setOrdinal(p, &object.Spec)
 		}
 	}
 	l.pods = append(l.pods, p)
@@ -167,7 +166,7 @@ func (l *loader) addPod(object *podObject) {
 func roleOf(meta *objectMeta, owner *workload) podRole {
 	switch {
 	case meta.Annotations.Mirror != nil, owner != nil && owner.ref.GroupKind() == kinds.DaemonSet:
-		return residentPod
+		return nodeBoundPod
 	case meta.DeletionTimestamp != nil:
 		return terminatingPod
 	case owner == nil:
@@ -176,7 +175,8 @@ func roleOf(meta *objectMeta, owner *workload) podRole {
 	return replacedPod
 }
 
-// protected reads Karpenter's annotation: "true", or how long after its start a pod is safe.
+// protected reads Karpenter's do-not-disrupt annotation. The value is "true", or a duration for which the pod is
+// protected after it starts.
 func (l *loader) protected(annotation string, started time.Time) bool {
 	if annotation == "" || annotation == "true" {
 		return annotation == "true"
@@ -185,22 +185,22 @@ func (l *loader) protected(annotation string, started time.Time) bool {
 	return err == nil && (started.IsZero() || l.now.Before(started.Add(duration)))
 }
 
-// adoptOrdinal numbers a StatefulSet's pod. Under OnDelete, an outdated pod
-// comes back with the newest template.
-func (l *loader) adoptOrdinal(p *podInfo, spec *podSpec) {
-	p.ordinal, _ = strconv.Atoi(p.ref.Name[strings.LastIndex(p.ref.Name, "-")+1:]) // 0 orders nothing
+// setOrdinal records a StatefulSet pod's ordinal. With the OnDelete strategy it also records that an outdated pod
+// is replaced from the newest template.
+func (l *loader) setOrdinal(p *podInfo, spec *podSpec) {
+	p.ordinal, _ = strconv.Atoi(p.ref.Name[strings.LastIndex(p.ref.Name, "-")+1:]) // A name without a number gets 0, which waits for no other pod.
 	set := p.workload.object
 	if set != nil && set.Spec.UpdateStrategy.Type == onDelete && set.Status.UpdateRevision != "" &&
 		set.Status.UpdateRevision != p.labels[appsv1.ControllerRevisionHashLabelKey] {
-		p.next = l.shapes.ofTemplate(p, &set.Spec.Template, claimsOf(spec))
+		p.nextNeeds = l.needs.ofTemplate(p, &set.Spec.Template, claimsOf(spec))
 	}
 }
 
 // startingTime is how long a new pod's containers may take to be created.
 const startingTime = 5 * time.Minute
 
-// isStarting reports whether a pod is new, has its node, and shows no sign of
-// trouble. Such a pod is taken to come up, as any replacement is.
+// isStarting reports whether a pod is new, is scheduled, and shows no error. The simulation assumes that such a
+// pod becomes ready, as it does for replacements.
 func (l *loader) isStarting(object *podObject) bool {
 	if object.Status.Phase != corev1.PodPending || l.now.Sub(object.Metadata.CreationTimestamp) > startingTime {
 		return false
@@ -213,13 +213,13 @@ func (l *loader) isStarting(object *podObject) bool {
 		})
 }
 
-// notReady is the ailment of a pod whose status gives no cause.
+// notReady is the failure of a pod whose status gives no cause.
 const notReady = "it is not ready now"
 
-// diagnose returns why a pod is not ready, unless the cause is its node or a
-// pull, which a replacement elsewhere may not suffer.
+// diagnose returns why a pod is not ready. It returns "" if the cause is the node or an image pull, because a
+// replacement on another node may work.
 func (l *loader) diagnose(p *podInfo, object *podObject) string {
-	ailment := notReady
+	failure := notReady
 	for _, status := range slices.Concat(object.Status.InitContainerStatuses, object.Status.ContainerStatuses) {
 		waiting := status.State.Waiting
 		switch {
@@ -228,25 +228,26 @@ func (l *loader) diagnose(p *podInfo, object *podObject) string {
 			l.pulls.observe(p, imageOf(&object.Spec, status), waiting.Message)
 			return ""
 		case waiting.Reason != "" && waiting.Reason != "PodInitializing":
-			ailment = fmt.Sprintf("container %s is in %s", status.Name, waiting.Reason)
+			failure = fmt.Sprintf("container %s is in %s", status.Name, waiting.Reason)
 		}
 	}
 	if n := l.node(p.nodeName); n != nil && !n.ready {
 		return ""
 	}
-	return ailment
+	return failure
 }
 
-// shareAilments takes a pod that has yet to be scheduled to fail as its siblings do, if none of them is ready.
-func (l *loader) shareAilments() {
+// shareFailures assumes that an unscheduled pod will fail as the other pods of its workload do, if none of them is
+// ready.
+func (l *loader) shareFailures() {
 	for _, w := range l.workloads {
-		at := slices.IndexFunc(w.pods, func(p *podInfo) bool { return p.ailment != "" })
+		at := slices.IndexFunc(w.pods, func(p *podInfo) bool { return p.failure != "" })
 		if at < 0 || slices.ContainsFunc(w.pods, func(p *podInfo) bool { return p.ready }) {
 			continue
 		}
 		for _, p := range w.pods {
 			if p.nodeName == "" {
-				p.ailment = w.pods[at].ailment
+				p.failure = w.pods[at].failure
 			}
 		}
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/gitopsctl/gitopsctl/internal/kinds"
 )
 
-// model is the cluster as the rollout will find it. It is read once and then
-// never changed; each trial plays on a world of its own, built from it.
+// model is the cluster as it will be when the rollout starts. It does not change after it is loaded. Each trial
+// builds its own trialState from it.
 type model struct {
 	now       time.Time
 	nodes     []*nodeInfo
@@ -22,12 +22,12 @@ type model struct {
 	groups    []*groupInfo
 	terms     []*term
 	resources resourceNames
-	pulls     pulls
+	pulls     pullFailures
 	// admission has, by namespace, the admission checks that may stop an eviction or a replacement.
 	admission map[string][]string
 	// nodesChange is set when the earlier changes touch a node.
 	nodesChange bool
-	// notes say what could not be read and does not bear on whether a drain finishes.
+	// notes describe failed reads that do not affect whether a drain finishes.
 	notes []string
 }
 
@@ -59,8 +59,8 @@ type podRole int
 const (
 	replacedPod podRole = iota
 	barePod
-	// residentPod is a DaemonSet's pod or a static one: drains leave it alone.
-	residentPod
+	// nodeBoundPod is a DaemonSet's pod or a static pod. Drains do not evict it.
+	nodeBoundPod
 	terminatingPod
 )
 
@@ -73,16 +73,16 @@ type podInfo struct {
 	ordinal int
 	// nodeName is empty for a pod that is not scheduled.
 	nodeName string
-	// shape is what it asks of a node, and next what its replacement will.
-	shape, next *shape
+	// needs is what the pod requires of a node, and nextNeeds is what its replacement will require.
+	needs, nextNeeds *podNeeds
 
 	ready, running bool
-	// ailment is why it is not ready, if a replacement would not be either.
-	ailment string
+	// failure is why the pod is not ready. It is set only if a replacement would fail in the same way.
+	failure string
 	// unschedulable is set when the scheduler has found no node for it.
 	unschedulable bool
-	// reshaped is set when an earlier change replaces it with a pod that may not fit its node.
-	reshaped bool
+	// newTemplate is set when an earlier change replaces the pod with one that may not fit its node.
+	newTemplate bool
 
 	finalizers []string
 	// overdue is set for a pod that should have finished terminating by now.
@@ -91,8 +91,8 @@ type podInfo struct {
 
 	budgets []*budgetInfo
 	groups  []*groupInfo
-	// counted are the terms that match it.
-	counted []*term
+	// matchedTerms are the affinity and spread terms that select the pod.
+	matchedTerms []*term
 }
 
 // workload is the controller at the top of a pod's owners.
@@ -101,8 +101,8 @@ type workload struct {
 	// object is nil if it is not in the state, or of a kind that is not read.
 	object *workloadObject
 	pods   []*podInfo
-	// asked is the summed scale of a Deployment's ReplicaSets.
-	asked int
+	// replicaSetTotal is the sum of the replicas of a Deployment's ReplicaSets.
+	replicaSetTotal int
 }
 
 // replicas is its scale, if that is known.
@@ -116,12 +116,12 @@ func (w *workload) replicas() (count int, known bool) {
 	return *w.object.Spec.Replicas, true
 }
 
-// ordered reports whether it makes a pod only while those before it are ready.
+// ordered reports whether the workload creates a pod only while all pods with lower ordinals are ready.
 func (w *workload) ordered() bool {
 	return w.ref.GroupKind() == kinds.StatefulSet && (w.object == nil || w.object.Spec.PodManagementPolicy != "Parallel")
 }
 
-// groupInfo is a workload or an APIService: pods of which one must be ready.
+// groupInfo is a workload or an APIService. It has an outage when none of its pods is ready.
 type groupInfo struct {
 	id  int
 	ref plan.Ref

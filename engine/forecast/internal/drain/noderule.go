@@ -10,27 +10,27 @@ import (
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 )
 
-// nodeRule is the part of a shape that looks at a node alone, not at its pods.
+// nodeRule is the part of a pod's needs that depends only on the node, and not on the pods that run there.
 type nodeRule struct {
 	required    nodeaffinity.RequiredNodeAffinity
 	preferred   *nodeaffinity.PreferredSchedulingTerms
 	volumes     []*nodeaffinity.LazyErrorNodeSelector
 	tolerations []corev1.Toleration
-	// hints are lists of labels; a node that passes has one label from each list.
+	// hints speed up the search. A node that matches the rule has a label from each list.
 	hints [][]label
-	// selection is equal for rules with the same selector and node affinity.
-	selection string
+	// selectionKey is the same for rules with the same node selector and node affinity.
+	selectionKey string
 }
 
 type label struct{ key, value string }
 
-// keyOf is equal for equal values.
+// keyOf returns a map key that is the same for equal values.
 func keyOf(values ...any) string {
 	key, _ := json.Marshal(values, json.Deterministic(true)) // they were decoded from JSON
 	return string(key)
 }
 
-func (s *shaper) rule(spec *podSpec, volumes []*corev1.NodeSelector) *nodeRule {
+func (s *needsBuilder) rule(spec *podSpec, volumes []*corev1.NodeSelector) *nodeRule {
 	affinity := spec.Affinity.NodeAffinity
 	key := keyOf(spec.NodeSelector, affinity, spec.Tolerations, volumes)
 	if s.rules[key] != nil {
@@ -38,16 +38,16 @@ func (s *shaper) rule(spec *podSpec, volumes []*corev1.NodeSelector) *nodeRule {
 	}
 	pod := &corev1.Pod{Spec: corev1.PodSpec{NodeSelector: spec.NodeSelector, Affinity: &corev1.Affinity{NodeAffinity: affinity}}}
 	rule := &nodeRule{
-		required:    nodeaffinity.GetRequiredNodeAffinity(pod),
-		tolerations: spec.Tolerations,
-		selection:   keyOf(spec.NodeSelector, affinity),
+		required:     nodeaffinity.GetRequiredNodeAffinity(pod),
+		tolerations:  spec.Tolerations,
+		selectionKey: keyOf(spec.NodeSelector, affinity),
 	}
 	for key, value := range spec.NodeSelector {
 		rule.hints = append(rule.hints, []label{{key, value}})
 	}
 	if affinity != nil {
 		rule.hint(affinity.RequiredDuringSchedulingIgnoredDuringExecution)
-		// Preferences only rank nodes, so malformed ones can be done without.
+		// Preferences only rank nodes, so malformed ones are ignored.
 		rule.preferred, _ = nodeaffinity.NewPreferredSchedulingTerms(affinity.PreferredDuringSchedulingIgnoredDuringExecution)
 	}
 	for _, volume := range volumes {
@@ -80,7 +80,7 @@ func (r *nodeRule) selects(node *corev1.Node) bool {
 	return matches
 }
 
-func (r *nodeRule) mounts(node *corev1.Node) bool {
+func (r *nodeRule) canMountVolumes(node *corev1.Node) bool {
 	for _, volume := range r.volumes {
 		if matches, _ := volume.Match(node); !matches {
 			return false
@@ -107,14 +107,14 @@ func newNodeIndex(nodes []*node) *nodeIndex {
 	return index
 }
 
-// passing returns nodes in the order of their ids.
-func (x *nodeIndex) passing(rule *nodeRule) []*node {
+// matching returns the nodes that match a rule, in the order of their ids.
+func (x *nodeIndex) matching(rule *nodeRule) []*node {
 	if nodes, known := x.byRule[rule]; known {
 		return nodes
 	}
 	var nodes []*node
 	for _, n := range x.shortlist(rule) {
-		if rule.selects(n.object) && rule.mounts(n.object) {
+		if rule.selects(n.object) && rule.canMountVolumes(n.object) {
 			nodes = append(nodes, n)
 		}
 	}
@@ -152,8 +152,8 @@ func firstToleration(tolerations []corev1.Toleration, taint *corev1.Taint) *core
 	return nil
 }
 
-// repellingTaint returns a taint that keeps a pod from being scheduled, or nil.
-func repellingTaint(taints []corev1.Taint, tolerations []corev1.Toleration) *corev1.Taint {
+// firstUntoleratedTaint returns a taint that keeps a pod from being scheduled, or nil.
+func firstUntoleratedTaint(taints []corev1.Taint, tolerations []corev1.Toleration) *corev1.Taint {
 	for i := range taints {
 		if taints[i].Effect != corev1.TaintEffectPreferNoSchedule && firstToleration(tolerations, &taints[i]) == nil {
 			return &taints[i]

@@ -10,13 +10,14 @@ import (
 	"github.com/gitopsctl/gitopsctl/internal/kinds"
 )
 
-// describe fills in what is taken from the likeliest trial alone.
-func (w *world) describe(outcome *Outcome) {
-	outcome.Stranded = append(outcome.Stranded, w.record.stranded...)
+// describe fills in the parts of the outcome that come from the first trial alone.
+func (ts *trialState) describe(outcome *Outcome) {
+	outcome.Stranded = append(outcome.Stranded, ts.record.stranded...)
 	outcome.Moved = map[string][]plan.Ref{}
 	var moved []move
-	for _, m := range w.record.moves {
-		// Which replacements a later turn meets again is the scheduler's choice, and they have other names.
+	for _, m := range ts.record.moves {
+		// List only pods that exist now. A replacement may be evicted again, but its name and node cannot be
+		// predicted.
 		if m.pod.nodeName == m.node.name() {
 			moved = append(moved, m)
 			outcome.Moved[m.pod.nodeName] = append(outcome.Moved[m.pod.nodeName], m.pod.ref)
@@ -25,10 +26,10 @@ func (w *world) describe(outcome *Outcome) {
 	for _, pods := range outcome.Moved {
 		slices.SortFunc(pods, plan.Ref.Compare)
 	}
-	outcome.Notes = append(outcome.Notes, slices.Concat(w.lossNotes(moved), w.departureNotes(), w.leftoverNotes(), w.notes)...)
+	outcome.Notes = append(outcome.Notes, slices.Concat(ts.lossNotes(moved), ts.taintEvictionNotes(), ts.unreadyAtEndNotes(), ts.notes)...)
 }
 
-func (w *world) lossNotes(moved []move) []string {
+func (ts *trialState) lossNotes(moved []move) []string {
 	var notes []string
 	list := func(format string, concerns func(*podInfo) bool) {
 		var names []string
@@ -42,26 +43,26 @@ func (w *world) lossNotes(moved []move) []string {
 		}
 	}
 	list("Bare pods are deleted, and nothing recreates them: %s.", func(p *podInfo) bool { return p.role == barePod })
-	list("The emptyDir data of these pods is lost: %s.", func(p *podInfo) bool { return p.shape.emptyDir })
+	list("The emptyDir data of these pods is lost: %s.", func(p *podInfo) bool { return p.needs.emptyDir })
 	list("These pods of Jobs are interrupted: %s.", func(p *podInfo) bool { return p.workload != nil && p.workload.ref.GroupKind() == kinds.Job })
-	if w.pulls.credential != nil {
-		list("These pods have pull secrets of their own, which are taken to keep working: %s.", func(p *podInfo) bool { return p.shape.ownCredential })
+	if ts.pulls.credential != nil {
+		list("These pods have pull secrets of their own, which are taken to keep working: %s.", func(p *podInfo) bool { return p.needs.ownCredential })
 	}
-	if len(w.record.preemptions) > 0 {
-		notes = append(notes, fmt.Sprintf("These pods are preempted to make room, whatever their budgets: %s.", listOf(w.record.preemptions)))
+	if len(ts.record.preemptions) > 0 {
+		notes = append(notes, fmt.Sprintf("These pods are preempted to make room, whatever their budgets: %s.", listOf(ts.record.preemptions)))
 	}
-	for _, p := range w.pods {
-		if n := w.byName[p.nodeName]; n != nil && n.hadTurn && p.labels["app.kubernetes.io/name"] == "gitopsctl" {
+	for _, p := range ts.pods {
+		if n := ts.byName[p.nodeName]; n != nil && n.hadTurn && p.labels["app.kubernetes.io/name"] == "gitopsctl" {
 			notes = append(notes, fmt.Sprintf("The gitopsctl controller itself (%s) runs on %s, so expect it to be interrupted.", p.ref, n.name()))
 		}
 	}
 	return notes
 }
 
-// departureNotes say when the pods of lost and tainted nodes move.
-func (w *world) departureNotes() []string {
+// taintEvictionNotes say when the pods of lost and tainted nodes move.
+func (ts *trialState) taintEvictionNotes() []string {
 	byNode := map[string]map[int64][]string{}
-	for _, d := range w.record.departures {
+	for _, d := range ts.record.taintEvictions {
 		if byNode[d.node.name()] == nil {
 			byNode[d.node.name()] = map[int64][]string{}
 		}
@@ -70,7 +71,7 @@ func (w *world) departureNotes() []string {
 	var notes []string
 	for _, name := range slices.Sorted(maps.Keys(byNode)) {
 		event := "it is tainted"
-		if w.byName[name].fate == Lost {
+		if ts.byName[name].operation == Lost {
 			event = "it is marked unreachable"
 		}
 		for _, seconds := range slices.Sorted(maps.Keys(byNode[name])) {
@@ -80,17 +81,17 @@ func (w *world) departureNotes() []string {
 	return notes
 }
 
-// leftoverNotes name the workloads whose replacements have still not started at the end.
-func (w *world) leftoverNotes() []string {
-	if w.record.stuck() {
-		return nil // the end is never reached
+// unreadyAtEndNotes lists the workloads whose replacements are still not ready when the rollout ends.
+func (ts *trialState) unreadyAtEndNotes() []string {
+	if ts.record.stuck() {
+		return nil // The rollout does not end.
 	}
 	const shown = 10
 	var notes []string
-	for _, g := range w.groups {
-		at := slices.IndexFunc(g.pods, func(p *pod) bool { return p.left != nil && !p.ready && p.podInfo.ready })
+	for _, g := range ts.groups {
+		at := slices.IndexFunc(g.pods, func(p *pod) bool { return p.previousNode != nil && !p.ready && p.podInfo.ready })
 		if at >= 0 && !g.outage && g.ref.GroupKind() != kinds.APIService && len(notes) < shown {
-			notes = append(notes, fmt.Sprintf("%s ends with %d of %s ready: %s.", g.ref, g.ready, english.Count(len(g.pods), "pod"), w.rootCause(g.pods[at])))
+			notes = append(notes, fmt.Sprintf("%s ends with %d of %s ready: %s.", g.ref, g.ready, english.Count(len(g.pods), "pod"), ts.rootCause(g.pods[at])))
 		}
 	}
 	return notes

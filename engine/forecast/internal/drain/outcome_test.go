@@ -19,7 +19,7 @@ func TestWhatIsLost(t *testing.T) {
 	api := object("apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1.metrics}, spec: {service: {namespace: shop, name: api}}") +
 		object("apiVersion: v1, kind: Service, metadata: {namespace: shop, name: api}, spec: {selector: {app: api}}")
 	controller := strings.ReplaceAll(app{name: "sync", on: "a b"}.pods(), "app: sync", "app.kubernetes.io/name: gitopsctl")
-	tell(t, []story{
+	runCases(t, []testCase{
 		{name: "a lone replica", cluster: []any{abc, app{name: "web", on: "a"}}, want: "at-risk", says: []string{"Deployment shop/web has no ready pod when a is drained: it has only one"}},
 		{name: "a workload that was down already", cluster: []any{abc, app{name: "web", on: "a:crash"}}, want: "safe"},
 		{name: "an API's backends, one at a time", cluster: []any{abc, api, app{name: "api", on: "a b"}}, batches: turns(drain.Rebooted, "a b"), want: "safe"},
@@ -45,8 +45,8 @@ func TestTaintEviction(t *testing.T) {
 		return []any{nodes("a b"), budget("web", "minAvailable: 2"), app{name: "web", kind: kind, on: "a b", spec: "tolerations: [" + strings.Join(tolerations, ",") + "]"}}
 	}
 	lost := turns(drain.Lost, "a")
-	tainted := [][]drain.Turn{{{Node: "a", Fate: drain.Tainted, Taints: []corev1.Taint{{Key: "x", Effect: corev1.TaintEffectNoExecute}}}}}
-	tell(t, []story{
+	tainted := [][]drain.Turn{{{Node: "a", Operation: drain.Tainted, Taints: []corev1.Taint{{Key: "x", Effect: corev1.TaintEffectNoExecute}}}}}
+	runCases(t, []testCase{
 		{name: "pods move when their time is up", cluster: with("", limited(300)), batches: lost, want: "safe", says: []string{"300 s after it is marked unreachable: shop/web-0"}},
 		{name: "or never", cluster: with("", all), batches: lost, want: "at-risk", says: []string{"Pod shop/web-0 would stay on a", "tolerationSeconds: 120"}},
 		{name: "only the first match counts", cluster: with("", all, limited(120)), batches: lost, want: "at-risk"},
@@ -68,12 +68,12 @@ func TestUnknownIsNotSafe(t *testing.T) {
 		"Pod shop/web-0 is malformed": nodes("a b") + app{name: "web", on: "a", cpu: "lots"}.pods() + noBudgets,
 	} {
 		outcome := simulate(t, dump, drain.Scenario{Batches: turns(drain.Drained, "a")})
-		if outcome.Verdict != plan.ForecastUnknown || !strings.Contains(words(outcome), missing) {
-			t.Errorf("got %s, want unknown for %s: %s", outcome.Verdict, missing, words(outcome))
+		if outcome.Verdict != plan.ForecastUnknown || !strings.Contains(outcomeText(outcome), missing) {
+			t.Errorf("got %s, want unknown for %s: %s", outcome.Verdict, missing, outcomeText(outcome))
 		}
 	}
 	if outcome := simulate(t, nodes("a b")+web, drain.Scenario{Batches: turns(drain.Lost, "a")}); outcome.Verdict != plan.ForecastSafe {
-		t.Errorf("a loss needs no budgets, and got %s: %s", outcome.Verdict, words(outcome))
+		t.Errorf("a loss needs no budgets, and got %s: %s", outcome.Verdict, outcomeText(outcome))
 	}
 }
 
@@ -103,7 +103,7 @@ func TestLooseningsWorkAndOutcomesRepeat(t *testing.T) {
 		}
 		outcome := run()
 		if again := run(); !reflect.DeepEqual(outcome, again) {
-			t.Fatalf("seed %d gave two outcomes:\n%s\n\n%s", seed, words(outcome), words(again))
+			t.Fatalf("seed %d gave two outcomes:\n%s\n\n%s", seed, outcomeText(outcome), outcomeText(again))
 		}
 		for _, blocker := range outcome.Blockers {
 			blocked++
@@ -118,7 +118,7 @@ func TestLooseningsWorkAndOutcomesRepeat(t *testing.T) {
 			budgets[name] = patch
 		}
 		if fixed := run(); len(fixed.Blockers) > 0 {
-			t.Errorf("seed %d is still blocked after the fixes in\n%s\n\n%s", seed, words(outcome), words(fixed))
+			t.Errorf("seed %d is still blocked after the fixes in\n%s\n\n%s", seed, outcomeText(outcome), outcomeText(fixed))
 		}
 	}
 	if blocked < 100 {

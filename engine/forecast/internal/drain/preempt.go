@@ -5,26 +5,26 @@ import (
 	"slices"
 )
 
-// preemption is the pods that must go for another to fit on a node.
+// preemption lists the pods that must be deleted for another pod to fit on a node.
 type preemption struct {
 	node    *node
 	victims []*pod
-	// violations counts the victims whose budgets allow no disruption. Preemption takes them all the same.
+	// violations counts the victims whose budgets allow no disruption. Preemption deletes them anyway.
 	violations int
 }
 
 // preempt makes room for a pod by deleting pods of lower priority, and returns where.
-func (w *world) preempt(p *pod, candidates []*node) *node {
-	if p.shape.neverPreempts || p.shape.priority <= w.lowestPriority {
+func (ts *trialState) preempt(p *pod, candidates []*node) *node {
+	if p.needs.neverPreempts || p.needs.priority <= ts.lowestPriority {
 		return nil
 	}
 	var options []preemption
-	a := w.newAttempt(p)
+	a := ts.newAttempt(p)
 	for _, n := range candidates {
-		if a.obstacleAt(n) < full {
+		if a.filter(n) < insufficientResources {
 			continue
 		}
-		if option := w.victimsOn(n, p); len(option.victims) > 0 {
+		if option := ts.victimsOn(n, p); len(option.victims) > 0 {
 			if options = append(options, option); len(options) == sampleSize {
 				break
 			}
@@ -33,42 +33,42 @@ func (w *world) preempt(p *pod, candidates []*node) *node {
 	if len(options) == 0 {
 		return nil
 	}
-	w.random.Shuffle(len(options), func(i, j int) { options[i], options[j] = options[j], options[i] })
+	ts.random.Shuffle(len(options), func(i, j int) { options[i], options[j] = options[j], options[i] })
 	chosen := slices.MinFunc(options, func(a, b preemption) int {
 		return cmp.Or(cmp.Compare(a.violations, b.violations), cmp.Compare(a.topPriority(), b.topPriority()), cmp.Compare(len(a.victims), len(b.victims)))
 	})
 	for _, victim := range chosen.victims {
-		w.recordPreemption(victim, p)
-		w.remove(victim)
+		ts.recordPreemption(victim, p)
+		ts.remove(victim)
 	}
 	return chosen.node
 }
 
 func (o preemption) topPriority() int32 {
-	return slices.MaxFunc(o.victims, func(a, b *pod) int { return cmp.Compare(a.shape.priority, b.shape.priority) }).shape.priority
+	return slices.MaxFunc(o.victims, func(a, b *pod) int { return cmp.Compare(a.needs.priority, b.needs.priority) }).needs.priority
 }
 
-// victimsOn takes off every pod of lower priority, and then puts back as many
-// as it can: first those that a budget protects, then by priority.
-func (w *world) victimsOn(n *node, p *pod) preemption {
+// victimsOn removes every pod of lower priority from a node, and then puts back as many as still leave room. Pods
+// that a budget protects go back first, and then the others by priority.
+func (ts *trialState) victimsOn(n *node, p *pod) preemption {
 	option := preemption{node: n}
 	var lower []*pod
 	for _, other := range n.pods {
-		if other.shape.priority < p.shape.priority && (other.role == replacedPod || other.role == barePod) {
+		if other.needs.priority < p.needs.priority && (other.role == replacedPod || other.role == barePod) {
 			lower = append(lower, other)
 		}
 	}
-	w.shuffle(lower)
-	slices.SortStableFunc(lower, func(a, b *pod) int { return cmp.Compare(b.shape.priority, a.shape.priority) })
-	protected, others := w.splitByBudget(lower)
+	ts.shuffle(lower)
+	slices.SortStableFunc(lower, func(a, b *pod) int { return cmp.Compare(b.needs.priority, a.needs.priority) })
+	protected, others := ts.splitByBudget(lower)
 	for _, other := range lower {
-		w.unbind(other)
+		ts.unbind(other)
 	}
-	fits := func() bool { return w.newAttempt(p).crowding(n) == noObstacle }
+	fits := func() bool { return ts.newAttempt(p).filterByPods(n) == passesFilters }
 	canFit := fits()
 	for i, other := range slices.Concat(protected, others) {
-		if w.bind(other, n); canFit && !fits() {
-			w.unbind(other)
+		if ts.bind(other, n); canFit && !fits() {
+			ts.unbind(other)
 			option.victims = append(option.victims, other)
 			if i < len(protected) {
 				option.violations++
@@ -76,16 +76,16 @@ func (w *world) victimsOn(n *node, p *pod) preemption {
 		}
 	}
 	for _, victim := range option.victims {
-		w.bind(victim, n)
+		ts.bind(victim, n)
 	}
 	return option
 }
 
-func (w *world) splitByBudget(pods []*pod) (protected, others []*pod) {
+func (ts *trialState) splitByBudget(pods []*pod) (protected, others []*pod) {
 	spent := map[*budget]int{}
 	for _, p := range pods {
 		violates := false
-		for _, b := range w.budgetsOf(p) {
+		for _, b := range ts.budgetsOf(p) {
 			spent[b]++
 			violates = violates || spent[b] > b.allowed()
 		}

@@ -51,24 +51,24 @@ var (
 	otherPullFault    = regexp.MustCompile(`(?i)not found|manifest unknown|does not exist|no such host|timeout|connection refused|toomanyrequests|x509`)
 )
 
-// pulls knows which images will not pull.
-type pulls struct {
+// pullFailures knows which images cannot be pulled.
+type pullFailures struct {
 	credential *Credential
-	// deadRegistries refuse the nodes' present credential, and badImages fail
-	// for another reason. Each has a pod that shows it.
+	// deadRegistries reject the nodes' current credential, and badImages fail for another reason. Each value is a
+	// pod that shows the failure.
 	deadRegistries, badImages map[string]plan.Ref
 }
 
-func newPulls(credential *Credential) pulls {
-	return pulls{credential: credential, deadRegistries: map[string]plan.Ref{}, badImages: map[string]plan.Ref{}}
+func newPullFailures(credential *Credential) pullFailures {
+	return pullFailures{credential: credential, deadRegistries: map[string]plan.Ref{}, badImages: map[string]plan.Ref{}}
 }
 
-// observe takes a failing pull as evidence. A pod in back-off often gives no
-// cause, so while the credential is being changed, that is taken to be the cause.
-func (k pulls) observe(p *podInfo, image, message string) {
+// observe records a pod's failed pull. A pod in back-off often gives no cause. If the rollout changes the
+// credential, the credential is assumed to be the cause.
+func (k pullFailures) observe(p *podInfo, image, message string) {
 	blamesCredential := k.credential != nil || refusedCredential.MatchString(message)
 	evidence, key := k.badImages, image
-	if blamesCredential && !otherPullFault.MatchString(message) && !p.shape.ownCredential {
+	if blamesCredential && !otherPullFault.MatchString(message) && !p.needs.ownCredential {
 		evidence, key = k.deadRegistries, registryOf(image)
 	}
 	if first, seen := evidence[key]; !seen || p.ref.Compare(first) < 0 {
@@ -76,7 +76,7 @@ func (k pulls) observe(p *podInfo, image, message string) {
 	}
 }
 
-func (k pulls) assumedDead(image string) bool {
+func (k pullFailures) assumedDead(image string) bool {
 	c := k.credential
 	return c != nil && c.AssumeRevoked &&
 		(c.Registries == nil || slices.ContainsFunc(c.Registries, func(key string) bool { return covers(key, image) }))
@@ -87,36 +87,36 @@ type pullFault struct {
 	image string
 	// credential is set when the node's credential is the cause.
 	credential bool
-	// witness is a pod that fails so now; zero if the failure is only assumed.
-	witness plan.Ref
+	// evidence is a pod that has this failure now. It is zero if the failure is only assumed.
+	evidence plan.Ref
 }
 
-// pullFault returns nil if the pod's images can be had on a node.
-func (w *world) pullFault(s *shape, n *node) *pullFault {
+// pullFault returns the first of a pod's images that a node cannot pull, or nil.
+func (ts *trialState) pullFault(s *podNeeds, n *node) *pullFault {
 	for _, img := range s.images {
 		if !img.alwaysPulled && n.images[img.name] {
 			continue
 		}
-		if witness, bad := w.pulls.badImages[img.name]; bad {
-			return &pullFault{image: img.name, witness: witness}
+		if evidence, bad := ts.pulls.badImages[img.name]; bad {
+			return &pullFault{image: img.name, evidence: evidence}
 		}
-		if s.ownCredential || n.newCredential || w.remedy.credentialWorks {
+		if s.ownCredential || n.newCredential || ts.fix.credentialWorks {
 			continue
 		}
-		if witness, dead := w.pulls.deadRegistries[registryOf(img.name)]; dead || w.started && w.pulls.assumedDead(img.name) {
-			return &pullFault{image: img.name, credential: true, witness: witness}
+		if evidence, dead := ts.pulls.deadRegistries[registryOf(img.name)]; dead || ts.started && ts.pulls.assumedDead(img.name) {
+			return &pullFault{image: img.name, credential: true, evidence: evidence}
 		}
 	}
 	return nil
 }
 
-// why is the root cause, as the last link of a chain.
+// why describes the failure, as the root cause of a blocker.
 func (f *pullFault) why() string {
 	switch {
 	case !f.credential:
-		return fmt.Sprintf("image %s cannot be pulled, as %s shows", f.image, f.witness)
-	case f.witness == plan.Ref{}:
+		return fmt.Sprintf("image %s cannot be pulled, as %s shows", f.image, f.evidence)
+	case f.evidence == plan.Ref{}:
 		return fmt.Sprintf("images cannot be pulled from %s with the old credential, assumed revoked", registryOf(f.image))
 	}
-	return fmt.Sprintf("images cannot be pulled from %s with the old credential, as %s shows", registryOf(f.image), f.witness)
+	return fmt.Sprintf("images cannot be pulled from %s with the old credential, as %s shows", registryOf(f.image), f.evidence)
 }

@@ -14,7 +14,7 @@ func TestImagePulls(t *testing.T) {
 	changing, revoked := &drain.Credential{}, &drain.Credential{AssumeRevoked: true}
 	cached := node{name: "b", status: "images: [{names: ['quay.io/shop/search:1']}]"}
 	all := turns(drain.Rebooted, "a b c")
-	tell(t, []story{
+	runCases(t, []testCase{
 		{name: "a credential that lives on", cluster: []any{abc, search, one}, batches: all, credential: changing, want: "safe"},
 		{
 			name: "one assumed revoked", cluster: []any{abc, search, one}, batches: all, credential: revoked, want: stuck,

@@ -12,7 +12,7 @@ const maxBlockers = 50
 
 // The reasons of blockers.
 const (
-	reasonNoSlack         = "BudgetExhausted"
+	reasonBudgetExhausted = "BudgetExhausted"
 	reasonUnusableBudget  = "BudgetUnusable"
 	reasonMultipleBudgets = "MultipleBudgets"
 	reasonUnschedulable   = "ReplacementUnschedulable"
@@ -26,18 +26,18 @@ const (
 
 // record is what happened in one trial.
 type record struct {
-	blocks []*block
-	// unexplained counts the blocks past maxBlockers.
-	unexplained int
-	outages     []outage
-	stranded    []plan.StrandedPod
-	moves       []move
-	departures  []departure
-	preemptions []string
+	blockages []*blockage
+	// unexplained counts the blockages after the first maxBlockers.
+	unexplained    int
+	outages        []outage
+	stranded       []plan.StrandedPod
+	moves          []move
+	taintEvictions []taintEviction
+	preemptions    []string
 }
 
-// block is a point at which a drain was stuck.
-type block struct {
+// blockage is a point at which a drain was stuck.
+type blockage struct {
 	plan.Blocker
 	pod  *podInfo
 	node *nodeInfo
@@ -45,15 +45,15 @@ type block struct {
 	budget *budgetInfo
 	// pull is set when a failing pull is the root cause.
 	pull *pullFault
-	// unlikely is set unless it came about in the likeliest trial.
+	// unlikely is set unless the blockage happened in the first trial, with no fix applied.
 	unlikely bool
 }
 
 type outage struct {
 	group *group
 	node  *node
-	// forced is set if it came only because a budget was loosened.
-	forced *budgetInfo
+	// loosenedBudget is set if the outage happened only because that budget was loosened.
+	loosenedBudget *budgetInfo
 }
 
 type move struct {
@@ -61,66 +61,66 @@ type move struct {
 	node *node
 }
 
-// departure is a pod that a taint evicts after some seconds.
-type departure struct {
+// taintEviction is a pod that a taint evicts after some seconds.
+type taintEviction struct {
 	pod     *pod
 	node    *node
 	seconds int64
 }
 
-func (r *record) stuck() bool { return len(r.blocks) > 0 }
+func (r *record) stuck() bool { return len(r.blockages) > 0 }
 
-func (w *world) recordMove(p *pod) {
+func (ts *trialState) recordMove(p *pod) {
 	if p.role != terminatingPod {
-		w.record.moves = append(w.record.moves, move{p.podInfo, p.node})
+		ts.record.moves = append(ts.record.moves, move{p.podInfo, p.node})
 	}
 }
 
-func (w *world) recordOutage(g *group, last *pod) {
+func (ts *trialState) recordOutage(g *group, last *pod) {
 	g.outage = true
-	lost := outage{group: g, node: w.turn}
+	lost := outage{group: g, node: ts.currentNode}
 	for _, b := range last.budgets {
-		if w.budgets[b.id].blocked {
-			lost.forced = b
+		if ts.budgets[b.id].blocked {
+			lost.loosenedBudget = b
 		}
 	}
-	w.record.outages = append(w.record.outages, lost)
+	ts.record.outages = append(ts.record.outages, lost)
 }
 
-func (w *world) recordPreemption(victim, by *pod) {
-	if w.started {
-		w.record.preemptions = append(w.record.preemptions, fmt.Sprintf("%s (for %s)", shortName(victim.ref), shortName(by.ref)))
+func (ts *trialState) recordPreemption(victim, by *pod) {
+	if ts.started {
+		ts.record.preemptions = append(ts.record.preemptions, fmt.Sprintf("%s (for %s)", shortName(victim.ref), shortName(by.ref)))
 	}
 }
 
-// newBlock returns nil once enough blockers have been explained.
-func (w *world) newBlock(p *pod) *block {
-	if len(w.record.blocks) == maxBlockers {
-		w.record.unexplained++
+// newBlockage records a blockage. It returns nil once maxBlockers have been recorded.
+func (ts *trialState) newBlockage(p *pod) *blockage {
+	if len(ts.record.blockages) == maxBlockers {
+		ts.record.unexplained++
 		return nil
 	}
-	b := &block{pod: p.podInfo, node: p.node.nodeInfo, unlikely: w.trial > 0 || w.remedy.budgets != nil}
+	b := &blockage{pod: p.podInfo, node: p.node.nodeInfo, unlikely: ts.trial > 0 || ts.fix.budgets != nil}
 	b.Node, b.Pod = p.node.name(), p.ref
 	b.Chain = []string{fmt.Sprintf("draining %s must evict %s", b.Node, p.title())}
-	w.record.blocks = append(w.record.blocks, b)
+	ts.record.blockages = append(ts.record.blockages, b)
 	return b
 }
 
-func (b *block) because(reason string, links ...string) {
+func (b *blockage) because(reason string, links ...string) {
 	b.Reason, b.Chain = reason, append(b.Chain, links...)
 }
 
-func (w *world) recordHindrance(p *pod, reason string) {
-	b := w.newBlock(p)
+func (ts *trialState) recordNonBudgetBlockage(p *pod, reason string) {
+	b := ts.newBlockage(p)
 	if b == nil {
 		return
 	}
-	target := fmt.Sprintf("pod %s -n %s", word(p.ref.Name), word(p.ref.Namespace))
+	target := fmt.Sprintf("pod %s -n %s", shellQuote(p.ref.Name), shellQuote(p.ref.Namespace))
 	switch reason {
 	case reasonNodeNotReady:
 		b.because(reason, fmt.Sprintf("%s is not Ready, so its pods never finish terminating", b.Node))
 		b.Fix = fmt.Sprintf("Bring %s back first. If the machine is surely off, remove its pods by force: "+
-			"kubectl delete pods -A --field-selector %s --force --grace-period=0", b.Node, word("spec.nodeName="+b.Node))
+			"kubectl delete pods -A --field-selector %s --force --grace-period=0", b.Node, shellQuote("spec.nodeName="+b.Node))
 	case reasonFinalizer:
 		b.because(reason, fmt.Sprintf("%s is stuck Terminating on the finalizer %s", p.ref, listOf(p.finalizers)))
 		b.Fix = fmt.Sprintf(`Repair the controller of that finalizer, or remove it: kubectl patch %s --type merge -p '{"metadata":{"finalizers":null}}'`, target)
@@ -130,14 +130,14 @@ func (w *world) recordHindrance(p *pod, reason string) {
 	}
 }
 
-// recordBudgetBlock records the first block by each budget.
-func (w *world) recordBudgetBlock(p *pod) {
-	budgets := w.budgetsOf(p)
+// recordBudgetBlockage records that a budget stops a pod's eviction. Each budget is recorded once.
+func (ts *trialState) recordBudgetBlockage(p *pod) {
+	budgets := ts.budgetsOf(p)
 	last := budgets[len(budgets)-1]
-	if last.blocked && (len(budgets) == 1 || last.terms.deleted) {
+	if last.blocked && (len(budgets) == 1 || last.limits.deleted) {
 		return
 	}
-	b := w.newBlock(p)
+	b := ts.newBlockage(p)
 	if b == nil {
 		return
 	}
@@ -150,9 +150,9 @@ func (w *world) recordBudgetBlock(p *pod) {
 		}
 		b.because(reasonMultipleBudgets, fmt.Sprintf("%s is under more than one PodDisruptionBudget (%s), which the Eviction API refuses",
 			p.ref, strings.Join(names, ", ")))
-	case last.terms.unusable:
+	case last.limits.unusable:
 		b.because(reasonUnusableBudget, fmt.Sprintf("%s never allows a disruption: %s", last.ref, last.unusable))
 	default:
-		w.explainExhausted(b, last, p)
+		ts.explainExhausted(b, last, p)
 	}
 }

@@ -16,13 +16,13 @@ const (
 	podSlots
 )
 
-// amount is so much of a resource: millicores of cpu, and whole units of the rest.
+// amount is a quantity of a resource: millicores for cpu, and whole units for the rest.
 type amount struct {
 	resource int
 	value    int64
 }
 
-// resourceNames numbers the resources, so that a node's room is a slice.
+// resourceNames numbers the resources, so that a node's free capacity can be a slice.
 type resourceNames []corev1.ResourceName
 
 func newResourceNames() resourceNames {
@@ -48,20 +48,20 @@ func (r *resourceNames) amounts(list corev1.ResourceList) []amount {
 	return amounts
 }
 
-// requests is what the scheduler sets aside for a pod, its slot included.
+// requests returns what the scheduler reserves for a pod, including one pod slot.
 func (r *resourceNames) requests(spec *podSpec) []amount {
 	pod := corev1.Pod{Spec: corev1.PodSpec{
-		InitContainers: sized(spec.InitContainers),
-		Containers:     sized(spec.Containers),
+		InitContainers: withDefaultRequests(spec.InitContainers),
+		Containers:     withDefaultRequests(spec.Containers),
 		Resources:      spec.Resources,
 		Overhead:       spec.Overhead,
 	}}
 	return append(r.amounts(resource.PodRequests(&pod, resource.PodResourcesOptions{})), amount{podSlots, 1})
 }
 
-// sized lets a limit stand for a missing request, as the API server does when
-// it makes a pod from a template.
-func sized(containers []container) []corev1.Container {
+// withDefaultRequests uses a limit in place of a missing request, as the API server does when it creates a pod
+// from a template.
+func withDefaultRequests(containers []container) []corev1.Container {
 	full := make([]corev1.Container, len(containers))
 	for i, c := range containers {
 		requests := c.Resources.Requests

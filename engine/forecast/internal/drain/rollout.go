@@ -13,16 +13,16 @@ type draining struct {
 	pods []*pod
 }
 
-// roll plays one batch to its end. Where a drain would be stuck, it records
-// why and does the least that frees it, so that one trial finds every blocker.
-func (w *world) roll(batch []Turn) {
-	active := w.begin(batch)
+// rollBatch simulates one batch to its end. When a drain is stuck, it records why and makes the smallest change
+// that frees it. One trial therefore finds every blocker.
+func (ts *trialState) rollBatch(batch []Turn) {
+	active := ts.begin(batch)
 	for len(active) > 0 {
 		progress := false
 		for _, d := range active {
-			progress = w.evictWhatMay(d) || progress
+			progress = ts.evictAllowed(d) || progress
 		}
-		w.settle()
+		ts.schedulePending()
 		// Reboots take far longer than evictions, so nodes come back only when nothing else can happen.
 		if progress {
 			continue
@@ -35,44 +35,45 @@ func (w *world) roll(batch []Turn) {
 			return len(d.pods) == 0
 		})
 		if len(done) == 0 {
-			w.unstick(active[0])
+			ts.unblock(active[0])
 		}
-		w.finish(done)
+		ts.finish(done)
 	}
 }
 
-func (w *world) begin(batch []Turn) []*draining {
+func (ts *trialState) begin(batch []Turn) []*draining {
 	var active []*draining
 	for _, turn := range batch {
-		n := w.byName[turn.Node]
-		w.turn, n.fate, n.hadTurn = n, turn.Fate, true
-		if turn.Fate == Surged {
-			w.join(n)
+		n := ts.byName[turn.Node]
+		ts.currentNode, n.operation, n.hadTurn = n, turn.Operation, true
+		if turn.Operation == Surged {
+			ts.join(n)
 		}
-		if turn.Fate.drains() {
-			w.alter(n, func() { n.cordoned = true })
+		if turn.Operation.drains() {
+			ts.updateNode(n, func() { n.cordoned = true })
 		}
-		if turn.Fate == Lost || turn.Fate == Tainted {
-			w.taint(n, turn)
+		if turn.Operation == Lost || turn.Operation == Tainted {
+			ts.taint(n, turn)
 		}
 		active = append(active, &draining{Turn: turn, node: n})
 	}
 	for _, d := range active {
-		if d.Fate.drains() {
-			d.pods = slices.DeleteFunc(slices.Clone(d.node.pods), func(p *pod) bool { return p.role == residentPod })
-			w.shuffle(d.pods)
+		if d.Operation.drains() {
+			d.pods = slices.DeleteFunc(slices.Clone(d.node.pods), func(p *pod) bool { return p.role == nodeBoundPod })
+			ts.shuffle(d.pods)
 		}
 	}
 	return active
 }
 
-// evictWhatMay evicts all at once, before any replacement is ready, as a drain does.
-func (w *world) evictWhatMay(d *draining) (progress bool) {
-	w.turn = d.node
+// evictAllowed evicts every pod that may be evicted now. Like a real drain, it does not wait for replacements to
+// be ready.
+func (ts *trialState) evictAllowed(d *draining) (progress bool) {
+	ts.currentNode = d.node
 	before := len(d.pods)
 	d.pods = slices.DeleteFunc(d.pods, func(p *pod) bool {
-		if p.node == d.node && hindrance(d, p) == "" && w.mayEvict(p) {
-			w.evict(p)
+		if p.node == d.node && nonBudgetBlocker(d, p) == "" && ts.mayEvict(p) {
+			ts.evict(p)
 			return true
 		}
 		return p.node != d.node // preempted meanwhile
@@ -80,13 +81,13 @@ func (w *world) evictWhatMay(d *draining) (progress bool) {
 	return len(d.pods) < before
 }
 
-func (w *world) evict(p *pod) {
-	w.recordMove(p)
-	w.remove(p)
+func (ts *trialState) evict(p *pod) {
+	ts.recordMove(p)
+	ts.remove(p)
 }
 
-// hindrance is the reason, other than a budget, for which a pod does not leave; "" for none.
-func hindrance(d *draining, p *pod) string {
+// nonBudgetBlocker returns the reason, other than a budget, why a pod cannot leave its node, or "".
+func nonBudgetBlocker(d *draining, p *pod) string {
 	switch {
 	case !d.node.ready && !d.Karpenter:
 		return reasonNodeNotReady
@@ -98,104 +99,104 @@ func hindrance(d *draining, p *pod) string {
 	return ""
 }
 
-func (w *world) unstick(d *draining) {
-	w.turn = d.node
+func (ts *trialState) unblock(d *draining) {
+	ts.currentNode = d.node
 	if d.Forced {
 		for _, p := range d.pods {
-			w.evict(p)
+			ts.evict(p)
 		}
 		d.pods = nil
 		return
 	}
 	p := slices.MinFunc(d.pods, func(a, b *pod) int { return a.ref.Compare(b.ref) })
-	reason := hindrance(d, p)
+	reason := nonBudgetBlocker(d, p)
 	if reason == "" {
-		w.recordBudgetBlock(p)
-		w.loosenFor(p)
+		ts.recordBudgetBlockage(p)
+		ts.loosenFor(p)
 		return
 	}
-	w.recordHindrance(p, reason)
+	ts.recordNonBudgetBlockage(p, reason)
 	d.pods = slices.DeleteFunc(d.pods, func(other *pod) bool {
-		// One blocker speaks for all the pods of a dead node.
+		// One blocker covers all the pods of a dead node.
 		forced := other == p || reason == reasonNodeNotReady
 		if forced {
-			w.evict(other)
+			ts.evict(other)
 		}
 		return forced
 	})
 }
 
 // finish takes drained nodes down together, and brings them back.
-func (w *world) finish(done []*draining) {
+func (ts *trialState) finish(done []*draining) {
 	for _, d := range done {
-		w.turn = d.node
-		w.takeDown(d)
+		ts.currentNode = d.node
+		ts.takeDown(d)
 	}
 	for _, d := range done {
-		w.bringBack(d)
+		ts.bringBack(d)
 	}
-	w.settle()
+	ts.schedulePending()
 }
 
-func (w *world) takeDown(d *draining) {
+func (ts *trialState) takeDown(d *draining) {
 	n := d.node
-	switch d.Fate {
+	switch d.Operation {
 	case Rebooted, RebootedUndrained:
 		for _, p := range n.pods {
-			w.setReady(p, false)
+			ts.setReady(p, false)
 		}
 	case Replaced, Surged, Removed:
-		w.alter(n, func() { n.present = false })
+		ts.updateNode(n, func() { n.present = false })
 		for _, p := range slices.Clone(n.pods) {
-			if p.role == residentPod {
-				w.setReady(p, false)
+			if p.role == nodeBoundPod {
+				ts.setReady(p, false)
 			} else {
-				w.remove(p) // a replacement that tolerated the cordon
+				ts.remove(p) // a replacement that tolerated the cordon
 			}
 		}
 	}
 }
 
-func (w *world) bringBack(d *draining) {
+func (ts *trialState) bringBack(d *draining) {
 	n := d.node
-	switch d.Fate {
+	switch d.Operation {
 	case Drained, Rebooted, RebootedUndrained:
-		w.alter(n, func() { n.cordoned = n.cordoned && d.Fate == RebootedUndrained })
-		w.welcome(n)
+		ts.updateNode(n, func() { n.cordoned = n.cordoned && d.Operation == RebootedUndrained })
+		ts.markUpdated(n)
 		for _, p := range n.pods {
 			if p.role != terminatingPod && !p.ready {
-				w.start(p)
+				ts.start(p)
 			}
 		}
 	case Replaced:
-		w.join(n)
+		ts.join(n)
 	}
 	if !n.present {
 		for _, p := range slices.Clone(n.pods) {
-			w.remove(p)
+			ts.remove(p)
 		}
 	}
 }
 
-// replacement is the node that takes the place of n in a turn.
+// replacement returns the node that replaces n in a turn.
 func (n *nodeInfo) replacement(turn Turn) *nodeInfo {
 	like := *n
 	if next := turn.Successor; next != nil {
 		like.object, like.zone, like.taints = &corev1.Node{}, next.Labels[corev1.LabelTopologyZone], next.Spec.Taints
 		like.object.Labels = next.Labels
 	}
-	return like.twin("the successor of " + n.name())
+	return like.cloneAs("the successor of " + n.name())
 }
 
 // join adds the successor of a node to the cluster.
-func (w *world) join(old *node) {
+func (ts *trialState) join(old *node) {
 	n := old.successor
-	w.alter(n, func() { n.present = true })
-	w.welcome(n)
-	w.copyResidents(old, n)
+	ts.updateNode(n, func() { n.present = true })
+	ts.markUpdated(n)
+	ts.copyNodeBoundPods(old, n)
 }
 
-func (w *world) welcome(n *node) {
-	n.newCredential = w.pulls.credential != nil
-	w.returned = append(w.returned[max(0, len(w.returned)-sampleSize/2):], n)
+func (ts *trialState) markUpdated(n *node) {
+	n.newCredential = ts.pulls.credential != nil
+	ts.returned = append(ts.returned[max(0, len(ts.returned)-sampleSize/2):], n)
 }

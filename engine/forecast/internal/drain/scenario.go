@@ -1,5 +1,10 @@
-// Package drain simulates what happens to pods as nodes are drained, rebooted,
-// replaced or lost: the Eviction API, disruption budgets and the scheduler.
+// Package drain simulates what happens to pods as nodes are drained, rebooted, replaced or lost. It models the
+// Eviction API, disruption budgets and the scheduler.
+//
+// Simulate reads the cluster once into a model (load.go). It then runs several trials of the rollout, because the
+// real scheduler's choices cannot be predicted. Each trial works on its own trialState (trial.go), rolls out the
+// batches (rollout.go) and records what happened (record.go). findings.go merges the records into a verdict, and
+// fix.go tests fixes by running more trials.
 package drain
 
 import (
@@ -24,10 +29,10 @@ type Scenario struct {
 	Now time.Time
 }
 
-// Turn is what happens to one node.
+// Turn is what a rollout does to one node.
 type Turn struct {
-	Node string
-	Fate Fate
+	Node      string
+	Operation Operation
 	// Taints are what a Tainted node gains.
 	Taints []corev1.Taint
 	// Karpenter is set when Karpenter does the drain, so that a pod's
@@ -35,17 +40,17 @@ type Turn struct {
 	Karpenter bool
 	// Forced is set when the pods that block the drain are deleted in the end.
 	Forced bool
-	// Successor has the labels and taints of the node that replaces it. Nil stands for its own.
+	// Successor has the labels and taints of the node that replaces this one. If it is nil, they stay the same.
 	Successor *corev1.Node
 }
 
-// Fate is the kind of a Turn.
-type Fate int
+// Operation is the kind of a Turn.
+type Operation int
 
-// The fates. A node that is back, or new, takes pods before the next batch starts.
+// The operations. A node that returns or is new accepts pods before the next batch starts.
 const (
 	// Drained is cordoned, drained and uncordoned.
-	Drained Fate = iota
+	Drained Operation = iota
 	// Rebooted is Drained, and the pods that stay on it are down for a while.
 	Rebooted
 	// RebootedUndrained goes down with all its pods, as a single-node cluster does.
@@ -64,13 +69,13 @@ const (
 	Tainted
 )
 
-func (f Fate) drains() bool { return f != RebootedUndrained && f != Lost && f != Tainted }
+func (f Operation) drains() bool { return f != RebootedUndrained && f != Lost && f != Tainted }
 
 func (s Scenario) turns() []Turn { return slices.Concat(s.Batches...) }
 
 // evicts reports whether any turn goes through the Eviction API.
 func (s Scenario) evicts() bool {
-	return slices.ContainsFunc(s.turns(), func(t Turn) bool { return t.Fate.drains() })
+	return slices.ContainsFunc(s.turns(), func(t Turn) bool { return t.Operation.drains() })
 }
 
 // Change is an object as an earlier step leaves it.
@@ -83,10 +88,10 @@ type Change struct {
 // Credential is a change of the nodes' pull credential. Each node gets the new
 // one at the end of its turn.
 type Credential struct {
-	// Registries are those whose old credential goes, such as quay.io or
-	// quay.io/team. Nil stands for all, when the Secret cannot be read.
+	// Registries are those whose old credential is removed, such as quay.io or quay.io/team. Nil means all of
+	// them, for when the Secret cannot be read.
 	Registries []string
-	// AssumeRevoked kills the old credential as the rollout starts.
+	// AssumeRevoked makes the old credential stop working when the rollout starts.
 	AssumeRevoked bool
 }
 
@@ -95,8 +100,8 @@ type Outcome struct {
 	// Verdict is none for a scenario with no turn, and unknown when the state
 	// cannot be read; Unchecked then says why.
 	Verdict plan.ForecastVerdict
-	// Blockers are in the order of the turns. With the verdict at-risk, they
-	// are those that turn on where the scheduler puts pods.
+	// Blockers are in the order of the turns. With the verdict at-risk, they happen only for some of the
+	// scheduler's placements.
 	Blockers  []plan.Blocker
 	Outages   []plan.Outage
 	Stranded  []plan.StrandedPod

@@ -6,70 +6,71 @@ import (
 )
 
 const (
-	// Up to searchAll nodes are all ranked. Of more, the scheduler too ranks a sample.
+	// Up to searchAll nodes are all scored. With more nodes a sample is scored, as in the real scheduler.
 	searchAll  = 100
 	sampleSize = 12
 )
 
-// attemptMark is how things stood when a pod last found no node.
-type attemptMark struct {
+// failedAttempt is the state of the trial when a pod last found no node. The next attempt skips the nodes that
+// have not changed since.
+type failedAttempt struct {
 	made         bool
 	freed        int
-	surroundings [2]int
+	termVersions [2]int
 }
 
-// settle schedules and starts pending pods until no more can be.
-func (w *world) settle() {
-	for progress := true; progress && len(w.pending) > 0; {
+// schedulePending schedules and starts pending pods until no more of them fit.
+func (ts *trialState) schedulePending() {
+	for progress := true; progress && len(ts.pending) > 0; {
 		progress = false
-		queue := w.pending
-		w.pending = nil
-		w.shuffle(queue)
-		slices.SortStableFunc(queue, func(a, b *pod) int { return cmp.Compare(b.shape.priority, a.shape.priority) })
+		queue := ts.pending
+		ts.pending = nil
+		ts.shuffle(queue)
+		slices.SortStableFunc(queue, func(a, b *pod) int { return cmp.Compare(b.needs.priority, a.needs.priority) })
 		for _, p := range queue {
-			if w.schedule(p) {
+			if ts.schedule(p) {
 				progress = true
 			} else {
-				w.pending = append(w.pending, p)
+				ts.pending = append(ts.pending, p)
 			}
 		}
 	}
 }
 
-// shuffle stands for the races between evictions, and between replacements.
-func (w *world) shuffle(pods []*pod) {
-	if w.trial > 0 {
-		w.random.Shuffle(len(pods), func(i, j int) { pods[i], pods[j] = pods[j], pods[i] })
+// shuffle models the races between evictions, and between replacements.
+func (ts *trialState) shuffle(pods []*pod) {
+	if ts.trial > 0 {
+		ts.random.Shuffle(len(pods), func(i, j int) { pods[i], pods[j] = pods[j], pods[i] })
 	}
 }
 
-func (w *world) schedule(p *pod) bool {
-	if p.awaited() != nil {
+func (ts *trialState) schedule(p *pod) bool {
+	if p.awaitedPod() != nil {
 		return false
 	}
-	n := w.pinnedNode(p)
+	n := ts.pinnedNode(p)
 	if n == nil {
-		a := w.newAttempt(p)
-		candidates := w.candidates(p)
+		a := ts.newAttempt(p)
+		candidates := ts.candidates(p)
 		if n = a.best(a.feasible(candidates)); n == nil {
-			n = w.preempt(p, candidates)
+			n = ts.preempt(p, candidates)
 		}
 	}
 	if n == nil {
-		p.tried = attemptMark{made: true, freed: len(w.freed), surroundings: w.surroundings(p)}
+		p.lastAttempt = failedAttempt{made: true, freed: len(ts.freed), termVersions: ts.termVersions(p)}
 		return false
 	}
-	w.bind(p, n)
-	w.start(p)
+	ts.bind(p, n)
+	ts.start(p)
 	return true
 }
 
-// awaited returns the earlier pod for which a StatefulSet waits before it makes this one.
-func (p *pod) awaited() *pod {
-	if p.workload == nil || !p.workload.ordered() || p.left == nil && p.unschedulable {
+// awaitedPod returns the unready pod with a lower ordinal that keeps a StatefulSet from creating this pod, or nil.
+func (p *pod) awaitedPod() *pod {
+	if p.workload == nil || !p.workload.ordered() || p.previousNode == nil && p.unschedulable {
 		return nil
 	}
-	for _, other := range p.crew.pods {
+	for _, other := range p.siblings.pods {
 		if other.ordinal < p.ordinal && !other.ready && other.role == replacedPod {
 			return other
 		}
@@ -77,28 +78,30 @@ func (p *pod) awaited() *pod {
 	return nil
 }
 
-// pinnedNode is the node that a template names, to which its pods go unscheduled.
-func (w *world) pinnedNode(p *pod) *node {
+// pinnedNode returns the node that the pod's template names in nodeName, or nil. Such a pod bypasses the
+// scheduler.
+func (ts *trialState) pinnedNode(p *pod) *node {
 	if p.workload == nil || p.workload.object == nil {
 		return nil
 	}
-	if n := w.byName[p.workload.object.Spec.Template.Spec.NodeName]; n != nil && n.present {
+	if n := ts.byName[p.workload.object.Spec.Template.Spec.NodeName]; n != nil && n.present {
 		return n
 	}
 	return nil
 }
 
-// candidates are the nodes that pass a pod's rule, less those that have not changed since it tried them.
-func (w *world) candidates(p *pod) []*node {
-	passing := w.index.passing(p.shape.rule)
-	if !p.tried.made || p.tried.surroundings != w.surroundings(p) {
-		return passing
+// candidates returns the nodes that match a pod's rule, except those that have not changed since the pod last
+// tried them.
+func (ts *trialState) candidates(p *pod) []*node {
+	matching := ts.index.matching(p.needs.rule)
+	if !p.lastAttempt.made || p.lastAttempt.termVersions != ts.termVersions(p) {
+		return matching
 	}
-	return among(w.freed[p.tried.freed:], passing)
+	return intersect(ts.freed[p.lastAttempt.freed:], matching)
 }
 
-// among returns, once each, the nodes that are in a list ordered by id.
-func among(nodes, ordered []*node) []*node {
+// intersect returns the nodes that are also in a list sorted by id, without duplicates.
+func intersect(nodes, ordered []*node) []*node {
 	var found []*node
 	for i, n := range nodes {
 		if i > 0 && nodes[i-1] == n {
@@ -112,15 +115,16 @@ func among(nodes, ordered []*node) []*node {
 	return slices.Compact(found)
 }
 
-// feasible returns candidates that the pod fits, and none only if it fits none.
+// feasible returns candidates that the pod fits. In a large cluster it returns a sample, which is empty only if
+// the pod fits no node.
 func (a attempt) feasible(candidates []*node) []*node {
-	fits := func(n *node) bool { return a.obstacleAt(n) == noObstacle }
+	fits := func(n *node) bool { return a.filter(n) == passesFilters }
 	if len(candidates) <= searchAll {
 		return slices.DeleteFunc(slices.Clone(candidates), func(n *node) bool { return !fits(n) })
 	}
-	// A node that has just come back empty is where the room is.
-	found := slices.DeleteFunc(among(a.w.returned, candidates), func(n *node) bool { return !fits(n) })
-	start := a.w.random.IntN(len(candidates))
+	// A node that has just returned is empty, so it is the most likely to have room.
+	found := slices.DeleteFunc(intersect(a.state.returned, candidates), func(n *node) bool { return !fits(n) })
+	start := a.state.random.IntN(len(candidates))
 	for i := 0; i < len(candidates) && (i < sampleSize || len(found) == 0); i++ {
 		if n := candidates[(start+i)%len(candidates)]; fits(n) {
 			found = append(found, n)

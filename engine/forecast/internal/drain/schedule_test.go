@@ -7,7 +7,7 @@ import (
 	"github.com/gitopsctl/gitopsctl/engine/forecast/internal/drain"
 )
 
-// In these stories web has two pods on a, so its drain finishes only if the first replacement starts.
+// In these cases web has two pods on node a, so the drain finishes only if the first replacement starts.
 func TestWhetherAReplacementFits(t *testing.T) {
 	const stuck = "blocked ReplacementUnschedulable a"
 	a, one := node{name: "a", cpu: "16", labels: "disk: ssd"}, budget("web", "maxUnavailable: 1")
@@ -23,7 +23,7 @@ func TestWhetherAReplacementFits(t *testing.T) {
 	port := func(protocol string) string {
 		return "ports: [{containerPort: 1, hostPort: 80, protocol: " + protocol + "}]"
 	}
-	tell(t, []story{
+	runCases(t, []testCase{
 		{name: "it just fits", cluster: []any{a, nodes("b"), web("4", ""), one}, want: "safe"},
 		{
 			name: "too little cpu", cluster: []any{a, nodes("b"), web("4001m", ""), one}, want: stuck,
@@ -71,7 +71,7 @@ func TestTopologySpread(t *testing.T) {
 		return app{name: "web", on: "a a b b", spec: "topologySpreadConstraints: [{topologyKey: zone, maxSkew: 1, labelSelector: {matchLabels: {app: web}}, " + more + "}]"}
 	}
 	one := budget("web", "maxUnavailable: 1")
-	tell(t, []story{
+	runCases(t, []testCase{
 		{name: "a cordoned zone still counts", cluster: []any{zones, web("whenUnsatisfiable: DoNotSchedule"), one}, want: "blocked ReplacementUnschedulable a"},
 		{name: "unless taints are honoured", cluster: []any{zones, web("nodeTaintsPolicy: Honor"), one}, want: "safe"},
 		{name: "and enough zones are left", cluster: []any{zones, web("nodeTaintsPolicy: Honor, minDomains: 2"), one}, want: "blocked ReplacementUnschedulable a"},
@@ -95,7 +95,7 @@ func TestStatefulSets(t *testing.T) {
 	local := volume("data-0", host, "a") + volume("data-1", host, "b")
 	zonal := volume("data-0", "zone", "z1") + volume("data-1", "zone", "z1") + volume("data-2", "zone", "z1")
 	two := budget("db", "maxUnavailable: 2")
-	tell(t, []story{
+	runCases(t, []testCase{
 		{name: "a pod waits for its node to return", cluster: []any{ab, db("a b", ""), local, one}, batches: turns(drain.Rebooted, "a b"), want: "safe"},
 		{name: "also within a batch", cluster: []any{ab, db("a b", ""), local, one}, batches: turns(drain.Rebooted, "a,b"), want: "safe"},
 		{name: "but a replaced node never does", cluster: []any{ab, db("a b", ""), local, one}, batches: turns(drain.Surged, "a b"), want: "blocked ReplacementUnschedulable b", says: []string{"its volume"}},
@@ -112,7 +112,7 @@ func TestPreemption(t *testing.T) {
 			app{name: "web", on: "a a", cpu: "2", spec: spec}, budget("web", "maxUnavailable: 1"),
 		}
 	}
-	tell(t, []story{
+	runCases(t, []testCase{
 		{name: "equal priority", cluster: cluster(""), want: "blocked ReplacementUnschedulable a"},
 		{name: "higher priority heeds no budget", cluster: cluster("priority: 9"), want: "at-risk", says: []string{"preempted", "Deployment shop/batch has no ready pod"}},
 		{name: "a pod that never preempts", cluster: cluster("priority: 9, preemptionPolicy: Never"), want: "blocked ReplacementUnschedulable a"},
@@ -120,7 +120,7 @@ func TestPreemption(t *testing.T) {
 }
 
 func TestWhereTheSchedulerPutsPods(t *testing.T) {
-	tell(t, []story{{
+	runCases(t, []testCase{{
 		// big fits only on b, and only if small goes to c.
 		name: "a drain that turns on it is at risk",
 		cluster: []any{
@@ -158,7 +158,7 @@ func TestWhereTheSchedulerPutsPods(t *testing.T) {
 func TestFates(t *testing.T) {
 	full := []any{nodes("a b"), app{name: "web", on: "a a b b", cpu: "2"}, budget("web", "maxUnavailable: 1")}
 	spread := []any{nodes("a b c"), app{name: "web", on: "a b c", spec: apart("web")}, budget("web", "maxUnavailable: 1")}
-	tell(t, []story{
+	runCases(t, []testCase{
 		{name: "a surge makes room", cluster: full, batches: turns(drain.Surged, "a b"), want: "safe"},
 		{name: "a replacement comes too late", cluster: full, batches: turns(drain.Replaced, "a b"), want: "blocked ReplacementUnschedulable a"},
 		{name: "but in time for the next node", cluster: spread, batches: turns(drain.Replaced, "a b c"), want: "safe"},

@@ -15,7 +15,7 @@ type podSelector struct {
 	labels        labels.Selector
 }
 
-// parseSelector gives one that matches nothing for a nil or malformed selector.
+// parseSelector parses a selector. A nil or malformed selector matches nothing.
 func parseSelector(selector *metav1.LabelSelector) labels.Selector {
 	parsed, err := metav1.LabelSelectorAsSelector(selector)
 	if err != nil {

@@ -18,7 +18,7 @@ const (
 	fixEffort            = 400_000
 )
 
-// simulation plays one scenario many times, with the scheduler choosing differently each time.
+// simulation runs several trials of one scenario. The scheduler chooses differently in each.
 type simulation struct {
 	ctx     context.Context
 	model   *model
@@ -28,7 +28,7 @@ type simulation struct {
 	effort int
 }
 
-// Simulate says whether a rollout can finish, and what it takes down on the way.
+// Simulate reports whether a rollout can finish, and which outages it causes.
 func Simulate(ctx context.Context, state cluster.Reader, scenario Scenario) Outcome {
 	outcome := Outcome{
 		Verdict: plan.ForecastNone, Blockers: []plan.Blocker{}, Outages: []plan.Outage{}, Stranded: []plan.StrandedPod{},
@@ -40,7 +40,7 @@ func Simulate(ctx context.Context, state cluster.Reader, scenario Scenario) Outc
 	unknown := outcome
 	s, err := newSimulation(ctx, state, scenario)
 	if err == nil {
-		s.judge(&outcome)
+		s.runTrials(&outcome)
 		err = ctx.Err()
 	}
 	if err != nil {
@@ -70,35 +70,37 @@ func newSimulation(ctx context.Context, state cluster.Reader, scenario Scenario)
 
 func (s *simulation) trialEffort() int { return 1 + len(s.model.pods) + len(s.model.nodes) }
 
-func (s *simulation) play(fix remedy, trial int) *world {
+func (s *simulation) runTrial(fix candidateFix, trial int) *trialState {
 	batches := fix.reorder(s.batches)
-	w := newWorld(s.model, slices.Concat(batches...), fix, trial)
+	ts := newTrialState(s.model, slices.Concat(batches...), fix, trial)
 	for i, batch := range batches {
 		if s.ctx.Err() != nil {
 			break
 		}
-		w.roll(batch)
-		if i == 0 && fix.first != "" {
-			w.steer()
+		ts.rollBatch(batch)
+		if i == 0 && fix.firstNode != "" {
+			ts.recreateFailedPulls()
 		}
 	}
-	return w
+	return ts
 }
 
-func (s *simulation) judge(outcome *Outcome) {
+func (s *simulation) runTrials(outcome *Outcome) {
 	found := newFindings()
 	for trial := range s.trials {
-		// With no budget, where pods go cannot stop a drain, and only outages are left to find.
-		if len(s.model.budgets) == 0 && styleOf(trial) != likely {
+		// Without budgets, placement cannot stop a drain. Only outages remain to be found, and they count only in
+		// the likely trials.
+		if len(s.model.budgets) == 0 && placementOf(trial) != placeLikely {
 			continue
 		}
-		w := s.play(remedy{}, trial)
+		ts := s.runTrial(candidateFix{}, trial)
 		if trial == 0 {
-			w.describe(outcome)
+			ts.describe(outcome)
 		}
-		found.add(w)
+		found.add(ts)
 	}
-	// An odd placement that sticks is a risk, but one that gets through is no ground for hope.
+	// The verdict is blocked if every likely trial is stuck, even if an unlikely trial finishes. Any other stuck
+	// trial makes it at-risk.
 	blocked := found.likelyStuck == found.likelyTrials
 	found.describe(outcome)
 	outcome.Blockers = append(outcome.Blockers, s.blockers(found, !blocked)...)

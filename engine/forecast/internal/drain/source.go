@@ -36,7 +36,7 @@ func newSource(ctx context.Context, reader cluster.Reader, earlier []Change) *so
 	return s
 }
 
-// unchanged is the cluster as it stands now.
+// unchanged returns a source without the earlier changes.
 func (s *source) unchanged() *source { return &source{ctx: s.ctx, reader: s.reader} }
 
 // deletes reports whether the earlier changes delete an object.

@@ -10,43 +10,43 @@ import (
 	"github.com/gitopsctl/gitopsctl/internal/kinds"
 )
 
-// unreachable is what the node controller puts on a node that stops answering.
+// unreachable holds the taints that the node controller puts on a node that stops answering.
 var unreachable = []corev1.Taint{
 	{Key: corev1.TaintNodeUnreachable, Effect: corev1.TaintEffectNoSchedule},
 	{Key: corev1.TaintNodeUnreachable, Effect: corev1.TaintEffectNoExecute},
 }
 
-// taint plays taint-based eviction, which heeds no budget.
-func (w *world) taint(n *node, turn Turn) {
+// taint simulates taint-based eviction, which ignores budgets.
+func (ts *trialState) taint(n *node, turn Turn) {
 	added := turn.Taints
-	if turn.Fate == Lost {
+	if turn.Operation == Lost {
 		added = unreachable
 	}
-	w.alter(n, func() { n.taints, n.ready = slices.Concat(n.taints, added), n.ready && turn.Fate != Lost })
+	ts.updateNode(n, func() { n.taints, n.ready = slices.Concat(n.taints, added), n.ready && turn.Operation != Lost })
 	for _, p := range slices.Clone(n.pods) {
 		if !n.ready {
-			w.setReady(p, false)
+			ts.setReady(p, false)
 		}
-		seconds, forever := tolerance(p.shape.rule.tolerations, n.taints)
+		seconds, forever := tolerance(p.needs.rule.tolerations, n.taints)
 		switch {
-		case p.role == terminatingPod, p.role == residentPod && (forever != nil || !n.ready):
+		case p.role == terminatingPod, p.role == nodeBoundPod && (forever != nil || !n.ready):
 		case forever != nil && n.ready:
 		case forever != nil:
-			w.strand(p, fmt.Sprintf("its toleration %s has no tolerationSeconds, so it is never evicted; put tolerations of %s and %s "+
+			ts.strand(p, fmt.Sprintf("its toleration %s has no tolerationSeconds, so it is never evicted; put tolerations of %s and %s "+
 				"(operator: Exists, effect: NoExecute, tolerationSeconds: 120) in its place", describeToleration(forever),
 				corev1.TaintNodeUnreachable, corev1.TaintNodeNotReady))
 		case !n.ready && p.workload != nil && p.workload.ref.GroupKind() == kinds.StatefulSet:
-			w.strand(p, fmt.Sprintf("it is evicted after %d s but stays Terminating, and a StatefulSet does not replace such a pod; "+
+			ts.strand(p, fmt.Sprintf("it is evicted after %d s but stays Terminating, and a StatefulSet does not replace such a pod; "+
 				"once the machine is surely off, delete the Node or taint it %s:NoExecute", seconds, corev1.TaintNodeOutOfService))
 		default:
-			w.record.departures = append(w.record.departures, departure{p, n, seconds})
-			w.evict(p)
+			ts.record.taintEvictions = append(ts.record.taintEvictions, taintEviction{p, n, seconds})
+			ts.evict(p)
 		}
 	}
 }
 
-// tolerance is how long a pod stays on a node, or else the toleration by which
-// it stays for ever. For each taint, only the first toleration that matches counts.
+// tolerance returns how many seconds a pod stays on a tainted node, or else the toleration that keeps it there for
+// ever. For each taint, only the first toleration that matches counts.
 func tolerance(tolerations []corev1.Toleration, taints []corev1.Taint) (seconds int64, forever *corev1.Toleration) {
 	var limits []int64
 	forever = &corev1.Toleration{} // with no such taint, there is nothing to tolerate
@@ -76,8 +76,8 @@ func describeToleration(t *corev1.Toleration) string {
 	return "of " + t.Key
 }
 
-func (w *world) strand(p *pod, why string) {
-	w.record.stranded = append(w.record.stranded, plan.StrandedPod{
+func (ts *trialState) strand(p *pod, why string) {
+	ts.record.stranded = append(ts.record.stranded, plan.StrandedPod{
 		Node: p.node.name(), Pod: p.ref, Message: fmt.Sprintf("%s would stay on %s: %s", p.ref, p.node.name(), why),
 	})
 }

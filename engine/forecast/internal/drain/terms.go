@@ -45,35 +45,35 @@ func (s *spreadScope) includes(n *node) bool {
 		}
 	}
 	return n.present && (!s.honorsAffinity || s.rule.selects(n.object)) &&
-		(!s.honorsTaint || !n.shuts(s.rule) && repellingTaint(n.taints, s.rule.tolerations) == nil)
+		(!s.honorsTaint || !n.cordonRejects(s.rule) && firstUntoleratedTaint(n.taints, s.rule.tolerations) == nil)
 }
 
-func (s *shaper) addTerms(made *shape, meta *objectMeta, spec *podSpec) {
+func (s *needsBuilder) addTerms(needs *podNeeds, meta *objectMeta, spec *podSpec) {
 	if affinity := spec.Affinity.PodAffinity; affinity != nil {
 		// The scheduler counts only the pods that match all the terms at once.
 		var selectors []podSelector
 		for _, required := range affinity.RequiredDuringSchedulingIgnoredDuringExecution {
-			selectors = append(selectors, s.affinitySelector(made, meta, required))
+			selectors = append(selectors, s.affinitySelector(needs, meta, required))
 		}
 		for _, required := range affinity.RequiredDuringSchedulingIgnoredDuringExecution {
-			made.affinity = append(made.affinity, s.term(required.TopologyKey, nil, selectors...))
+			needs.affinity = append(needs.affinity, s.term(required.TopologyKey, nil, selectors...))
 		}
 	}
 	if anti := spec.Affinity.PodAntiAffinity; anti != nil {
-		made.prefersApart = len(anti.PreferredDuringSchedulingIgnoredDuringExecution) > 0
+		needs.prefersSpread = len(anti.PreferredDuringSchedulingIgnoredDuringExecution) > 0
 		for _, required := range anti.RequiredDuringSchedulingIgnoredDuringExecution {
-			made.antiAffinity = append(made.antiAffinity, s.term(required.TopologyKey, nil, s.affinitySelector(made, meta, required)))
+			needs.antiAffinity = append(needs.antiAffinity, s.term(required.TopologyKey, nil, s.affinitySelector(needs, meta, required)))
 		}
 	}
-	s.addSpreads(made, meta, spec.TopologySpreadConstraints)
+	s.addSpreads(needs, meta, spec.TopologySpreadConstraints)
 }
 
-func (s *shaper) addSpreads(made *shape, meta *objectMeta, constraints []corev1.TopologySpreadConstraint) {
+func (s *needsBuilder) addSpreads(needs *podNeeds, meta *objectMeta, constraints []corev1.TopologySpreadConstraint) {
 	hard := slices.DeleteFunc(slices.Clone(constraints), func(c corev1.TopologySpreadConstraint) bool {
 		return c.WhenUnsatisfiable == corev1.ScheduleAnyway
 	})
 	// The default spread is for pods that set none.
-	made.prefersApart = made.prefersApart || len(constraints) == 0 || len(hard) < len(constraints)
+	needs.prefersSpread = needs.prefersSpread || len(constraints) == 0 || len(hard) < len(constraints)
 	var keys []string
 	for _, c := range hard {
 		keys = append(keys, c.TopologyKey)
@@ -84,17 +84,17 @@ func (s *shaper) addSpreads(made *shape, meta *objectMeta, constraints []corev1.
 			labels:     withOwnLabels(parseSelector(c.LabelSelector), meta.Labels, selection.In, c.MatchLabelKeys),
 		}
 		if selector.labels.Empty() {
-			selector.labels = labels.Nothing() // as the scheduler has it
+			selector.labels = labels.Nothing() // The scheduler treats an empty selector in the same way.
 		}
-		added := spread{term: s.term(c.TopologyKey, s.scope(c, keys, made.rule), selector), maxSkew: int(c.MaxSkew)}
+		added := spread{term: s.term(c.TopologyKey, s.scope(c, keys, needs.rule), selector), maxSkew: int(c.MaxSkew)}
 		if c.MinDomains != nil {
 			added.minDomains = int(*c.MinDomains)
 		}
-		made.spreads = append(made.spreads, added)
+		needs.spreads = append(needs.spreads, added)
 	}
 }
 
-func (s *shaper) scope(c corev1.TopologySpreadConstraint, keys []string, rule *nodeRule) *spreadScope {
+func (s *needsBuilder) scope(c corev1.TopologySpreadConstraint, keys []string, rule *nodeRule) *spreadScope {
 	scope := &spreadScope{
 		topologyKey: c.TopologyKey, requiredKeys: keys, rule: rule,
 		honorsAffinity: c.NodeAffinityPolicy == nil || *c.NodeAffinityPolicy == corev1.NodeInclusionPolicyHonor,
@@ -102,7 +102,7 @@ func (s *shaper) scope(c corev1.TopologySpreadConstraint, keys []string, rule *n
 	}
 	key := fmt.Sprint(c.TopologyKey, keys)
 	if scope.honorsAffinity {
-		key += " on " + rule.selection
+		key += " on " + rule.selectionKey
 	}
 	if scope.honorsTaint {
 		key += " tolerating " + keyOf(rule.tolerations)
@@ -113,7 +113,7 @@ func (s *shaper) scope(c corev1.TopologySpreadConstraint, keys []string, rule *n
 	return s.scopes[key]
 }
 
-func (s *shaper) affinitySelector(made *shape, meta *objectMeta, required corev1.PodAffinityTerm) podSelector {
+func (s *needsBuilder) affinitySelector(needs *podNeeds, meta *objectMeta, required corev1.PodAffinityTerm) podSelector {
 	selector := podSelector{namespaces: required.Namespaces, labels: parseSelector(required.LabelSelector)}
 	selector.labels = withOwnLabels(selector.labels, meta.Labels, selection.In, required.MatchLabelKeys)
 	selector.labels = withOwnLabels(selector.labels, meta.Labels, selection.NotIn, required.MismatchLabelKeys)
@@ -126,14 +126,14 @@ func (s *shaper) affinitySelector(made *shape, meta *objectMeta, required corev1
 	default:
 		names, err := s.namespacesOf(chosen)
 		if err != nil {
-			made.unmodelled = append(made.unmodelled, fmt.Sprintf("its pod affinity selects namespaces, which cannot be read: %v", err))
+			needs.unmodelled = append(needs.unmodelled, fmt.Sprintf("its pod affinity selects namespaces, which cannot be read: %v", err))
 		}
 		selector.namespaces = slices.Concat(required.Namespaces, names)
 	}
 	return selector
 }
 
-func (s *shaper) namespacesOf(selector *metav1.LabelSelector) ([]string, error) {
+func (s *needsBuilder) namespacesOf(selector *metav1.LabelSelector) ([]string, error) {
 	all, err := s.namespaces.get(func() (map[string]map[string]string, error) {
 		all := map[string]map[string]string{}
 		return all, each(s.source, kinds.Namespace, func(namespace *namedObject) {
@@ -156,7 +156,7 @@ func withOwnLabels(selector labels.Selector, own map[string]string, op selection
 	return selector
 }
 
-func (s *shaper) term(topologyKey string, scope *spreadScope, selectors ...podSelector) *term {
+func (s *needsBuilder) term(topologyKey string, scope *spreadScope, selectors ...podSelector) *term {
 	key := fmt.Sprintf("%s %p", topologyKey, scope)
 	for _, selector := range selectors {
 		key += fmt.Sprint(selector.namespaces, selector.allNamespaces, selector.labels.Empty(), selector.labels)

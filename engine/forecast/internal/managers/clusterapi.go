@@ -18,11 +18,12 @@ import (
 
 const clusterAPIGroup = "cluster.x-k8s.io"
 
-// roller is an owner that replaces its Machines when their template changes.
-// Its paths are those of both v1beta1 and v1beta2.
-type roller struct {
-	owner
-	// triggers start a rollout, and inPlace do not. The longest that matches a field counts.
+// rollingOwner is a machineOwner that replaces its Machines when their template changes. Its paths cover both
+// v1beta1 and v1beta2.
+type rollingOwner struct {
+	machineOwner
+	// A change to one of triggers starts a rollout, and a change to one of inPlace does not. The longest path that
+	// matches a field decides.
 	triggers, inPlace []string
 }
 
@@ -43,8 +44,8 @@ var ownerFields = below("spec", "replicas", "paused", "selector", "clusterName",
 	"progressDeadlineSeconds", "strategy", "rolloutStrategy", "rollout.strategy", "deletion",
 	"remediation", "remediationStrategy", "machineNaming", "machineNamingStrategy")
 
-var machineDeployment = roller{
-	owner: owner{
+var machineDeployment = rollingOwner{
+	machineOwner: machineOwner{
 		kind:         schema.GroupKind{Group: clusterAPIGroup, Kind: "MachineDeployment"},
 		machineGroup: clusterAPIGroup, label: clusterAPIGroup + "/deployment-name", annotation: clusterAPIGroup + "/owner-name",
 		deletePolicy: []string{"spec.deletion.order", "spec.strategy.rollingUpdate.deletePolicy"},
@@ -55,8 +56,8 @@ var machineDeployment = roller{
 		"spec.infrastructureRef.apiVersion", "spec.bootstrap.configRef.apiVersion")),
 }
 
-var kubeadmControlPlane = roller{
-	owner: owner{
+var kubeadmControlPlane = rollingOwner{
+	machineOwner: machineOwner{
 		kind:         schema.GroupKind{Group: "controlplane." + clusterAPIGroup, Kind: "KubeadmControlPlane"},
 		machineGroup: clusterAPIGroup, label: clusterAPIGroup + "/control-plane-name", annotation: clusterAPIGroup + "/owner-name",
 	},
@@ -71,17 +72,17 @@ var kubeadmControlPlane = roller{
 // ClusterAPI is the rule.Rule for MachineDeployments and KubeadmControlPlanes.
 func ClusterAPI(ctx context.Context, w *rule.World) []rule.Effect {
 	var effects []rule.Effect
-	for _, r := range []roller{machineDeployment, kubeadmControlPlane} {
+	for _, r := range []rollingOwner{machineDeployment, kubeadmControlPlane} {
 		for _, c := range w.Of(r.kind) {
-			effects = append(effects, r.shrink(ctx, w, c))
-			if !c.Gone() {
+			effects = append(effects, r.scaleDown(ctx, w, c))
+			if !c.Deleted() {
 				effects = append(effects, r.rollout(ctx, w, c))
 			}
 		}
 	}
 	for _, c := range w.Changes {
 		// A new template does nothing until something refers to it.
-		if strings.HasSuffix(c.Object.Group, "."+clusterAPIGroup) && strings.HasSuffix(c.Object.Kind, "Template") && c.Old == nil && !c.Gone() {
+		if strings.HasSuffix(c.Object.Group, "."+clusterAPIGroup) && strings.HasSuffix(c.Object.Kind, "Template") && c.Old == nil && !c.Deleted() {
 			effects = append(effects, rule.Harmless(c.Object))
 		}
 	}
@@ -89,7 +90,7 @@ func ClusterAPI(ctx context.Context, w *rule.World) []rule.Effect {
 }
 
 // classify returns the changed fields below path that start a rollout, and those that no rule covers.
-func (r roller) classify(c *rule.Change, path string) (triggers, others []string) {
+func (r rollingOwner) classify(c *rule.Change, path string) (triggers, others []string) {
 	splits := slices.ContainsFunc(slices.Concat(r.triggers, r.inPlace), func(known string) bool { return strings.HasPrefix(known, path+".") })
 	switch {
 	case slices.Contains(r.inPlace, path):
@@ -108,11 +109,11 @@ func (r roller) classify(c *rule.Change, path string) (triggers, others []string
 	return triggers, others
 }
 
-func (r roller) rollout(ctx context.Context, w *rule.World, c *rule.Change) rule.Effect {
-	if !c.Touches("spec") && !substantial(c) {
+func (r rollingOwner) rollout(ctx context.Context, w *rule.World, c *rule.Change) rule.Effect {
+	if !c.Touches("spec") && !significant(c) {
 		return rule.Harmless(c.Object)
 	}
-	c = w.Whole(ctx, c)
+	c = w.WithLiveFields(ctx, c)
 	triggers, others := r.classify(c, "spec")
 	strategy := c.New.Map("spec.rollout.strategy")
 	for _, path := range []string{"spec.strategy", "spec.rolloutStrategy"} {
@@ -127,17 +128,17 @@ func (r roller) rollout(ctx context.Context, w *rule.World, c *rule.Change) rule
 		return rule.Harmless(c.Object)
 	case len(triggers) > 0 && (paused(c.New) || strategy.Text("type") == "OnDelete"):
 		return rule.Effect{Object: c.Object, Action: plan.NodeNone,
-			Message: "changes " + rule.Few(triggers) + ", but it is paused or replaces machines only when they are deleted"}
+			Message: "changes " + rule.FirstFew(triggers) + ", but it is paused or replaces machines only when they are deleted"}
 	case len(triggers) > 0:
 	case len(others) > 0:
-		return unknown(c, "no rule covers "+rule.Few(others))
+		return unknown(c, "no rule covers "+rule.FirstFew(others))
 	case resumes(c):
 		return unknown(c, "it resumes, and replaces any machines whose template has changed meanwhile")
 	default:
 		return rule.Harmless(c.Object)
 	}
 
-	e := rule.Effect{Object: c.Object, Action: plan.NodeReplace, Message: "changes " + rule.Few(triggers) + ", so Cluster API replaces its machines"}
+	e := rule.Effect{Object: c.Object, Action: plan.NodeReplace, Message: "changes " + rule.FirstFew(triggers) + ", so Cluster API replaces its machines"}
 	if slices.Contains(triggers, "spec.version") {
 		e.Notes = []string{fmt.Sprintf("the change to %s cannot be reverted: kubeadm does not roll a control plane back", c.Object)}
 	} else {
@@ -147,8 +148,8 @@ func (r roller) rollout(ctx context.Context, w *rule.World, c *rule.Change) rule
 		e.Unreadable("the Machines of "+c.Object.String(), err)
 		return e
 	}
-	fate, pace := rollingPace(strategy.Map("rollingUpdate"), len(machines))
-	r.roll(ctx, w, &e, machines, fate, pace)
+	operation, batchSize := rollingBatch(strategy.Map("rollingUpdate"), len(machines))
+	r.addRollout(ctx, w, &e, machines, operation, batchSize)
 	return e
 }
 
@@ -164,8 +165,8 @@ func resumes(c *rule.Change) bool {
 	return (paused(c.Old) || onDelete(c.Old)) && !paused(c.New) && !onDelete(c.New)
 }
 
-// rollingPace counts both the machines that have a replacement first and those that go without.
-func rollingPace(rolling rule.Object, machines int) (drain.Fate, int) {
+// rollingBatch returns how machines are replaced, and how many at once: maxSurge plus maxUnavailable.
+func rollingBatch(rolling rule.Object, machines int) (drain.Operation, int) {
 	scaled := func(field string, unset int, roundUp bool) int {
 		value, _ := rule.Decode[*intstr.IntOrString](rolling[field])
 		count, err := intstr.GetScaledValueFromIntOrPercent(value, machines, roundUp)

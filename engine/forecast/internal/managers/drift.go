@@ -20,7 +20,7 @@ const doNotDisrupt = "karpenter.sh/do-not-disrupt"
 
 // drift is Karpenter's replacement of the nodes of one NodePool.
 type drift struct {
-	// pool is as it will be; earlier is the one from which its nodes were made.
+	// pool is the NodePool after the change, and earlier is the NodePool from which the current nodes were made.
 	pool, earlier rule.Object
 	nodes         []*corev1.Node
 	now           time.Time
@@ -41,7 +41,7 @@ func (d drift) start(e *rule.Effect, drifted []*corev1.Node) {
 	}
 	allowed, frozen := d.allowed()
 	out := len(rule.Filter(d.nodes, func(node *corev1.Node) bool { return node.DeletionTimestamp != nil || !mco.Ready(node) }))
-	e.Rollouts = append(e.Rollouts, rule.Rollout{Pool: karpenterPool(name), Action: e.Action, Turns: turns, Pace: max(allowed-out, 1)})
+	e.Rollouts = append(e.Rollouts, rule.Rollout{Pool: karpenterPool(name), Action: e.Action, Turns: turns, BatchSize: max(allowed-out, 1)})
 
 	if forced {
 		e.Notes = append(e.Notes, fmt.Sprintf("NodePool %s has a terminationGracePeriod, after which Karpenter deletes the pods that block a drain", name))
@@ -65,7 +65,7 @@ func (d drift) start(e *rule.Effect, drifted []*corev1.Node) {
 	}
 }
 
-// successor is a node as the pool's new template would have made it.
+// successor returns a node's labels and taints as the pool's new template would set them.
 func (d drift) successor(node *corev1.Node) *corev1.Node {
 	const templateLabels = "spec.template.metadata.labels"
 	next := &corev1.Node{}
@@ -87,13 +87,13 @@ func (d drift) successor(node *corev1.Node) *corev1.Node {
 		}
 	}
 
-	// The taints that others have put on the node go with it.
+	// Taints that others added to the old node are not carried over.
 	next.Spec.Taints, _ = rule.Decode[[]corev1.Taint](d.pool.Field("spec.template.spec.taints"))
 	return next
 }
 
-// allowed returns how many nodes may drift at once. A window that allows none
-// only delays them, so it is left out of the count and reported as frozen.
+// allowed returns how many nodes Karpenter may replace at once. A scheduled budget of zero only delays the
+// replacement, so it is not counted, and frozen is set.
 func (d drift) allowed() (allowed int, frozen bool) {
 	budgets := d.pool.Items("spec.disruption.budgets")
 	if len(budgets) == 0 {
@@ -108,7 +108,7 @@ func (d drift) allowed() (allowed int, frozen bool) {
 		if budget["nodes"] != nil {
 			limit = intstr.Parse(fmt.Sprint(budget["nodes"]))
 		}
-		// Like Karpenter, take a budget that cannot be read to allow nothing.
+		// As in Karpenter, a budget that cannot be parsed allows nothing.
 		count, _ := intstr.GetScaledValueFromIntOrPercent(&limit, len(d.nodes), true)
 		if count == 0 && budget.Text("schedule") != "" {
 			frozen = true
@@ -119,7 +119,7 @@ func (d drift) allowed() (allowed int, frozen bool) {
 	return allowed, frozen
 }
 
-// active takes a budget whose window cannot be read to be always in force.
+// active reports whether a budget's window is open. A budget with no valid window is always active.
 func (d drift) active(budget rule.Object) bool {
 	schedule, scheduleErr := cron.ParseStandard("TZ=UTC " + budget.Text("schedule"))
 	length, lengthErr := time.ParseDuration(budget.Text("duration"))

@@ -8,7 +8,7 @@ import (
 )
 
 type (
-	scene = ruletest.Scene
+	scene = ruletest.Case
 	want  = ruletest.Want
 )
 

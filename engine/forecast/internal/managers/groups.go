@@ -17,11 +17,11 @@ import (
 
 // group is an API group that manages nodes.
 type group struct {
-	// kinds, if set, are the only ones in the group that do.
+	// kinds, if set, are the only kinds in the group that manage nodes.
 	kinds []string
-	// selects is set where objects act on this cluster's nodes: on those in
-	// spec.nodeSelector, or else on all.
-	selects bool
+	// selectsNodes is set if the objects act on this cluster's nodes: on those in spec.nodeSelector, or else on
+	// all.
+	selectsNodes bool
 }
 
 // groups is also the table in docs/disruptors.md.
@@ -50,9 +50,9 @@ var groups = map[string]group{
 	"metal3.io":                    {},
 	"nodemaintenance.medik8s.io":   {},
 
-	"nmstate.io":                {selects: true},
-	"sriovnetwork.openshift.io": {selects: true},
-	"nvidia.com":                {selects: true},
+	"nmstate.io":                {selectsNodes: true},
+	"sriovnetwork.openshift.io": {selectsNodes: true},
+	"nvidia.com":                {selectsNodes: true},
 	"amd.com":                   {},
 	"kmm.sigs.x-k8s.io":         {},
 
@@ -77,11 +77,11 @@ func Uncovered(ctx context.Context, w *rule.World, effects []rule.Effect) []rule
 	var uncovered []rule.Effect
 	for _, c := range w.Changes {
 		g, listed := groups[c.Object.Group]
-		if !listed || g.kinds != nil && !slices.Contains(g.kinds, c.Object.Kind) || covered[c.Object] || !substantial(c) {
+		if !listed || g.kinds != nil && !slices.Contains(g.kinds, c.Object.Kind) || covered[c.Object] || !significant(c) {
 			continue
 		}
 		e := unknown(c, "its API group, "+c.Object.Group+", manages nodes, and no rule covers this change")
-		if g.selects {
+		if g.selectsNodes {
 			e.Rollouts = selectedBy(ctx, w, c)
 		}
 		uncovered = append(uncovered, e)
@@ -93,10 +93,9 @@ func unknown(c *rule.Change, why string) rule.Effect {
 	return rule.Effect{Object: c.Object, Action: plan.NodeUnknown, Message: why}
 }
 
-// substantial is false for a change of nothing but labels and annotations that
-// no node manager reads.
-func substantial(c *rule.Change) bool {
-	if c.Old == nil || c.Gone() {
+// significant is false if a change touches only labels and annotations that no node manager reads.
+func significant(c *rule.Change) bool {
+	if c.Old == nil || c.Deleted() {
 		return true
 	}
 	for _, object := range []rule.Object{c.Old, c.New} {
@@ -127,7 +126,8 @@ func belongsToManager(key string) bool {
 	return false
 }
 
-// selectedBy takes the worst case, that the nodes all go at once.
+// selectedBy returns rollouts for the nodes that the object selects. It assumes the worst case, in which they are
+// all updated at once.
 func selectedBy(ctx context.Context, w *rule.World, c *rule.Change) []rule.Rollout {
 	var rollouts []rule.Rollout
 	for _, object := range []rule.Object{c.Old, c.New} {
@@ -137,7 +137,7 @@ func selectedBy(ctx context.Context, w *rule.World, c *rule.Change) []rule.Rollo
 		// The effect is unknown whether or not its nodes can be read.
 		nodes, _ := w.After.Selected(ctx, labels.SelectorFromSet(object.StringMap("spec.nodeSelector")))
 		rollouts = append(rollouts, rule.Rollout{
-			Pool: rule.Pool{Kind: c.Object.Kind}, Action: plan.NodeUnknown, Turns: rule.Turns(nodes, drain.Drained), Pace: rule.AllAtOnce,
+			Pool: rule.Pool{Kind: c.Object.Kind}, Action: plan.NodeUnknown, Turns: rule.Turns(nodes, drain.Drained), BatchSize: rule.AllAtOnce,
 		})
 	}
 	return rollouts

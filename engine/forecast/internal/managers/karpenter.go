@@ -34,7 +34,7 @@ func Karpenter(ctx context.Context, w *rule.World) []rule.Effect {
 		effects = append(effects, nodePool(ctx, w, c))
 	}
 	for _, c := range w.Of(nodeClassKind) {
-		if !c.Gone() {
+		if !c.Deleted() {
 			effects = append(effects, nodeClass(ctx, w, c))
 		}
 	}
@@ -54,10 +54,10 @@ func hasKarpenterNodes(ctx context.Context, w *rule.World) bool {
 
 func nodePool(ctx context.Context, w *rule.World, c *rule.Change) rule.Effect {
 	exempt := []string{"limits", "weight", "disruption"}
-	if !c.Gone() && len(c.TouchedBelow("spec", exempt...)) == 0 {
+	if !c.Deleted() && len(c.TouchedBelow("spec", exempt...)) == 0 {
 		return rule.Harmless(c.Object)
 	}
-	c = w.Whole(ctx, c)
+	c = w.WithLiveFields(ctx, c)
 	nodes, err := poolNodes(ctx, w, c.Object.Name)
 	if len(nodes) == 0 && (err == nil || c.Old == nil) {
 		return rule.Harmless(c.Object)
@@ -65,24 +65,24 @@ func nodePool(ctx context.Context, w *rule.World, c *rule.Change) rule.Effect {
 	e := rule.Effect{Object: c.Object, Action: plan.NodeReplace}
 	drifted := nodes
 	switch fields, others := templateDrift(c), c.TouchedBelow("spec", append(exempt, "template")...); {
-	case c.Gone():
+	case c.Deleted():
 		e.Action, e.Message = plan.NodeDrain, "Karpenter drains and deletes all the nodes of a NodePool that goes, at once"
-		e.Rollouts = []rule.Rollout{{Pool: karpenterPool(c.Object.Name), Action: e.Action, Turns: rule.Turns(nodes, drain.Removed), Pace: rule.AllAtOnce}}
+		e.Rollouts = []rule.Rollout{{Pool: karpenterPool(c.Object.Name), Action: e.Action, Turns: rule.Turns(nodes, drain.Removed), BatchSize: rule.AllAtOnce}}
 	case len(fields) > 0:
-		e.Message = "changes " + rule.Few(fields) + ", so Karpenter replaces its nodes"
+		e.Message = "changes " + rule.FirstFew(fields) + ", so Karpenter replaces its nodes"
 	case len(others) > 0:
-		return unknown(c, "no rule covers "+rule.Few(others))
+		return unknown(c, "no rule covers "+rule.FirstFew(others))
 	case !c.Touches(requirements):
 		return rule.Harmless(c.Object)
 	default:
-		if drifted = rule.Filter(nodes, misfits(c)); len(drifted) == 0 && err == nil {
+		if drifted = rule.Filter(nodes, failsNewRequirements(c)); len(drifted) == 0 && err == nil {
 			return rule.Harmless(c.Object)
 		}
 		e.Message = "changes its requirements, so Karpenter replaces the nodes that no longer fit"
 	}
 	if err != nil {
 		e.Unreadable("the nodes", err)
-	} else if !c.Gone() {
+	} else if !c.Deleted() {
 		drift{pool: c.New, earlier: c.Old, nodes: nodes, now: w.Now}.start(&e, drifted)
 		e.NoteRevert()
 	}
@@ -92,10 +92,10 @@ func nodePool(ctx context.Context, w *rule.World, c *rule.Change) rule.Effect {
 // templateDrift returns the changed fields that make every node of a pool drift.
 func templateDrift(c *rule.Change) []string {
 	fields := slices.Concat(c.TouchedBelow("spec.template", "spec"), c.TouchedBelow("spec.template.spec", "requirements"))
-	if c.Hides(requirements) {
+	if c.Uncompared(requirements) {
 		fields = append(fields, requirements)
 	}
-	return rule.Filter(fields, func(path string) bool { return c.Hides(path) || !reordered(c.Old.Field(path), c.New.Field(path)) })
+	return rule.Filter(fields, func(path string) bool { return c.Uncompared(path) || !reordered(c.Old.Field(path), c.New.Field(path)) })
 }
 
 // reordered reports whether two values are lists of the same items.
@@ -110,8 +110,8 @@ func reordered(a, b any) bool {
 	return rule.Same(sorted(a), sorted(b))
 }
 
-// misfits tells the nodes that fail a requirement which the change brings.
-func misfits(c *rule.Change) func(*corev1.Node) bool {
+// failsNewRequirements returns a predicate for the nodes that fail a requirement which the change adds.
+func failsNewRequirements(c *rule.Change) func(*corev1.Node) bool {
 	var added []corev1.NodeSelectorRequirement
 	for _, item := range c.New.Items(requirements) {
 		if !slices.ContainsFunc(c.Old.Items(requirements), func(old rule.Object) bool { return rule.Same(old, item) }) {
@@ -129,15 +129,15 @@ func nodeClass(ctx context.Context, w *rule.World, c *rule.Change) rule.Effect {
 	if len(c.TouchedBelow("spec", "ipPrefixCount")) == 0 {
 		return rule.Harmless(c.Object)
 	}
-	c = w.Whole(ctx, c)
+	c = w.WithLiveFields(ctx, c)
 	changed := c.TouchedBelow("spec", "ipPrefixCount")
 	fields := rule.Filter(changed, func(path string) bool { return !strings.HasSuffix(path, "SelectorTerms") })
-	e := rule.Effect{Object: c.Object, Action: plan.NodeReplace, Message: "changes " + rule.Few(fields) + ", so Karpenter replaces the nodes that use it"}
+	e := rule.Effect{Object: c.Object, Action: plan.NodeReplace, Message: "changes " + rule.FirstFew(fields) + ", so Karpenter replaces the nodes that use it"}
 	if len(fields) == 0 {
-		e = unknown(c, "changes "+rule.Few(changed)+"; Karpenter replaces the nodes that the result no longer fits, which only AWS can tell")
+		e = unknown(c, "changes "+rule.FirstFew(changed)+"; Karpenter replaces the nodes that the result no longer fits, which only AWS can tell")
 	}
 	pools, err := cluster.List[rule.Object](ctx, w.Before, nodePoolKind, "")
-	// A class that seems new may only be missing from a dump, as the NodePools are.
+	// If a dump lacks the NodePools, it may lack this class too, so the class may not really be new.
 	if err != nil && (c.Old != nil || hasKarpenterNodes(ctx, w)) {
 		e.Unreadable("the NodePools", err)
 	}
@@ -146,8 +146,8 @@ func nodeClass(ctx context.Context, w *rule.World, c *rule.Change) rule.Effect {
 			continue
 		}
 		name, pool := earlier.Text("metadata.name"), *earlier
-		if change := w.Find(plan.Ref{Group: nodePoolKind.Group, Kind: nodePoolKind.Kind, Name: name}); change != nil && !change.Gone() {
-			pool = w.Whole(ctx, change).New
+		if change := w.Find(plan.Ref{Group: nodePoolKind.Group, Kind: nodePoolKind.Kind, Name: name}); change != nil && !change.Deleted() {
+			pool = w.WithLiveFields(ctx, change).New
 		}
 		if nodes, err := poolNodes(ctx, w, name); err != nil {
 			e.Unreadable("the nodes", err)

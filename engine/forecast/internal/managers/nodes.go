@@ -16,15 +16,15 @@ import (
 func Nodes(ctx context.Context, w *rule.World) []rule.Effect {
 	var effects []rule.Effect
 	for _, c := range w.Of(kinds.Node) {
-		turn := drain.Turn{Node: c.Object.Name, Fate: drain.Tainted}
+		turn := drain.Turn{Node: c.Object.Name, Operation: drain.Tainted}
 		var e rule.Effect
 		switch {
-		case c.Gone():
+		case c.Deleted():
 			e = unknown(c, "deleting a Node deletes its pods without a drain, and its kubelet may or may not register it again")
-		case c.Hides("spec.taints"):
+		case c.Uncompared("spec.taints"):
 			e = unknown(c, "its taints could not be compared")
 		case c.Touches("spec.taints"):
-			if turn.Taints = addedTaints(w.Whole(ctx, c)); len(turn.Taints) == 0 {
+			if turn.Taints = addedTaints(w.WithLiveFields(ctx, c)); len(turn.Taints) == 0 {
 				continue
 			}
 			e = rule.Effect{Object: c.Object, Action: plan.NodeDrain,
@@ -32,7 +32,7 @@ func Nodes(ctx context.Context, w *rule.World) []rule.Effect {
 		default:
 			continue
 		}
-		e.Rollouts = []rule.Rollout{{Pool: rule.Pool{Kind: c.Object.Kind}, Action: e.Action, Turns: []drain.Turn{turn}, Pace: rule.AllAtOnce}}
+		e.Rollouts = []rule.Rollout{{Pool: rule.Pool{Kind: c.Object.Kind}, Action: e.Action, Turns: []drain.Turn{turn}, BatchSize: rule.AllAtOnce}}
 		effects = append(effects, e)
 	}
 	return effects

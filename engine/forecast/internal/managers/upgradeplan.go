@@ -35,7 +35,7 @@ func UpgradePlans(ctx context.Context, w *rule.World) []rule.Effect {
 		effects = append(effects, planChange(ctx, w, c))
 	}
 	secrets := w.Secrets()
-	relabelled := rule.Filter(w.Of(kinds.Node), func(c *rule.Change) bool { return !c.Gone() && len(c.ChangedLabels()) > 0 })
+	relabelled := rule.Filter(w.Of(kinds.Node), func(c *rule.Change) bool { return !c.Deleted() && len(c.ChangedLabels()) > 0 })
 	if len(secrets)+len(relabelled) == 0 {
 		return effects
 	}
@@ -49,15 +49,15 @@ func UpgradePlans(ctx context.Context, w *rule.World) []rule.Effect {
 	for _, object := range plans {
 		p := upgradePlan{*object}
 		for _, s := range rule.Filter(secrets, p.mounts) {
-			e := p.run(ctx, w, s.Object, "changes a Secret of", p.selector())
+			e := p.jobEffect(ctx, w, s.Object, "changes a Secret of", p.selector())
 			if s.Indirect() && e.Message != "" {
 				e.Message += "; " + s.Caveat()
 			}
 			effects = append(effects, e)
 		}
 		for _, c := range relabelled {
-			if c = w.Whole(ctx, c); p.awaits(c.New.StringMap("metadata.labels")) && !p.awaits(c.Old.StringMap("metadata.labels")) {
-				effects = append(effects, p.run(ctx, w, c.Object, "is newly selected by", func(node *corev1.Node) bool { return node.Name == c.Object.Name }))
+			if c = w.WithLiveFields(ctx, c); p.pendingOn(c.New.StringMap("metadata.labels")) && !p.pendingOn(c.Old.StringMap("metadata.labels")) {
+				effects = append(effects, p.jobEffect(ctx, w, c.Object, "is newly selected by", func(node *corev1.Node) bool { return node.Name == c.Object.Name }))
 			}
 		}
 	}
@@ -72,7 +72,7 @@ func planChange(ctx context.Context, w *rule.World, c *rule.Change) rule.Effect 
 	if c.New == nil || !c.Touches("spec") && !widened && digestOf(c.Old) == digestOf(c.New) {
 		return rule.Harmless(c.Object)
 	}
-	c = w.Whole(ctx, c)
+	c = w.WithLiveFields(ctx, c)
 	was, is := upgradePlan{c.Old}, upgradePlan{c.New}
 	hashed := []string{"spec.version", "spec.channel", "spec.serviceAccountName"}
 	for path := range strings.SplitSeq(digestOf(c.New), ",") {
@@ -81,26 +81,26 @@ func planChange(ctx context.Context, w *rule.World, c *rule.Change) rule.Effect 
 		}
 	}
 	fields := c.Touched(hashed...)
-	if c.Hides("spec.secrets") || !slices.Equal(was.secrets(), is.secrets()) {
+	if c.Uncompared("spec.secrets") || !slices.Equal(was.secrets(), is.secrets()) {
 		fields = append(fields, "spec.secrets")
 	}
 	if digestOf(c.Old) != digestOf(c.New) {
 		fields = append(fields, digest)
 	}
 	switch {
-	case c.Hides("spec.nodeSelector"):
+	case c.Uncompared("spec.nodeSelector"):
 		return unknown(c, "its nodeSelector could not be compared")
 	case c.Old == nil:
-		return is.run(ctx, w, c.Object, "creates", is.selector())
+		return is.jobEffect(ctx, w, c.Object, "creates", is.selector())
 	case len(fields) > 0:
-		return is.run(ctx, w, c.Object, "changes "+rule.Few(fields)+" of", is.selector())
+		return is.jobEffect(ctx, w, c.Object, "changes "+rule.FirstFew(fields)+" of", is.selector())
 	case widened || c.Touches("spec.nodeSelector"):
-		return is.run(ctx, w, c.Object, "selects more nodes for", func(node *corev1.Node) bool { return is.awaits(node.Labels) && !was.selects(node.Labels) })
+		return is.jobEffect(ctx, w, c.Object, "selects more nodes for", func(node *corev1.Node) bool { return is.pendingOn(node.Labels) && !was.selects(node.Labels) })
 	}
 	return rule.Harmless(c.Object)
 }
 
-// secrets returns those whose data is part of the hash.
+// secrets returns the names of the Secrets whose data is part of the Plan's hash.
 func (p upgradePlan) secrets() []string {
 	var names []string
 	for _, secret := range p.Items("spec.secrets") {
@@ -115,26 +115,26 @@ func (p upgradePlan) mounts(s rule.Secret) bool {
 	return slices.ContainsFunc(p.secrets(), func(name string) bool { return s.Is(p.Text("metadata.namespace"), name) })
 }
 
-// mark is the node label that holds the hash last applied, or "disabled".
-func (p upgradePlan) mark() string { return "plan.upgrade.cattle.io/" + p.Text("metadata.name") }
+// hashLabel is the node label that holds the hash last applied, or "disabled".
+func (p upgradePlan) hashLabel() string { return "plan.upgrade.cattle.io/" + p.Text("metadata.name") }
 
 func (p upgradePlan) selects(nodeLabels map[string]string) bool {
 	written, _ := rule.Decode[*metav1.LabelSelector](p.Field("spec.nodeSelector"))
 	selector, err := metav1.LabelSelectorAsSelector(written)
-	return err == nil && selector.Matches(labels.Set(nodeLabels)) && nodeLabels[p.mark()] != "disabled"
+	return err == nil && selector.Matches(labels.Set(nodeLabels)) && nodeLabels[p.hashLabel()] != "disabled"
 }
 
-// awaits reports whether a node is selected and has not had the Plan as it stands.
-func (p upgradePlan) awaits(nodeLabels map[string]string) bool {
-	return p.selects(nodeLabels) && nodeLabels[p.mark()] != cmp.Or(p.Text("status.latestHash"), "unresolved")
+// pendingOn reports whether the Plan selects a node, and its current hash has not been applied there.
+func (p upgradePlan) pendingOn(nodeLabels map[string]string) bool {
+	return p.selects(nodeLabels) && nodeLabels[p.hashLabel()] != cmp.Or(p.Text("status.latestHash"), "unresolved")
 }
 
 func (p upgradePlan) selector() func(*corev1.Node) bool {
 	return func(node *corev1.Node) bool { return p.selects(node.Labels) }
 }
 
-// run is the effect of a change that has the Plan's Job run on some nodes.
-func (p upgradePlan) run(ctx context.Context, w *rule.World, object plan.Ref, how string, picked func(*corev1.Node) bool) rule.Effect {
+// jobEffect returns the effect of a change that makes the Plan's Job run on some nodes.
+func (p upgradePlan) jobEffect(ctx context.Context, w *rule.World, object plan.Ref, how string, picked func(*corev1.Node) bool) rule.Effect {
 	name := p.Text("metadata.name")
 	e := rule.Effect{Object: object, Action: plan.NodeUnknown,
 		Message: fmt.Sprintf("%s upgrade Plan %s, whose Job runs on each node without a drain, and may reboot it", how, name)}
@@ -151,7 +151,7 @@ func (p upgradePlan) run(ctx context.Context, w *rule.World, object plan.Ref, ho
 		return rule.Harmless(object)
 	}
 	concurrency, _ := rule.Decode[int](p.Field("spec.concurrency"))
-	e.Rollouts = []rule.Rollout{{Pool: rule.Pool{Kind: upgradePlanKind.Kind, Name: name}, Action: e.Action, Turns: rule.Turns(nodes, drain.Drained), Pace: concurrency}}
+	e.Rollouts = []rule.Rollout{{Pool: rule.Pool{Kind: upgradePlanKind.Kind, Name: name}, Action: e.Action, Turns: rule.Turns(nodes, drain.Drained), BatchSize: concurrency}}
 	if object.GroupKind() != kinds.Node {
 		e.NoteRevert()
 	}

@@ -33,7 +33,7 @@ var harmlessFrom47 = since{"4.7.3": drain, "4.7.4": none}
 
 func TestActionOfEachDifferenceByRelease(t *testing.T) {
 	const digestMirror = "[[registry]]\nlocation = 'a.io'\nmirror-by-digest-only = true\n[[registry.mirror]]\nlocation = 'b.io'\n"
-	changedFile := func(path string) [2]string { return [2]string{file(path, "old"), file(path, "new")} }
+	changedFile := func(path string) [2]string { return [2]string{partFile(path, "old"), partFile(path, "new")} }
 	user := func(field string) string { return ignition("passwd: {users: [{name: core, " + field + "}]}") }
 	for name, c := range map[string]struct {
 		specs   [2]string
@@ -47,16 +47,16 @@ func TestActionOfEachDifferenceByRelease(t *testing.T) {
 		"unit":             {specs: [2]string{"", ignition("systemd: {units: [{name: a.service, enabled: true}]}")}},
 		"drop-in":          {specs: [2]string{"", ignition("systemd: {units: [{name: a.service, dropins: [{name: b.conf, contents: x}]}]}")}},
 		"unlisted file":    {specs: changedFile("/etc/chrony.conf")},
-		"added file":       {specs: [2]string{"", file("/etc/motd", "x")}},
-		"removed file":     {specs: [2]string{file("/etc/motd", "x"), ""}},
-		"file mode":        {specs: [2]string{file("/etc/motd", "x"), strings.Replace(file("/etc/motd", "x"), "420", "384", 1)}},
+		"added file":       {specs: [2]string{"", partFile("/etc/motd", "x")}},
+		"removed file":     {specs: [2]string{partFile("/etc/motd", "x"), ""}},
+		"file mode":        {specs: [2]string{partFile("/etc/motd", "x"), strings.Replace(partFile("/etc/motd", "x"), "420", "384", 1)}},
 		"path that only starts like a listed one": {specs: changedFile("/etc/containers/registries.down")},
 		"no content":          {[2]string{"extensions: [a, b]", "extensions: [b, a], kernelType: default"}, harmlessFrom47},
 		"SSH keys":            {[2]string{user("sshAuthorizedKeys: [a]"), user("sshAuthorizedKeys: [b]")}, harmlessFrom47},
 		"pull secret file":    {changedFile("/var/lib/kubelet/config.json"), harmlessFrom47},
 		"kubelet CA":          {changedFile("/etc/kubernetes/kubelet-ca.crt"), harmlessFrom47},
-		"safe registries":     {[2]string{file("/etc/containers/registries.conf", ""), file("/etc/containers/registries.conf", digestMirror)}, since{"4.7.3": drain, "4.8": reload}},
-		"unsafe registries":   {[2]string{file("/etc/containers/registries.conf", digestMirror), file("/etc/containers/registries.conf", "")}, since{"4.7.3": drain}},
+		"safe registries":     {[2]string{partFile("/etc/containers/registries.conf", ""), partFile("/etc/containers/registries.conf", digestMirror)}, since{"4.7.3": drain, "4.8": reload}},
+		"unsafe registries":   {[2]string{partFile("/etc/containers/registries.conf", digestMirror), partFile("/etc/containers/registries.conf", "")}, since{"4.7.3": drain}},
 		"signature policy":    {changedFile("/etc/containers/policy.json"), since{"4.10": reload}},
 		"GPG key":             {changedFile("/etc/machine-config-daemon/no-reboot/containers-gpg.pub"), since{"4.10": reload}},
 		"CA bundle":           {changedFile("/etc/pki/ca-trust/source/anchors/openshift-config-user-ca-bundle.crt"), since{"4.15": restart}},
@@ -134,7 +134,7 @@ func TestNodeDisruptionPolicy(t *testing.T) {
 	withStatus := func(spec, status string) string {
 		return disruptionPolicy(spec) + "\nstatus: {nodeDisruptionPolicyStatus: {clusterPolicies: {" + status + "}}}"
 	}
-	conf, spare := file("/etc/a/b/c.conf", "x"), files(forFile("/etc/a/b/c.conf", "{type: None}"))
+	conf, spare := partFile("/etc/a/b/c.conf", "x"), files(forFile("/etc/a/b/c.conf", "{type: None}"))
 	spareDirectory := files(forFile("/etc/a", "{type: None}"))
 	for name, c := range map[string]struct {
 		version, policy, spec string
@@ -148,8 +148,8 @@ func TestNodeDisruptionPolicy(t *testing.T) {
 		"longest path":          {"4.17.0", disruptionPolicy(files(forFile("/etc/a", "{type: None}"), forFile("/etc/a/b/", restartA))), conf, restart},
 		"no partial name":       {"4.17.0", disruptionPolicy(files(forFile("/etc/a/b/c", "{type: None}"))), conf, reboot},
 		"no globs":              {"4.17.0", disruptionPolicy(files(forFile("/etc/a/b/*", "{type: None}"))), conf, reboot},
-		"replaces a default":    {"4.17.0", disruptionPolicy(files(forFile("/etc/containers/policy.json", "{type: Reboot}"))), file("/etc/containers/policy.json", "x"), reboot},
-		"default is longer":     {"4.17.0", disruptionPolicy(files(forFile("/etc", "{type: None}"))), file("/etc/containers/policy.json", "x"), reload},
+		"replaces a default":    {"4.17.0", disruptionPolicy(files(forFile("/etc/containers/policy.json", "{type: Reboot}"))), partFile("/etc/containers/policy.json", "x"), reboot},
+		"default is longer":     {"4.17.0", disruptionPolicy(files(forFile("/etc", "{type: None}"))), partFile("/etc/containers/policy.json", "x"), reload},
 		"unit":                  {"4.17.0", disruptionPolicy("units: [{name: a.service, actions: [" + restartA + "]}]"), ignition("systemd: {units: [{name: a.service, contents: x}]}"), restart},
 		"another unit":          {"4.17.0", disruptionPolicy("units: [{name: a.service, actions: [" + restartA + "]}]"), ignition("systemd: {units: [{name: b.service, contents: x}]}"), reboot},
 		"sshkey":                {"4.17.0", disruptionPolicy("sshkey: {actions: [{type: Drain}]}"), ignition("passwd: {users: [{name: core, passwordHash: x}]}"), drain},
@@ -192,7 +192,7 @@ func wantOrder(t *testing.T, got ruletest.Outcome, want string) {
 }
 
 func TestMachineConfigsMerge(t *testing.T) {
-	motd := func(name, role, text string) string { return machineConfig(name, role, file("/etc/motd", text)) }
+	motd := func(name, role, text string) string { return machineConfig(name, role, partFile("/etc/motd", text)) }
 	workers := turnsIf(reboot, workerAndHeir)
 	runRows(t, []row{
 		{"create", scene{Cluster: openShift("4.14.0"), Apply: list(motd("50-a", "worker", "x"))}, workers},
@@ -226,7 +226,7 @@ func TestMachineConfigsMerge(t *testing.T) {
 	t.Run("giving a file up is a reboot, since the change that takes it over may be held", func(t *testing.T) {
 		got := run(t, scene{
 			Cluster: openShift("4.14.0", motd("50-a", "worker", "x")),
-			Apply:   list(machineConfig("50-a", "worker", ""), machineConfig("50-b", "worker", file("/etc/motd", "x")+", kernelType: realtime")),
+			Apply:   list(machineConfig("50-a", "worker", ""), machineConfig("50-b", "worker", partFile("/etc/motd", "x")+", kernelType: realtime")),
 		})
 		if d := got.Disruptions[0]; d.Object.Name != "50-a" || d.Action != reboot {
 			t.Errorf("got %+v", d)
@@ -235,20 +235,20 @@ func TestMachineConfigsMerge(t *testing.T) {
 }
 
 func TestContentThatCannotBeComparedIsChanged(t *testing.T) {
-	hidden := func(spec string, paths ...string) scene {
+	uncompared := func(spec string, paths ...string) scene {
 		config := machineConfig("50-x", "master", spec)
 		return scene{Cluster: openShift("4.14.0", config), Apply: list(config), Unknown: paths}
 	}
 	const contents = "spec.config.storage.files[0].contents.source"
 	runRows(t, []row{
-		{"a file", hidden(file("/etc/motd", "x"), contents), turnsIf(reboot, "m1")},
-		{"a file that reloads", hidden(file("/etc/containers/policy.json", "x"), contents), turnsIf(reload, "m1")},
-		{"registries.conf", hidden(file("/etc/containers/registries.conf", ""), contents), turnsIf(drain, "m1")},
-		{"its path too", hidden(file("/etc/containers/policy.json", "x"), contents, "spec.config.storage.files[0].path"), turnsIf(reboot, "m1")},
-		{"SSH keys", hidden(ignition("passwd: {users: [{name: core, sshAuthorizedKeys: [a]}]}"), "spec.config.passwd.users[0].sshAuthorizedKeys[0]"), turnsIf(none, "")},
-		{"the whole spec", hidden("", "spec"), turnsIf(reboot, "m1")},
-		{"its role", hidden(file("/etc/motd", "x"), `metadata.labels["machineconfiguration.openshift.io/role"]`), turnsIf(reboot, allNodes)},
-		{"an annotation", hidden(file("/etc/motd", "x"), "metadata.annotations.note"), turnsIf(none, "")},
+		{"a file", uncompared(partFile("/etc/motd", "x"), contents), turnsIf(reboot, "m1")},
+		{"a file that reloads", uncompared(partFile("/etc/containers/policy.json", "x"), contents), turnsIf(reload, "m1")},
+		{"registries.conf", uncompared(partFile("/etc/containers/registries.conf", ""), contents), turnsIf(drain, "m1")},
+		{"its path too", uncompared(partFile("/etc/containers/policy.json", "x"), contents, "spec.config.storage.files[0].path"), turnsIf(reboot, "m1")},
+		{"SSH keys", uncompared(ignition("passwd: {users: [{name: core, sshAuthorizedKeys: [a]}]}"), "spec.config.passwd.users[0].sshAuthorizedKeys[0]"), turnsIf(none, "")},
+		{"the whole spec", uncompared("", "spec"), turnsIf(reboot, "m1")},
+		{"its role", uncompared(partFile("/etc/motd", "x"), `metadata.labels["machineconfiguration.openshift.io/role"]`), turnsIf(reboot, allNodes)},
+		{"an annotation", uncompared(partFile("/etc/motd", "x"), "metadata.annotations.note"), turnsIf(none, "")},
 	})
 }
 

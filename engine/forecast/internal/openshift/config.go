@@ -13,19 +13,19 @@ import (
 
 // setting is the smallest thing that one MachineConfig can override in another.
 type setting struct {
-	part part
+	part configPart
 	name string
 	// field tells apart the settings of one file or unit.
 	field string
 }
 
-// config is the content of a MachineConfig, or of several merged. A setting
-// that is a list accumulates; any other is taken from the last that has it.
+// config is the content of a MachineConfig, or of several merged. In a merge, lists are concatenated. For any
+// other setting, the last MachineConfig wins.
 type config map[setting]any
 
 var (
-	extensions = setting{part: system, name: "extensions"}
-	links      = setting{part: fixed, name: "storage.links"}
+	extensions = setting{part: partSystem, name: "extensions"}
+	links      = setting{part: partInstallOnly, name: "storage.links"}
 )
 
 const appendField = "append"
@@ -43,9 +43,9 @@ func parseFragment(object rule.Object) fragment {
 		case name == "config":
 			c.addIgnition(object.Map("spec.config"))
 		case name == "fips" && value == true:
-			c.set(setting{part: fixed, name: name}, value)
+			c.set(setting{part: partInstallOnly, name: name}, value)
 		case name != "fips" && (name != "kernelType" || value != "default"):
-			c.set(setting{part: system, name: name}, value)
+			c.set(setting{part: partSystem, name: name}, value)
 		}
 	}
 	return fragment{labels: object.StringMap("metadata.labels"), config: c}
@@ -62,55 +62,55 @@ func (c config) addIgnition(ignition rule.Object) {
 		switch section {
 		case "ignition", "storage", "systemd", "passwd":
 		default:
-			c.set(setting{part: fixed, name: "Ignition " + section}, value)
+			c.set(setting{part: partInstallOnly, name: "Ignition " + section}, value)
 		}
 	}
 	for name, value := range ignition.Map("ignition") {
 		if name != "version" {
-			c.set(setting{part: system, name: "ignition." + name}, value)
+			c.set(setting{part: partSystem, name: "ignition." + name}, value)
 		}
 	}
 	for name, value := range ignition.Map("storage") {
 		if name != "files" {
-			c.set(setting{part: fixed, name: "storage." + name}, value)
+			c.set(setting{part: partInstallOnly, name: "storage." + name}, value)
 		}
 	}
 	for _, f := range ignition.Items("storage.files") {
 		for field, value := range f {
 			if field != appendField {
-				c.set(setting{part: file, name: f.Text("path"), field: field}, value)
+				c.set(setting{part: partFile, name: f.Text("path"), field: field}, value)
 			} else if value != false {
-				c.set(setting{part: fixed, name: "append to " + f.Text("path"), field: field}, value)
+				c.set(setting{part: partInstallOnly, name: "append to " + f.Text("path"), field: field}, value)
 			}
 		}
 	}
 	for _, u := range ignition.Items("systemd.units") {
 		for field, value := range u {
 			if field != "dropins" {
-				c.set(setting{part: unit, name: u.Text("name"), field: field}, value)
+				c.set(setting{part: partUnit, name: u.Text("name"), field: field}, value)
 			}
 		}
 		for _, dropin := range u.Items("dropins") {
-			c.set(setting{part: unit, name: u.Text("name"), field: "dropins/" + dropin.Text("name")}, dropin)
+			c.set(setting{part: partUnit, name: u.Text("name"), field: "dropins/" + dropin.Text("name")}, dropin)
 		}
 	}
 	c.addUsers(ignition)
 }
 
 func (c config) addUsers(ignition rule.Object) {
-	c.set(setting{part: fixed, name: "passwd.groups"}, ignition.Field("passwd.groups"))
+	c.set(setting{part: partInstallOnly, name: "passwd.groups"}, ignition.Field("passwd.groups"))
 	for _, user := range ignition.Items("passwd.users") {
 		name := user.Text("name")
 		for field, value := range user {
 			switch {
 			case name != "core":
-				c.set(setting{part: fixed, name: "user " + name, field: field}, value)
+				c.set(setting{part: partInstallOnly, name: "user " + name, field: field}, value)
 			case field == "sshAuthorizedKeys":
-				c.set(setting{part: sshKeys, name: sshKeysName}, value)
+				c.set(setting{part: partSSHKeys, name: sshKeysName}, value)
 			case field == "passwordHash":
-				c.set(setting{part: password, name: passwordName}, value)
+				c.set(setting{part: partPassword, name: passwordName}, value)
 			case field != "name":
-				c.set(setting{part: fixed, name: field + " of user core"}, value)
+				c.set(setting{part: partInstallOnly, name: field + " of user core"}, value)
 			}
 		}
 	}
@@ -123,7 +123,7 @@ const (
 
 // render merges the MachineConfigs that a pool selects.
 func render(pool *mco.Pool, fragments map[plan.Ref]fragment, version mco.Version) config {
-	selected := rule.Filter(slices.Collect(maps.Keys(fragments)), func(ref plan.Ref) bool { return takes(pool, fragments[ref].labels) })
+	selected := rule.Filter(slices.Collect(maps.Keys(fragments)), func(ref plan.Ref) bool { return selectsConfig(pool, fragments[ref].labels) })
 	rank := func(ref plan.Ref) int {
 		if version.AtLeast(15) && fragments[ref].labels[roleLabel] != mco.Worker {
 			return 1
@@ -159,21 +159,21 @@ func diff(from, to config) []difference {
 		}
 		d := difference{part: s.part, name: s.name}
 		if to[s] == nil && (s == links || s.field == appendField) {
-			d.part = system // these may be dropped, though not changed
+			d.part = partSystem // these may be dropped, though not changed
 		}
 		found[d] = true
 	}
 	differences := slices.SortedFunc(maps.Keys(found), func(a, b difference) int { return strings.Compare(a.String(), b.String()) })
 	for i, d := range differences {
-		if d.part == file && d.name == registriesFile {
-			contents := setting{part: file, name: registriesFile, field: "contents"}
+		if d.part == partFile && d.name == registriesFile {
+			contents := setting{part: partFile, name: registriesFile, field: "contents"}
 			differences[i].registries = registriesFromFiles(from[contents], to[contents])
 		}
 	}
 	return differences
 }
 
-// agrees reports whether two configs are the same in what a difference names.
-func (d difference) agrees(a, b config) bool {
+// equalIn reports whether two configs are equal in the setting that the difference names.
+func (d difference) equalIn(a, b config) bool {
 	return !slices.ContainsFunc(diff(a, b), func(other difference) bool { return other.name == d.name })
 }

@@ -15,44 +15,44 @@ const (
 	trustFile      = "/etc/pki/ca-trust/source/anchors/openshift-config-user-ca-bundle.crt"
 )
 
-// part is a part of a rendered config.
-type part int
+// configPart is a part of a rendered config.
+type configPart int
 
 const (
-	// system is what no policy can spare a reboot.
-	system part = iota
-	file
-	unit
-	sshKeys
-	password
-	// fixed can be set only when a node is installed.
-	fixed
-	// nothing is a new rendered config with the content of the old.
-	nothing
-	// unsure is a setting whose effect on the rendered config is not known.
-	unsure
+	// partSystem always needs a reboot, whatever the NodeDisruptionPolicy says.
+	partSystem configPart = iota
+	partFile
+	partUnit
+	partSSHKeys
+	partPassword
+	// partInstallOnly can be set only when a node is installed.
+	partInstallOnly
+	// partNameOnly is a new rendered config with the same content as the old one.
+	partNameOnly
+	// partUnknown is a setting whose effect on the rendered config is not known.
+	partUnknown
 )
 
 // difference is one thing that differs between two rendered configs.
 type difference struct {
-	part part
+	part configPart
 	// name is a file's path or a unit's name, and otherwise a description.
 	name string
-	// since is the first minor release that renders it at all.
+	// since is the first minor release that puts this setting into the rendered config.
 	since uint
-	// registries is set for a change to registries.conf whose both sides are known.
+	// registries is set for a change to registries.conf if its old and new content are both known.
 	registries *registriesChange
 }
 
 func (d difference) String() string {
-	if d.part == unit {
+	if d.part == partUnit {
 		return "unit " + d.name
 	}
 	return d.name
 }
 
 func (d difference) irreconcilable(version mco.Version) bool {
-	return d.part == fixed || d.part == password && version.Known() && !version.AtLeast(13)
+	return d.part == partInstallOnly || d.part == partPassword && version.Known() && !version.AtLeast(13)
 }
 
 // action is what a node of a known release does about a difference.
@@ -60,9 +60,9 @@ func (d difference) action(version mco.Version, policy policy) plan.NodeAction {
 	switch {
 	case d.since > 0 && !version.AtLeast(d.since):
 		return plan.NodeNone
-	case d.part == unsure:
+	case d.part == partUnknown:
 		return plan.NodeUnknown
-	case d.part == system || d.irreconcilable(version) || !version.AtLeast(7):
+	case d.part == partSystem || d.irreconcilable(version) || !version.AtLeast(7):
 		return plan.NodeReboot
 	}
 	action := plan.NodeNone
@@ -70,7 +70,7 @@ func (d difference) action(version mco.Version, policy policy) plan.NodeAction {
 		action = rule.Strongest(action, d.stepAction(step, version, policy))
 	}
 	if !version.AtLeastPatch(7, 4) {
-		// Early 4.7 had learnt to skip the reboot, but not the drain.
+		// Releases from 4.7.0 to 4.7.3 skip the reboot, but still drain.
 		return rule.Strongest(action, plan.NodeDrain)
 	}
 	return action
@@ -87,7 +87,7 @@ func (d difference) stepAction(step string, version mco.Version, policy policy) 
 	case "Drain":
 		return plan.NodeDrain
 	case stepSpecial:
-		if policy.skipsRegistryDrain || version.AtLeast(8) && d.registries.hazard(version) == "" {
+		if policy.skipsRegistryDrain || version.AtLeast(8) && d.registries.drainReason(version) == "" {
 			return plan.NodeReload
 		}
 		return plan.NodeDrain

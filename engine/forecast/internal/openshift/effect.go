@@ -13,10 +13,10 @@ import (
 	"github.com/gitopsctl/gitopsctl/internal/mco"
 )
 
-// turningPoints are the releases at which some difference's action changes.
-var turningPoints = []string{"4.6", "4.7", "4.7.4", "4.8", "4.10", "4.11", "4.13", "4.15", "4.16", "4.17", "4.18", "4.22"}
+// behaviourChanges are the releases at which the action for some difference changes.
+var behaviourChanges = []string{"4.6", "4.7", "4.7.4", "4.8", "4.10", "4.11", "4.13", "4.15", "4.16", "4.17", "4.18", "4.22"}
 
-var outcomes = map[plan.NodeAction]string{
+var actionVerbs = map[plan.NodeAction]string{
 	plan.NodeNone:    "needs no drain or reboot of",
 	plan.NodeReload:  "reloads a service on",
 	plan.NodeRestart: "restarts a service on",
@@ -25,9 +25,9 @@ var outcomes = map[plan.NodeAction]string{
 	plan.NodeUnknown: "may drain or reboot",
 }
 
-var errHidden = errors.New("the change could not be compared")
+var errUncompared = errors.New("the change could not be compared")
 
-// effect takes a trigger through the pools.
+// effect works out what a trigger does to the nodes of each pool.
 func (p *platform) effect(ctx context.Context, object plan.Ref, t trigger) rule.Effect {
 	e := rule.Effect{Object: object, Action: plan.NodeNone, Notes: t.notes, Needs: t.needs}
 	var rolling []target
@@ -36,7 +36,7 @@ func (p *platform) effect(ctx context.Context, object plan.Ref, t trigger) rule.
 		switch action := p.action(target.differences); {
 		case target.pool == nil:
 			e.Action = rule.Strongest(e.Action, action)
-			e.Unreadable("the MachineConfigPools or their nodes", cmp.Or(target.unread, p.after.poolsErr, p.after.nodesErr, errHidden))
+			e.Unreadable("the MachineConfigPools or their nodes", cmp.Or(target.unread, p.after.poolsErr, p.after.nodesErr, errUncompared))
 			rolling = append(rolling, target)
 		case p.lacksNodes(target.pool) && !target.pool.Spec.Paused:
 			e.Action = rule.Strongest(e.Action, action)
@@ -55,7 +55,7 @@ func (p *platform) effect(ctx context.Context, object plan.Ref, t trigger) rule.
 		remarks = slices.Insert(remarks, 0, p.describe(e.Action, rolling))
 		e.Credential = t.credential
 		e.Needs = slices.Concat(e.Needs, p.policy.needs)
-		if slices.ContainsFunc(rolling, target.heedsPolicy) {
+		if slices.ContainsFunc(rolling, target.dependsOnPolicy) {
 			e.Unchecked = append(e.Unchecked, p.policy.unchecked...)
 		}
 		e.Notes = slices.Concat(e.Notes, p.after.refused)
@@ -84,20 +84,20 @@ func (p *platform) lacksNodes(pool *mco.Pool) bool {
 	return p.after.nodesErr == nil && pool.Status.MachineCount > 0 && len(p.before.members[pool.Name])+len(p.after.members[pool.Name]) == 0
 }
 
-// heedsPolicy reports whether a NodeDisruptionPolicy could change the target's action.
-func (t target) heedsPolicy() bool {
-	return !slices.ContainsFunc(t.differences, func(d difference) bool { return d.part == system || d.part == fixed })
+// dependsOnPolicy reports whether a NodeDisruptionPolicy could change the target's action.
+func (t target) dependsOnPolicy() bool {
+	return !slices.ContainsFunc(t.differences, func(d difference) bool { return d.part == partSystem || d.part == partInstallOnly })
 }
 
-// postpone records that a paused pool takes a change later, and says so.
+// postpone records that a paused pool applies a change later, and returns a remark for the message.
 func (p *platform) postpone(e *rule.Effect, pool *mco.Pool, action plan.NodeAction) string {
 	ref := plan.Ref{Group: mco.Group, Kind: mco.PoolKind.Kind, Name: pool.Name}
-	// Pools do not wait for each other, or two of them could make a cycle.
+	// A change to a pool never depends on another pool's pause, because two pools could then form a cycle.
 	if was := p.before.pool(pool.Name); (was == nil || !was.Spec.Paused) && e.Object.GroupKind() != mco.PoolKind {
 		e.Needs = slices.Concat(e.Needs, []plan.Ref{ref})
 	}
 	if action != plan.NodeNone {
-		e.Notes = append(e.Notes, fmt.Sprintf("%s is paused; once it is unpaused, %s %s its nodes", ref, e.Object, outcomes[action]))
+		e.Notes = append(e.Notes, fmt.Sprintf("%s is paused; once it is unpaused, %s %s its nodes", ref, e.Object, actionVerbs[action]))
 	}
 	return "pool " + pool.Name + " is paused, and takes it later"
 }
@@ -109,7 +109,7 @@ func (p *platform) start(ctx context.Context, e *rule.Effect, t target, action p
 		e.Unreadable("the nodes", p.after.nodesErr)
 	}
 	if i := slices.IndexFunc(t.differences, func(d difference) bool { return d.irreconcilable(p.version) }); i >= 0 {
-		e.Blockers = append(e.Blockers, p.refusal(rollout, e.Object, t.differences[i]))
+		e.Blockers = append(e.Blockers, p.irreconcilableBlocker(rollout, e.Object, t.differences[i]))
 	}
 	if blocker, stalled := p.stall(t.pool); stalled && action.Disrupts() {
 		e.Blockers = append(e.Blockers, blocker)
@@ -117,7 +117,7 @@ func (p *platform) start(ctx context.Context, e *rule.Effect, t target, action p
 		e.Notes = append(e.Notes, blocker.Message)
 	}
 	if action.Disrupts() {
-		e.Risks = append(e.Risks, p.unfinishedTurns(t.pool)...)
+		e.Risks = append(e.Risks, p.stuckNodeRisks(t.pool)...)
 	}
 	if failures := t.pool.Failures(); len(failures) > 0 {
 		e.Notes = append(e.Notes, fmt.Sprintf("MachineConfigPool %s is already %s: %s", t.pool.Name, failures[0].Type, failures[0].Message))
@@ -127,14 +127,14 @@ func (p *platform) start(ctx context.Context, e *rule.Effect, t target, action p
 	}
 }
 
-// action is the strongest that the differences call for. It is unknown if that
-// turns on a version that is not known.
+// action returns the strongest action that the differences need. It is unknown if that depends on the OpenShift
+// version, and the version is not known.
 func (p *platform) action(differences []difference) plan.NodeAction {
 	if p.version.Known() {
 		return p.actionOn(p.version, differences)
 	}
-	if stages := p.history(differences); len(stages) == 1 {
-		return stages[0].action
+	if actions := p.actionsByVersion(differences); len(actions) == 1 {
+		return actions[0].action
 	}
 	return plan.NodeUnknown
 }
@@ -150,19 +150,19 @@ func (p *platform) actionOn(version mco.Version, differences []difference) plan.
 	return action
 }
 
-// stage is an action, and the release from which it holds.
-type stage struct {
+// versionedAction is an action, and the release from which it applies.
+type versionedAction struct {
 	since  mco.Version
 	action plan.NodeAction
 }
 
-func (p *platform) history(differences []difference) []stage {
-	var stages []stage
-	for _, release := range turningPoints {
+func (p *platform) actionsByVersion(differences []difference) []versionedAction {
+	var actions []versionedAction
+	for _, release := range behaviourChanges {
 		version, _ := mco.ParseVersion(release) // they all parse
-		stages = append(stages, stage{since: version, action: p.actionOn(version, differences)})
+		actions = append(actions, versionedAction{since: version, action: p.actionOn(version, differences)})
 	}
-	return slices.CompactFunc(stages, func(a, b stage) bool { return a.action == b.action })
+	return slices.CompactFunc(actions, func(a, b versionedAction) bool { return a.action == b.action })
 }
 
 // describe names the differences behind an action, and the pools that get it.
@@ -184,30 +184,30 @@ func (p *platform) describe(action plan.NodeAction, targets []target) string {
 	}
 	slices.Sort(names)
 	slices.Sort(pools)
-	what, whom := "changes "+rule.Few(slices.Compact(names)), "the nodes"
+	what, nodesText := "changes "+rule.FirstFew(slices.Compact(names)), "the nodes"
 	switch pools = slices.Compact(pools); {
 	case len(pools) == 1:
-		whom = "nodes of pool " + pools[0]
+		nodesText = "nodes of pool " + pools[0]
 	case len(pools) > 1:
-		whom = "nodes of pools " + rule.Few(pools)
+		nodesText = "nodes of pools " + rule.FirstFew(pools)
 	}
 	if p.version.Known() {
-		return fmt.Sprintf("%s; on OpenShift %s that %s %s", what, p.version, outcomes[action], whom)
+		return fmt.Sprintf("%s; on OpenShift %s that %s %s", what, p.version, actionVerbs[action], nodesText)
 	}
-	stages := p.history(decisive)
-	if len(stages) == 1 {
-		return fmt.Sprintf("%s; on OpenShift that %s %s", what, outcomes[action], whom)
+	actions := p.actionsByVersion(decisive)
+	if len(actions) == 1 {
+		return fmt.Sprintf("%s; on OpenShift that %s %s", what, actionVerbs[action], nodesText)
 	}
 	var byVersion []string
-	for _, s := range stages {
+	for _, s := range actions {
 		byVersion = append(byVersion, fmt.Sprintf("%s from %s", s.action, s.since))
 	}
-	return fmt.Sprintf("%s; what that does to %s turns on the OpenShift version, which is not known: %s", what, whom, strings.Join(byVersion, ", "))
+	return fmt.Sprintf("%s; what that does to %s turns on the OpenShift version, which is not known: %s", what, nodesText, strings.Join(byVersion, ", "))
 }
 
 func (p *platform) name(d difference) string {
-	if d.part == file && d.name == registriesFile && p.version.AtLeast(8) {
-		if why := d.registries.hazard(p.version); why != "" {
+	if d.part == partFile && d.name == registriesFile && p.version.AtLeast(8) {
+		if why := d.registries.drainReason(p.version); why != "" {
 			return d.name + " (" + why + ")"
 		}
 	}

@@ -30,7 +30,7 @@ const (
 )
 
 type (
-	scene = ruletest.Scene
+	scene = ruletest.Case
 	want  = ruletest.Want
 )
 
@@ -108,7 +108,7 @@ func ignition(content string) string { return "config: {ignition: {version: 3.2.
 
 func encode(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
 
-func file(path, text string) string {
+func partFile(path, text string) string {
 	return ignition(fmt.Sprintf(`storage: {files: [{path: %s, mode: 420, contents: {source: "data:;base64,%s"}}]}`, path, encode(text)))
 }
 

@@ -16,11 +16,11 @@ import (
 	"github.com/gitopsctl/gitopsctl/internal/mco"
 )
 
-var sameContent = difference{part: nothing, name: "the rendered config's name, and none of its content"}
+var sameContent = difference{part: partNameOnly, name: "the rendered config's name, and none of its content"}
 
-func (p *platform) fragments(ctx context.Context) *family[fragment] {
+func (p *platform) fragments(ctx context.Context) *mergeSet[fragment] {
 	if p.machineConfigs == nil {
-		p.machineConfigs = readFamily(ctx, p.world, parseFragment, machineConfigKind)
+		p.machineConfigs = readMergeSet(ctx, p.world, parseFragment, machineConfigKind)
 	}
 	return p.machineConfigs
 }
@@ -36,26 +36,27 @@ func (p *platform) machineConfig(ctx context.Context, c *rule.Change) trigger {
 	var t trigger
 	t.targets = p.inPools(func(pool *mco.Pool) []difference {
 		earlier := p.earlier(pool)
-		was := c.Old != nil && takes(earlier, c.Old.StringMap("metadata.labels"))
-		is := c.New != nil && takes(pool, c.New.StringMap("metadata.labels"))
-		hidden := hiddenDifferences(c)
+		was := c.Old != nil && selectsConfig(earlier, c.Old.StringMap("metadata.labels"))
+		is := c.New != nil && selectsConfig(pool, c.New.StringMap("metadata.labels"))
+		uncompared := uncomparedDifferences(c)
 		switch {
-		case c.Hides("metadata.labels"), pool == nil && !rule.Same(c.Old.StringMap("metadata.labels")[roleLabel], c.New.StringMap("metadata.labels")[roleLabel]):
+		case c.Uncompared("metadata.labels"), pool == nil && !rule.Same(c.Old.StringMap("metadata.labels")[roleLabel], c.New.StringMap("metadata.labels")[roleLabel]):
 			// Some pool may gain all of it, and another lose all of it.
-			return slices.Concat(hidden, diff(parseFragment(c.Old).config, config{}), diff(config{}, parseFragment(c.New).config), []difference{sameContent})
+			return slices.Concat(uncompared, diff(parseFragment(c.Old).config, config{}), diff(config{}, parseFragment(c.New).config), []difference{sameContent})
 		case !was && !is, was == is && !c.Touches("spec"):
 			return nil
 		}
-		from, to := fragments.first(c)
+		from, to := fragments.ifFirst(c)
 		first := diff(render(earlier, from, p.version), render(earlier, to, p.version))
-		from, to = fragments.last(c)
+		from, to = fragments.ifLast(c)
 		goal := render(pool, to, p.version)
-		found := fragments.either(p, c, first, diff(render(pool, from, p.version), goal), &t)
-		// Values that could not be compared are no ground for calling a change impossible.
+		found := fragments.differencesInAnyOrder(p, c, first, diff(render(pool, from, p.version), goal), &t)
+		// Do not call a change irreconcilable if its values could not be compared, or if it reverts an earlier
+		// mistake.
 		found = slices.DeleteFunc(found, func(d difference) bool {
-			return d.part == fixed && (len(hidden) > 0 || p.takesBack(ctx, pool, d, goal))
+			return d.part == partInstallOnly && (len(uncompared) > 0 || p.revertsToRunning(ctx, pool, d, goal))
 		})
-		if found = append(found, hidden...); len(found) == 0 {
+		if found = append(found, uncompared...); len(found) == 0 {
 			return []difference{sameContent}
 		}
 		return found
@@ -66,14 +67,15 @@ func (p *platform) machineConfig(ctx context.Context, c *rule.Change) trigger {
 	name := cmp.Or(c.New.StringMap("metadata.labels")[roleLabel], c.Old.StringMap("metadata.labels")[roleLabel])
 	if found := diff(parseFragment(c.Old).config, parseFragment(c.New).config); (name == mco.Master || name == mco.Worker) && p.after.pool(name) == nil {
 		// Every cluster has these two, so this is a dump of only some pools.
-		t.targets = []target{{unread: fmt.Errorf("pool %s is not among those read", name), differences: append(found, hiddenDifferences(c)...)}}
+		t.targets = []target{{unread: fmt.Errorf("pool %s is not among those read", name), differences: append(found, uncomparedDifferences(c)...)}}
 	} else {
 		t.remark = "no MachineConfigPool selects it"
 	}
 	return t
 }
 
-// earlier returns a pool as it was before the changes. One that they create was as it will be.
+// earlier returns a pool as it was before the changes. For a pool that the changes create, it returns the new
+// pool.
 func (p *platform) earlier(pool *mco.Pool) *mco.Pool {
 	if pool != nil {
 		if before := p.before.pool(pool.Name); before != nil {
@@ -83,9 +85,9 @@ func (p *platform) earlier(pool *mco.Pool) *mco.Pool {
 	return pool
 }
 
-// takesBack reports whether an irreconcilable difference only returns a pool to
-// what its nodes still run. That is how such a mistake is repaired.
-func (p *platform) takesBack(ctx context.Context, pool *mco.Pool, d difference, goal config) bool {
+// revertsToRunning reports whether an irreconcilable difference only returns a pool to the config that its nodes
+// still run. That is how an irreconcilable change is repaired.
+func (p *platform) revertsToRunning(ctx context.Context, pool *mco.Pool, d difference, goal config) bool {
 	if pool == nil {
 		return false
 	}
@@ -93,9 +95,9 @@ func (p *platform) takesBack(ctx context.Context, pool *mco.Pool, d difference, 
 		return mco.ProgressOf(node).State == "Unreconcilable"
 	})
 	if running, ok := p.rendered(ctx, pool.Status.Configuration.Name); ok {
-		return (refused || pool.Spec.Configuration != pool.Status.Configuration) && d.agrees(running, goal)
+		return (refused || pool.Spec.Configuration != pool.Status.Configuration) && d.equalIn(running, goal)
 	}
-	return refused && d.agrees(config{}, goal)
+	return refused && d.equalIn(config{}, goal)
 }
 
 var (
@@ -103,23 +105,23 @@ var (
 	userKeys     = regexp.MustCompile(`^spec\.config\.passwd\.users\[\d+\]\.(sshAuthorizedKeys|passwordHash)`)
 )
 
-// hiddenDifferences takes all that could not be compared to have changed.
-func hiddenDifferences(c *rule.Change) []difference {
+// uncomparedDifferences assumes that everything that could not be compared has changed.
+func uncomparedDifferences(c *rule.Change) []difference {
 	var found []difference
 	for _, path := range c.Unknown {
 		if !fieldpath.Within(path, "spec") {
 			continue
 		}
-		d := difference{part: system, name: "content that could not be compared"}
+		d := difference{part: partSystem, name: "content that could not be compared"}
 		if match := fileContents.FindStringSubmatch(path); match != nil {
 			files := c.New.Items("spec.config.storage.files")
 			if i, err := strconv.Atoi(match[1]); err == nil && i < len(files) {
-				d = difference{part: file, name: files[i].Text("path")}
+				d = difference{part: partFile, name: files[i].Text("path")}
 			}
 		} else if match := userKeys.FindStringSubmatch(path); match != nil {
-			d = difference{part: sshKeys, name: sshKeysName}
+			d = difference{part: partSSHKeys, name: sshKeysName}
 			if match[1] == "passwordHash" {
-				d = difference{part: password, name: passwordName}
+				d = difference{part: partPassword, name: passwordName}
 			}
 		}
 		found = append(found, d)

@@ -16,23 +16,23 @@ var mirrorLists = map[string]bool{"repositoryDigestMirrors": true, "imageDigestM
 
 // registrySettings covers the mirror sets and the Image config, which are merged into registries.conf.
 func (p *platform) registrySettings(ctx context.Context, c *rule.Change) trigger {
-	specs := readFamily(ctx, p.world, func(object rule.Object) rule.Object { return object.Map("spec") },
+	specs := readMergeSet(ctx, p.world, func(object rule.Object) rule.Object { return object.Map("spec") },
 		contentPolicyKind, digestMirrorsKind, tagMirrorsKind, imageKind)
 	var t trigger
-	found := specs.either(p, c, registriesDiff(specs.first(c)), registriesDiff(specs.last(c)), &t)
+	found := specs.differencesInAnyOrder(p, c, registriesDiff(specs.ifFirst(c)), registriesDiff(specs.ifLast(c)), &t)
 
 	const sources = "spec.registrySources."
 	isImage := c.Object.GroupKind() == imageKind
-	if isImage && c.Hides(sources+"insecureRegistries", sources+"blockedRegistries") || !isImage && c.Hides("spec") {
-		found = []difference{{part: file, name: registriesFile}}
+	if isImage && c.Uncompared(sources+"insecureRegistries", sources+"blockedRegistries") || !isImage && c.Uncompared("spec") {
+		found = []difference{{part: partFile, name: registriesFile}}
 	}
 	if isImage && c.Touches(sources+"allowedRegistries", sources+"blockedRegistries") {
-		found = append(found, difference{part: file, name: signaturesFile})
+		found = append(found, difference{part: partFile, name: signaturesFile})
 	}
 	if isImage && c.Touches(sources+"containerRuntimeSearchRegistries") {
-		found = append(found, difference{part: file, name: searchFile})
+		found = append(found, difference{part: partFile, name: searchFile})
 	}
-	t.targets = p.everywhere(found...)
+	t.targets = p.inAllPools(found...)
 	return t
 }
 
@@ -41,7 +41,7 @@ func registriesDiff(from, to map[plan.Ref]rule.Object) []difference {
 	if reflect.DeepEqual(change.from, change.to) {
 		return nil
 	}
-	return []difference{{part: file, name: registriesFile, registries: change}}
+	return []difference{{part: partFile, name: registriesFile, registries: change}}
 }
 
 func mergeRegistries(specs map[plan.Ref]rule.Object) registries {

@@ -1,7 +1,7 @@
-// Package openshift forecasts what OpenShift's machine-config operator does to
-// nodes. A change makes differences to the rendered configs of some pools; the
-// release and the NodeDisruptionPolicy turn those into an action; and each pool
-// takes its nodes through that action in its own order, at its own pace.
+// Package openshift forecasts what OpenShift's machine-config operator does to nodes. It works in three steps:
+//   - A change causes differences in the rendered configs of some pools.
+//   - The OpenShift release and the NodeDisruptionPolicy turn those differences into an action.
+//   - Each pool applies that action to its nodes, in its own order and batch size.
 package openshift
 
 import (
@@ -44,9 +44,9 @@ var (
 
 // input is a kind from which configs are rendered.
 type input struct {
-	// name and namespace, where set, are those of the only objects that count.
+	// name and namespace, if set, limit the input to the objects that have them.
 	name, namespace string
-	// paths are the fields that count. Labels count too if labels is set.
+	// paths are the fields that affect the rendered config. Labels affect it too if labels is set.
 	paths   []string
 	labels  bool
 	trigger func(p *platform, ctx context.Context, c *rule.Change) trigger
@@ -74,7 +74,7 @@ var inputs = map[schema.GroupKind]input{
 	tunedKind:              {paths: wholeSpec, trigger: (*platform).tuned},
 }
 
-func (in input) counts(c *rule.Change) bool {
+func (in input) affectedBy(c *rule.Change) bool {
 	named := (in.name == "" || in.name == c.Object.Name) && (in.namespace == "" || in.namespace == c.Object.Namespace)
 	return named && (c.Touches(in.paths...) || in.labels && len(c.ChangedLabels()) > 0 || c.Object.GroupKind() == mco.PoolKind && c.New == nil)
 }
@@ -91,9 +91,9 @@ type trigger struct {
 	credential   *drain.Credential
 }
 
-// target is what differs for some nodes of one pool.
+// target is the differences that some nodes of one pool have to apply.
 type target struct {
-	// pool is as it will be, and nil when the pools are not known.
+	// pool is the pool after the changes. It is nil when the pools are not known.
 	pool *mco.Pool
 	// unread says why pool is nil, if other pools are known.
 	unread error
@@ -109,7 +109,7 @@ func Effects(ctx context.Context, w *rule.World) []rule.Effect {
 	for _, change := range w.Changes {
 		in, known := inputs[change.Object.GroupKind()]
 		switch {
-		case known && in.counts(change):
+		case known && in.affectedBy(change):
 			relevant = append(relevant, change)
 		case known && change.Object.Group != "":
 			effects = append(effects, rule.Harmless(change.Object))
@@ -124,7 +124,7 @@ func Effects(ctx context.Context, w *rule.World) []rule.Effect {
 		return effects
 	}
 	for _, change := range relevant {
-		found := inputs[change.Object.GroupKind()].trigger(p, ctx, w.Whole(ctx, change))
+		found := inputs[change.Object.GroupKind()].trigger(p, ctx, w.WithLiveFields(ctx, change))
 		effects = append(effects, p.effect(ctx, change.Object, found))
 	}
 	for _, secret := range secrets {

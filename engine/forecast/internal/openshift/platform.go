@@ -26,7 +26,7 @@ type platform struct {
 	singleNode    bool
 
 	// machineConfigs is read when first needed.
-	machineConfigs *family[fragment]
+	machineConfigs *mergeSet[fragment]
 }
 
 // layout is the pools and their nodes.
@@ -55,7 +55,7 @@ func readPlatform(ctx context.Context, w *rule.World) (*platform, bool) {
 	}
 	p.after = readLayout(ctx, w.After, p.version)
 	if p.before.poolsErr != nil {
-		// Pools that the changes create are not all there are.
+		// The existing pools could not be read, so those that the changes create would be an incomplete list.
 		p.after = p.before
 	}
 	p.policy = readPolicy(ctx, w, p.version)
@@ -104,7 +104,8 @@ func isSingleNode(ctx context.Context, side *rule.Side) bool {
 	return len(nodes) == 1
 }
 
-// inPools asks for the differences of each pool, or once with nil if the pools are not known.
+// inPools returns a target for each pool that has differences. If the pools are not known, it calls differences
+// once with nil.
 func (p *platform) inPools(differences func(pool *mco.Pool) []difference) []target {
 	pools := p.after.pools
 	if p.after.poolsErr != nil {
@@ -119,22 +120,22 @@ func (p *platform) inPools(differences func(pool *mco.Pool) []difference) []targ
 	return targets
 }
 
-func (p *platform) everywhere(differences ...difference) []target {
+func (p *platform) inAllPools(differences ...difference) []target {
 	return p.inPools(func(*mco.Pool) []difference { return differences })
 }
 
-// labelled returns the pools that would take a MachineConfig with any of these sets of labels.
-func (p *platform) labelled(sets []map[string]string, differences ...difference) []target {
+// poolsSelecting returns a target for each pool that selects a MachineConfig with any of these sets of labels.
+func (p *platform) poolsSelecting(sets []map[string]string, differences ...difference) []target {
 	return p.inPools(func(pool *mco.Pool) []difference {
-		if slices.ContainsFunc(sets, func(labels map[string]string) bool { return takes(pool, labels) }) {
+		if slices.ContainsFunc(sets, func(labels map[string]string) bool { return selectsConfig(pool, labels) }) {
 			return differences
 		}
 		return nil
 	})
 }
 
-// takes reports whether a pool selects a MachineConfig. An unknown pool may.
-func takes(pool *mco.Pool, labels map[string]string) bool {
+// selectsConfig reports whether a pool selects a MachineConfig with these labels. An unknown pool is assumed to.
+func selectsConfig(pool *mco.Pool, labels map[string]string) bool {
 	return pool == nil || mco.Selects(pool.Spec.MachineConfigSelector, labels)
 }
 

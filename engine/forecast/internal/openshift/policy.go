@@ -75,7 +75,7 @@ func (p *policy) readUserEntries(ctx context.Context, w *rule.World, version mco
 		}
 		return
 	}
-	// Nodes go by the status, which follows the spec only where the feature is on.
+	// Nodes use the policy in the status, which follows the spec only if the feature is enabled.
 	entries := object.Map("status.nodeDisruptionPolicyStatus.clusterPolicies")
 	if len(entries) == 0 && !version.AtLeast(17) {
 		return
@@ -83,8 +83,8 @@ func (p *policy) readUserEntries(ctx context.Context, w *rule.World, version mco
 	const spec = "spec.nodeDisruptionPolicy"
 	change := w.Find(ref)
 	switch {
-	case change != nil && change.Hides(spec):
-		// What cannot be read may have taken every default away.
+	case change != nil && change.Uncompared(spec):
+		// The new policy could not be compared, so assume that it overrides every default with a reboot.
 		p.sshKeys = []string{stepReboot}
 		for _, entry := range defaultFiles {
 			p.files[entry.path] = []string{stepReboot}
@@ -117,13 +117,13 @@ func (p policy) steps(d difference, version mco.Version) []string {
 	var steps []string
 	fallback := stepReboot
 	switch d.part {
-	case file:
+	case partFile:
 		steps = p.fileSteps(d.name, version)
-	case unit:
+	case partUnit:
 		steps = p.units[d.name]
-	case sshKeys, password:
+	case partSSHKeys, partPassword:
 		steps, fallback = p.sshKeys, stepNone
-	case nothing:
+	case partNameOnly:
 		fallback = stepNone
 	}
 	if len(steps) == 0 {
@@ -132,11 +132,11 @@ func (p policy) steps(d difference, version mco.Version) []string {
 	return steps
 }
 
-// fileSteps takes the entry for the path or else for its nearest directory, the
-// user's before the default.
+// fileSteps returns the actions for a path, or else for its nearest directory. The user's entries override the
+// defaults.
 func (p policy) fileSteps(path string, version mco.Version) []string {
 	for at := path; at != ""; at = at[:max(strings.LastIndex(at, "/"), 0)] {
-		// The preview in 4.16 knows no directories.
+		// The preview of this feature in 4.16 does not match directories.
 		if steps, ok := p.files[at]; ok && (at == path || version.AtLeast(17)) {
 			return steps
 		}

@@ -15,20 +15,20 @@ import (
 	"github.com/gitopsctl/gitopsctl/internal/mco"
 )
 
-// poolFields leaves out maxUnavailable, which sets a rollout's pace and starts none.
+// poolFields are the fields of a pool that can start a rollout. maxUnavailable only sets the batch size.
 var poolFields = []string{"spec.machineConfigSelector", "spec.nodeSelector", "spec.paused", "spec.osImageStream"}
 
-var otherPool = difference{part: unsure, name: "which MachineConfigs nodes get, and those could not be read"}
+var otherPool = difference{part: partUnknown, name: "which MachineConfigs nodes get, and those could not be read"}
 
 func (p *platform) poolChange(ctx context.Context, c *rule.Change) trigger {
-	unpaused := c.New != nil && c.New.Field("spec.paused") != true && c.Old.Field("spec.paused") == true || c.Hides("spec.paused")
-	if p.after.poolsErr != nil || p.after.nodesErr != nil || c.Hides("spec") {
+	unpaused := c.New != nil && c.New.Field("spec.paused") != true && c.Old.Field("spec.paused") == true || c.Uncompared("spec.paused")
+	if p.after.poolsErr != nil || p.after.nodesErr != nil || c.Uncompared("spec") {
 		// A pool that seems new only because none could be read may be paused now.
 		unpaused = unpaused || c.Old == nil && c.New.Field("spec.paused") == false
 		if !unpaused && !c.Touches("spec.machineConfigSelector", "spec.nodeSelector", "spec.osImageStream") && len(c.ChangedLabels()) == 0 && c.New != nil {
 			return trigger{}
 		}
-		unknown := []difference{{part: unsure, name: "a pool whose nodes or pending work could not be read"}}
+		unknown := []difference{{part: partUnknown, name: "a pool whose nodes or pending work could not be read"}}
 		return trigger{targets: []target{{pool: p.after.pool(c.Object.Name), differences: unknown}}}
 	}
 
@@ -53,7 +53,7 @@ func (p *platform) poolChange(ctx context.Context, c *rule.Change) trigger {
 		t.targets = append(t.targets, target{pool: is, differences: p.between(ctx, was, is)})
 	}
 	if c.Touches("spec.osImageStream") {
-		t.targets = append(t.targets, target{pool: is, differences: []difference{{part: system, name: "the OS image"}}})
+		t.targets = append(t.targets, target{pool: is, differences: []difference{{part: partSystem, name: "the OS image"}}})
 	}
 	if unpaused {
 		t.targets = append(t.targets, p.pendingWork(ctx, is)...)
@@ -78,7 +78,7 @@ func (p *platform) between(ctx context.Context, from, to *mco.Pool) []difference
 	return found
 }
 
-// moves returns the targets of those nodes that change pool and are picked.
+// moves returns targets for the nodes that move to another pool and that picked accepts.
 func (p *platform) moves(ctx context.Context, picked func(node *corev1.Node, from, to *mco.Pool) bool) []target {
 	var targets []target
 	for _, to := range p.after.pools {
@@ -102,12 +102,12 @@ func (p *platform) nodeLabels(ctx context.Context, c *rule.Change) trigger {
 		return trigger{targets: p.moves(ctx, func(node *corev1.Node, _, _ *mco.Pool) bool { return node.Name == c.Object.Name })}
 	}
 	changesRole := slices.ContainsFunc(c.ChangedLabels(), func(key string) bool { return strings.HasPrefix(key, nodeRolePrefix) })
-	// A whole node that the operator has never marked is not one of its own.
+	// If the live node was read and lacks the operator's annotation, the operator does not manage it.
 	_, marked := c.Old.Map("metadata.annotations")[mco.Group+"/currentConfig"]
 	if !changesRole || c.Old.Text("metadata.uid") != "" && !marked {
 		return trigger{}
 	}
-	return trigger{targets: []target{{differences: []difference{{part: unsure, name: "a node's role, which on OpenShift can move it to another pool"}}}}}
+	return trigger{targets: []target{{differences: []difference{{part: partUnknown, name: "a node's role, which on OpenShift can move it to another pool"}}}}}
 }
 
 // relabelled finds the kubelet and runtime settings that a pool gains or loses with its labels.
@@ -115,19 +115,19 @@ func (p *platform) relabelled(ctx context.Context, was, is *mco.Pool) []target {
 	for _, kind := range []schema.GroupKind{kubeletConfigKind, runtimeConfigKind} {
 		all, err := cluster.List[rule.Object](ctx, p.world.Before, kind, "")
 		if err != nil && !cluster.Absent(err) {
-			return []target{{pool: is, differences: []difference{{part: unsure, name: "labels by which a " + kind.Kind + ", which could not be read, may select the pool"}}}}
+			return []target{{pool: is, differences: []difference{{part: partUnknown, name: "labels by which a " + kind.Kind + ", which could not be read, may select the pool"}}}}
 		}
 		for _, settings := range all {
 			if selectsPool(*settings, was) != selectsPool(*settings, is) {
 				name := "whether " + kind.Kind + " " + settings.Text("metadata.name") + " applies"
-				return p.labelled([]map[string]string{role(is.Name)}, difference{part: system, name: name})
+				return p.poolsSelecting([]map[string]string{role(is.Name)}, difference{part: partSystem, name: name})
 			}
 		}
 	}
 	return nil
 }
 
-// pendingWork is what a paused pool has rendered and its nodes have not taken.
+// pendingWork returns the differences that a paused pool has rendered and its nodes have not applied.
 func (p *platform) pendingWork(ctx context.Context, pool *mco.Pool) []target {
 	goalName := pool.Spec.Configuration.Name
 	behind := map[string][]*corev1.Node{}
@@ -143,7 +143,7 @@ func (p *platform) pendingWork(ctx context.Context, pool *mco.Pool) []target {
 	var targets []target
 	goal, goalRead := p.rendered(ctx, goalName)
 	for _, name := range slices.Sorted(maps.Keys(behind)) {
-		found := []difference{{part: system, name: "nodes to " + goalName + ", which was rendered during the pause and could not be read"}}
+		found := []difference{{part: partSystem, name: "nodes to " + goalName + ", which was rendered during the pause and could not be read"}}
 		if current, read := p.rendered(ctx, name); read && goalRead {
 			if found = diff(current, goal); len(found) == 0 {
 				found = []difference{sameContent}

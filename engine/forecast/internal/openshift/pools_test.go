@@ -108,7 +108,7 @@ func TestADumpOfPartOfTheClusterProvesNothing(t *testing.T) {
 }
 
 func TestAPolicyThatCannotBeReadIsNamedOnlyWhereItCouldMatter(t *testing.T) {
-	for spec, want := range map[string]int{"kernelArguments: [a]": 0, file("/etc/motd", "hello"): 1} {
+	for spec, want := range map[string]int{"kernelArguments: [a]": 0, partFile("/etc/motd", "hello"): 1} {
 		got := run(t, scene{Cluster: openShift("4.17.0"), Hidden: list("MachineConfiguration"), Apply: list(machineConfig("a", "worker", spec))})
 		if len(got.Unchecked) != want {
 			t.Errorf("%s leaves unchecked %q", spec, got.Unchecked)
@@ -158,7 +158,7 @@ func TestPausedPools(t *testing.T) {
 		{"unpaused with nothing to do", scene{Cluster: openShift("4.14.0", pool("master", "paused: true")), Apply: list(pool("master", ""))}, turnsIf(none, "")},
 		{"unpaused with work that cannot be read", unpause(), turnsIf(reboot, "w1 | w2")},
 		{"unpaused with a reboot", unpause(rendered("one", ""), rendered("two", "kernelType: realtime")), turnsIf(reboot, "w1 | w2")},
-		{"unpaused with a reload", unpause(rendered("one", ""), rendered("two", file("/etc/containers/policy.json", "x"))), turnsIf(reload, "w1 | w2")},
+		{"unpaused with a reload", unpause(rendered("one", ""), rendered("two", partFile("/etc/containers/policy.json", "x"))), turnsIf(reload, "w1 | w2")},
 		{"unpaused half-way", unpause(ruletest.Node("w1", roles("worker"), marks("two", "two", "Done"), "")), turnsIf(reboot, "w2")},
 	})
 	t.Run("paused in the same commit, which goes first", func(t *testing.T) {

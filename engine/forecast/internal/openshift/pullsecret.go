@@ -19,14 +19,14 @@ const pullSecretKey = ".dockerconfigjson"
 func isPullSecret(s rule.Secret) bool { return s.Is(configNamespace, "pull-secret") }
 
 func (p *platform) pullSecret(ctx context.Context, s rule.Secret) trigger {
-	t := trigger{targets: p.everywhere(difference{part: file, name: pullSecretFile}), credential: &drain.Credential{}}
+	t := trigger{targets: p.inAllPools(difference{part: partFile, name: pullSecretFile}), credential: &drain.Credential{}}
 	if s.Indirect() {
 		t.remark = s.Caveat()
 		t.notes = []string{s.Object.String() + ": " + t.remark}
 		return t
 	}
-	c := p.world.Whole(ctx, s.Change)
-	if c.Hides(fieldpath.Key("data", pullSecretKey), "stringData") {
+	c := p.world.WithLiveFields(ctx, s.Change)
+	if c.Uncompared(fieldpath.Key("data", pullSecretKey), "stringData") {
 		t.remark = "its content could not be compared, so it is taken to have changed"
 		return t
 	}

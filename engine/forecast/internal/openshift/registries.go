@@ -18,8 +18,8 @@ import (
 	"github.com/gitopsctl/gitopsctl/internal/mco"
 )
 
-// largestFile bounds a compressed file once unpacked.
-const largestFile = 8 << 20
+// maxFileSize bounds a compressed file once unpacked.
+const maxFileSize = 8 << 20
 
 // registries is what registries.conf says.
 type registries struct {
@@ -46,9 +46,9 @@ func (r registry) digestOnly() bool {
 // registriesChange is registries.conf before and after.
 type registriesChange struct{ from, to registries }
 
-// hazard says why the change could break a running pod's next pull, so that
-// the node must be drained, or returns "".
-func (c *registriesChange) hazard(version mco.Version) string {
+// drainReason returns why the change could break a running pod's next pull, which makes the operator drain the
+// node. It returns "" for a safe change.
+func (c *registriesChange) drainReason(version mco.Version) string {
 	if c == nil {
 		return "its content could not be compared"
 	}
@@ -69,7 +69,7 @@ func (c *registriesChange) hazard(version mco.Version) string {
 		case !is.digestOnly() && !version.AtLeast(10):
 			return "before 4.10, registry " + name + " forces a drain, as it has more than digest-only mirrors"
 		case existed:
-			if why := was.hazard(is); why != "" {
+			if why := was.drainReason(is); why != "" {
 				return "registry " + name + " " + why
 			}
 		}
@@ -77,7 +77,7 @@ func (c *registriesChange) hazard(version mco.Version) string {
 	return ""
 }
 
-func (r registry) hazard(next registry) string {
+func (r registry) drainReason(next registry) string {
 	if r.prefix != next.prefix || r.blocked != next.blocked || r.insecure != next.insecure {
 		return "changes its prefix, or whether it is blocked or insecure"
 	}
@@ -154,7 +154,7 @@ func inlineContents(contents rule.Object) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if data, err = io.ReadAll(io.LimitReader(unpacker, largestFile+1)); len(data) > largestFile {
+	if data, err = io.ReadAll(io.LimitReader(unpacker, maxFileSize+1)); len(data) > maxFileSize {
 		return nil, errors.New("too large")
 	}
 	return data, err

@@ -52,8 +52,8 @@ func TestWhichEditsOfRegistriesConfDrain(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			run(t, scene{
-				Cluster: openShift("4.14.0", machineConfig("50-x", "master", file(registriesFile, edit.from))),
-				Apply:   list(machineConfig("50-x", "master", file(registriesFile, edit.to))),
+				Cluster: openShift("4.14.0", machineConfig("50-x", "master", partFile(registriesFile, edit.from))),
+				Apply:   list(machineConfig("50-x", "master", partFile(registriesFile, edit.to))),
 			}).Check(t, turnsIf(edit.want, "m1"))
 		})
 	}
@@ -68,7 +68,7 @@ func TestWhichEditsOfRegistriesConfDrain(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			run(t, scene{
-				Cluster: openShift("4.14.0", machineConfig("50-x", "master", file(registriesFile, ""))),
+				Cluster: openShift("4.14.0", machineConfig("50-x", "master", partFile(registriesFile, ""))),
 				Apply:   list(machineConfig("50-x", "master", ignition("storage: {files: [{path: "+registriesFile+", mode: 420, contents: {"+contents+"}}]}"))),
 			}).Check(t, turnsIf(reload, "m1"))
 		})

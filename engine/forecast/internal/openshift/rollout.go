@@ -18,7 +18,7 @@ import (
 	"github.com/gitopsctl/gitopsctl/internal/mco"
 )
 
-// skipsDrain reports whether nodes go down with their pods, having nowhere to send them.
+// skipsDrain reports whether nodes reboot without a drain, as on a single-node cluster.
 func (p *platform) skipsDrain() bool { return p.singleNode && p.version.AtLeast(8) }
 
 func (p *platform) rollout(ctx context.Context, t target, action plan.NodeAction) rule.Rollout {
@@ -26,21 +26,22 @@ func (p *platform) rollout(ctx context.Context, t target, action plan.NodeAction
 	if nodes == nil {
 		nodes = p.after.members[t.pool.Name]
 	}
-	fate := drain.Drained
+	operation := drain.Drained
 	switch {
 	case action == plan.NodeReboot && p.skipsDrain():
-		fate = drain.RebootedUndrained
+		operation = drain.RebootedUndrained
 	case action == plan.NodeReboot:
-		fate = drain.Rebooted
+		operation = drain.Rebooted
 	}
 	return rule.Rollout{
 		Pool: rule.Pool{Kind: mco.PoolKind.Kind, Name: t.pool.Name}, Action: action,
-		Turns: rule.Turns(p.inOrder(ctx, t.pool, nodes), fate),
-		Pace:  max(1, p.maxUnavailable(t.pool)-len(p.outOfService(t.pool))),
+		Turns:     rule.Turns(p.inOrder(ctx, t.pool, nodes), operation),
+		BatchSize: max(1, p.maxUnavailable(t.pool)-len(p.outOfService(t.pool))),
 	}
 }
 
-// inOrder puts first the nodes whose turn has begun, then goes by zone and by age.
+// inOrder sorts nodes in the order in which the operator updates them: those already updating first, then by zone
+// and by age.
 func (p *platform) inOrder(ctx context.Context, pool *mco.Pool, nodes []*corev1.Node) []*corev1.Node {
 	host := ""
 	if pool.Name == mco.Master && p.version.AtLeast(14) {
@@ -84,9 +85,8 @@ func (p *platform) maxUnavailable(pool *mco.Pool) int {
 	return max(limit, 1)
 }
 
-// outOfService returns the nodes that use up a pool's slots and will not give
-// them back. One that is in its turn will, if its drain finishes, which is for
-// the simulation to say.
+// outOfService returns the nodes that count against a pool's maxUnavailable and will not recover. Nodes that are
+// updating are left out, because the simulation decides whether their drains finish.
 func (p *platform) outOfService(pool *mco.Pool) []*corev1.Node {
 	return rule.Filter(p.after.members[pool.Name], func(node *corev1.Node) bool {
 		progress := mco.ProgressOf(node)
@@ -94,27 +94,27 @@ func (p *platform) outOfService(pool *mco.Pool) []*corev1.Node {
 	})
 }
 
-// unfinishedTurns names the nodes whose turn is held up by something other than their drain.
-func (p *platform) unfinishedTurns(pool *mco.Pool) []string {
+// stuckNodeRisks describes the nodes whose update is held up by something other than their drain.
+func (p *platform) stuckNodeRisks(pool *mco.Pool) []string {
 	var risks []string
 	for _, node := range p.after.members[pool.Name] {
-		var trouble string
+		var problem string
 		switch progress := mco.ProgressOf(node); {
 		case progress.Failing() && progress.Reason != "" && !aboutDrain.MatchString(progress.Reason):
-			trouble = fmt.Sprintf("is %s (%s)", progress.State, progress.Reason)
+			problem = fmt.Sprintf("is %s (%s)", progress.State, progress.Reason)
 		case (progress.Updating() || progress.Failing()) && len(node.Status.Conditions) > 0 && !mco.Ready(node):
-			trouble = "is not Ready, part-way through an update"
+			problem = "is not Ready, part-way through an update"
 		default:
 			continue
 		}
-		risks = append(risks, fmt.Sprintf("node %s %s; pool %s finishes only if it recovers", node.Name, trouble, pool.Name))
+		risks = append(risks, fmt.Sprintf("node %s %s; pool %s finishes only if it recovers", node.Name, problem, pool.Name))
 	}
 	return risks
 }
 
 var aboutDrain = regexp.MustCompile(`(?i)drain|evict`)
 
-// stall explains why a pool will start no node, if it will not.
+// stall returns a blocker if a pool cannot start to update any node.
 func (p *platform) stall(pool *mco.Pool) (plan.Blocker, bool) {
 	out, limit := p.outOfService(pool), p.maxUnavailable(pool)
 	if len(out) < limit {
@@ -127,11 +127,11 @@ func (p *platform) stall(pool *mco.Pool) (plan.Blocker, bool) {
 	return rule.Blocker(out[0].Name, "PoolStalled",
 		fmt.Sprintf("uncordon or repair %s, or raise maxUnavailable of MachineConfigPool %s to %d", out[0].Name, pool.Name, len(out)+1),
 		fmt.Sprintf("MachineConfigPool %s can start no node", pool.Name),
-		fmt.Sprintf("%s, which uses up the pool's maxUnavailable of %d", rule.Few(causes), limit),
+		fmt.Sprintf("%s, which uses up the pool's maxUnavailable of %d", rule.FirstFew(causes), limit),
 	), true
 }
 
-func (p *platform) refusal(rollout rule.Rollout, object plan.Ref, d difference) plan.Blocker {
+func (p *platform) irreconcilableBlocker(rollout rule.Rollout, object plan.Ref, d difference) plan.Blocker {
 	outcome := "its first node becomes Unreconcilable"
 	if p.version.AtLeast(16) {
 		outcome = "it becomes RenderDegraded"

@@ -11,12 +11,12 @@ import (
 const nodeRolePrefix = "node-role.kubernetes.io/"
 
 func (p *platform) performanceProfile(_ context.Context, c *rule.Change) trigger {
-	tuning := difference{part: system, name: "the performance tuning"}
+	tuning := difference{part: partSystem, name: "the performance tuning"}
 	switch {
 	case !c.Touches("spec"):
 		return trigger{}
-	case c.Hides("spec.machineConfigLabel", "spec.nodeSelector"):
-		return trigger{targets: p.everywhere(tuning)}
+	case c.Uncompared("spec.machineConfigLabel", "spec.nodeSelector"):
+		return trigger{targets: p.inAllPools(tuning)}
 	}
 	var sets []map[string]string
 	for _, profile := range []rule.Object{c.Old, c.New} {
@@ -28,14 +28,14 @@ func (p *platform) performanceProfile(_ context.Context, c *rule.Change) trigger
 			sets = append(sets, role(key[strings.LastIndex(key, "/")+1:]))
 		}
 	}
-	t := trigger{targets: p.labelled(sets, tuning)}
+	t := trigger{targets: p.poolsSelecting(sets, tuning)}
 	if len(t.targets) == 0 {
 		t.remark = "it selects no MachineConfigPool"
 	}
 	return t
 }
 
-// bootSettings are the parts of a Tuned that bear on kernel arguments.
+// bootSettings are the parts of a Tuned that affect kernel arguments.
 type bootSettings struct {
 	// labels are those of the MachineConfigs that carry the arguments.
 	labels []map[string]string
@@ -78,18 +78,18 @@ func readBootSettings(tuned rule.Object) bootSettings {
 }
 
 func (p *platform) tuned(_ context.Context, c *rule.Change) trigger {
-	maybe := difference{part: unsure, name: "a TuneD profile, which reboots the nodes if its kernel arguments come out different"}
-	if c.Hides("spec") {
-		return trigger{targets: p.everywhere(maybe)}
+	maybe := difference{part: partUnknown, name: "a TuneD profile, which reboots the nodes if its kernel arguments come out different"}
+	if c.Uncompared("spec") {
+		return trigger{targets: p.inAllPools(maybe)}
 	}
 	was, is := readBootSettings(c.Old), readBootSettings(c.New)
 	labels := slices.Concat(was.labels, is.labels)
 	retargeted := !rule.Same(was.recommend, is.recommend)
 	switch {
 	case !slices.Equal(was.arguments, is.arguments) || retargeted && len(is.arguments) > 0:
-		return trigger{targets: p.labelled(labels, difference{part: system, name: "kernelArguments"})}
+		return trigger{targets: p.poolsSelecting(labels, difference{part: partSystem, name: "kernelArguments"})}
 	case !slices.Equal(was.indirect, is.indirect) || retargeted && len(is.indirect) > 0:
-		return trigger{targets: p.labelled(labels, maybe)}
+		return trigger{targets: p.poolsSelecting(labels, maybe)}
 	}
 	return trigger{}
 }

@@ -72,24 +72,24 @@ func Same(a, b any) bool {
 	return bytes.Equal(Canonical(a), Canonical(b))
 }
 
-// Canonical is equal for values that are the Same.
+// Canonical returns an encoding that is equal for two values exactly when Same accepts them.
 func Canonical(value any) []byte {
-	// Further down, "" may be the value of a label, which is not the same as none.
+	// Only a top-level "" counts as absent. A nested "" may be a label's value, which differs from no label.
 	if value == "" {
 		value = nil
 	}
-	data, _ := json.Marshal(pruned(value)) // decoded JSON always encodes
+	data, _ := json.Marshal(withoutEmpty(value)) // decoded JSON always encodes
 	return data
 }
 
-func pruned(value any) any {
+func withoutEmpty(value any) any {
 	switch value := value.(type) {
 	case Object:
-		return pruned(map[string]any(value))
+		return withoutEmpty(map[string]any(value))
 	case map[string]any:
 		kept := map[string]any{}
 		for key, field := range value {
-			if field = pruned(field); field != nil {
+			if field = withoutEmpty(field); field != nil {
 				kept[key] = field
 			}
 		}
@@ -100,7 +100,7 @@ func pruned(value any) any {
 	case []any:
 		var kept []any
 		for _, item := range value {
-			kept = append(kept, pruned(item))
+			kept = append(kept, withoutEmpty(item))
 		}
 		if kept == nil {
 			return nil
@@ -120,10 +120,10 @@ type Change struct {
 	Recreated bool
 }
 
-// Gone reports whether the object is deleted, if only to be created again.
-func (c *Change) Gone() bool { return c.New == nil || c.Recreated }
+// Deleted reports whether the object is deleted, even if it is then created again.
+func (c *Change) Deleted() bool { return c.New == nil || c.Recreated }
 
-// ChangedLabels leaves out our own, which mark what a unit manages.
+// ChangedLabels returns the keys of the labels that change or may change, except for gitopsctl's own labels.
 func (c *Change) ChangedLabels() []string {
 	before, after := c.Old.StringMap("metadata.labels"), c.New.StringMap("metadata.labels")
 	all := maps.Clone(before)
@@ -131,12 +131,12 @@ func (c *Change) ChangedLabels() []string {
 	return Filter(slices.Sorted(maps.Keys(all)), func(key string) bool {
 		was, had := before[key]
 		is, has := after[key]
-		return !strings.HasPrefix(key, "gitopsctl.io/") && (had != has || was != is || c.Hides(fieldpath.Key("metadata.labels", key)))
+		return !strings.HasPrefix(key, "gitopsctl.io/") && (had != has || was != is || c.Uncompared(fieldpath.Key("metadata.labels", key)))
 	})
 }
 
-// Hides reports whether anything at or below the paths could not be compared.
-func (c *Change) Hides(paths ...string) bool {
+// Uncompared reports whether anything at or below the paths could not be compared.
+func (c *Change) Uncompared(paths ...string) bool {
 	return slices.ContainsFunc(c.Unknown, func(unknown string) bool {
 		return fieldpath.Within(unknown, paths...) ||
 			slices.ContainsFunc(paths, func(path string) bool { return fieldpath.Within(path, unknown) })
@@ -146,18 +146,18 @@ func (c *Change) Hides(paths ...string) bool {
 // Touches reports whether anything at or below the paths has changed, or may have.
 func (c *Change) Touches(paths ...string) bool { return len(c.Touched(paths...)) > 0 }
 
-// Touched returns those of the paths that the change Touches.
+// Touched returns the paths for which Touches is true.
 func (c *Change) Touched(paths ...string) []string {
 	var touched []string
 	for _, path := range paths {
-		if c.Hides(path) || !Same(c.Old.Field(path), c.New.Field(path)) {
+		if c.Uncompared(path) || !Same(c.Old.Field(path), c.New.Field(path)) {
 			touched = append(touched, path)
 		}
 	}
 	return touched
 }
 
-// TouchedBelow returns the fields of parent that the change Touches, but for the exempt ones.
+// TouchedBelow returns the fields of parent for which Touches is true, except the exempt ones.
 func (c *Change) TouchedBelow(parent string, exempt ...string) []string {
 	fields := Object{}
 	maps.Copy(fields, c.Old.Map(parent))

@@ -1,5 +1,5 @@
-// Package rule is what the built-in disruption rules are written in: the World
-// that they are given, and the Effects that they return.
+// Package rule has the types that the built-in disruption rules share. A rule is given a World, and returns
+// Effects.
 package rule
 
 import (
@@ -16,17 +16,17 @@ import (
 	"github.com/gitopsctl/gitopsctl/internal/english"
 )
 
-// Rule returns the effects of the changes that it knows, and reads the cluster
-// only if there are any. A change to a kind that manages nodes counts as known
-// once it has an Effect, even a Harmless one.
+// Rule returns the effects of the changes that it recognises, and reads the cluster only if there are any. A
+// change to a kind that manages nodes is reported as unknown unless some rule gives it an Effect. A Harmless
+// effect is enough.
 type Rule func(ctx context.Context, w *World) []Effect
 
 // Effect is what one change does to nodes.
 type Effect struct {
 	Object plan.Ref
-	// Action is the strongest on any node. It is given even if the nodes are not known.
+	// Action is the strongest action on any node. It is set even if the nodes are not known.
 	Action plan.NodeAction
-	// Message says why. An effect without one is not worth showing.
+	// Message gives the reason. An effect without a message is not shown.
 	Message  string
 	Rollouts []Rollout
 	// Blockers stop the rollout whatever the pods do.
@@ -35,33 +35,33 @@ type Effect struct {
 	Unchecked []string
 	// Partial is set when the rollouts may miss nodes.
 	Partial bool
-	// Risks are reasons, which the simulation cannot weigh, why the rollouts may not go as forecast.
+	// Risks are reasons why the rollouts may not go as forecast, which the simulation does not cover.
 	Risks []string
-	// Needs are the changes that the effect counts on having been written first.
+	// Needs are the changes that must be written first for the effect to be right.
 	Needs []plan.Ref
 	// Credential is set when the change replaces the nodes' pull credential.
 	Credential *drain.Credential
 }
 
-// Pool is a set of nodes that one controller updates at one pace.
+// Pool is a set of nodes that one controller updates together.
 type Pool struct {
 	// Kind tells apart the pools of different controllers.
 	Kind, Name string
 }
 
-// Rollout is one change's pass over the nodes of one pool.
+// Rollout is the update of one pool's nodes that one change causes.
 type Rollout struct {
 	Pool   Pool
 	Action plan.NodeAction
-	// Turns are in order. Their fates count only for a drain, reboot or replacement.
+	// Turns are in order. Their Operation matters only for a drain, a reboot or a replacement.
 	Turns []drain.Turn
-	// Pace is how many nodes go at once.
-	Pace int
-	// Elsewhere is set for the nodes of another cluster, whose pods cannot be seen.
-	Elsewhere bool
+	// BatchSize is how many nodes are updated at once.
+	BatchSize int
+	// OtherCluster is set for the nodes of another cluster, whose pods cannot be read.
+	OtherCluster bool
 }
 
-// AllAtOnce is the pace of a rollout without a limit.
+// AllAtOnce is the BatchSize of a rollout without a limit.
 const AllAtOnce = math.MaxInt
 
 // Harmless is the effect of a change that is known to leave nodes alone.
@@ -69,37 +69,37 @@ func Harmless(object plan.Ref) Effect {
 	return Effect{Object: object, Action: plan.NodeNone}
 }
 
-// NoteRevert says, where it is so, that taking the change back would disrupt as much again.
+// NoteRevert adds a note that reverting the change would disrupt the nodes again, if the effect disrupts them.
 func (e *Effect) NoteRevert() {
 	if e.Action.Disrupts() && e.Action != plan.NodeUnknown {
 		e.Notes = append(e.Notes, fmt.Sprintf("reverting the change to %s would %s the nodes again", e.Object, e.Action))
 	}
 }
 
-// Blocker makes one from its chain of causes, the root cause last.
+// Blocker builds a plan.Blocker from a chain of causes, with the root cause last.
 func Blocker(node, reason, fix string, chain ...string) plan.Blocker {
 	return plan.Blocker{Node: node, Reason: reason, Fix: fix, Chain: chain, Message: strings.Join(chain, ": ")}
 }
 
-// Unreadable records that something which the rollouts turn on could not be read.
+// Unreadable records a failed read of something that the rollouts depend on.
 func (e *Effect) Unreadable(what string, err error) {
 	e.Partial = true
 	e.Unchecked = append(e.Unchecked, fmt.Sprintf("%s could not be read: %v", what, err))
 }
 
-// Turns gives each node the same fate.
-func Turns(nodes []*corev1.Node, fate drain.Fate) []drain.Turn {
+// Turns returns a turn for each node, all with the same operation.
+func Turns(nodes []*corev1.Node, operation drain.Operation) []drain.Turn {
 	turns := make([]drain.Turn, len(nodes))
 	for i, node := range nodes {
-		turns[i] = drain.Turn{Node: node.Name, Fate: fate}
+		turns[i] = drain.Turn{Node: node.Name, Operation: operation}
 	}
 	return turns
 }
 
-// Strongest returns the strongest of some actions, and none of none.
+// Strongest returns the strongest of the actions, or plan.NodeNone if there are none.
 func Strongest(actions ...plan.NodeAction) plan.NodeAction {
 	return slices.MaxFunc(append([]plan.NodeAction{plan.NodeNone}, actions...), plan.NodeAction.Compare)
 }
 
-// Few lists the first few of some names.
-func Few(names []string) string { return english.First(3, names) }
+// FirstFew lists the first three names, and counts the rest.
+func FirstFew(names []string) string { return english.First(3, names) }

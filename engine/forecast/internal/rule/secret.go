@@ -7,16 +7,16 @@ import (
 	"github.com/gitopsctl/gitopsctl/internal/kinds"
 )
 
-// Secret is a change that may give a Secret other data: one to the Secret
-// itself, or to an object from which a controller makes it.
+// Secret is a change that may alter a Secret's data. The changed object is the Secret itself, or an object from
+// which a controller creates the Secret.
 type Secret struct {
 	*Change
 	name string
-	// namespaces is nil where they are chosen by label, and so may be any.
+	// namespaces is nil if they are selected by label, so that any namespace may match.
 	namespaces []string
 }
 
-// Is reports whether the change may reach a Secret.
+// Is reports whether the change may affect the named Secret.
 func (s Secret) Is(namespace, name string) bool {
 	return s.name == name && (s.namespaces == nil || slices.Contains(s.namespaces, namespace))
 }
@@ -24,7 +24,7 @@ func (s Secret) Is(namespace, name string) bool {
 // Indirect reports whether the change is to an object that makes the Secret.
 func (s Secret) Indirect() bool { return s.Object.GroupKind() != kinds.Secret }
 
-// Caveat warns of what an Indirect Secret hides.
+// Caveat returns the warning for an Indirect change: the controller can also change the Secret without a commit.
 func (s Secret) Caveat() string {
 	return "it makes Secret " + s.name + ", and a rotation by its controller bypasses the gate"
 }
@@ -52,7 +52,7 @@ func (w *World) Secrets() []Secret {
 	return secrets
 }
 
-// externalSecrets returns the target before the change and, if that is another, the one after.
+// externalSecrets returns the target Secret after the change, and the earlier target if that is different.
 func externalSecrets(c *Change, spec string, namespacesOf func(Object) []string) []Secret {
 	timing := []string{"refreshInterval", "refreshPolicy", "refreshTime", "externalSecretSpec"}
 	if len(c.TouchedBelow(spec, timing...))+len(c.TouchedBelow("spec", timing...)) == 0 {
@@ -61,7 +61,7 @@ func externalSecrets(c *Change, spec string, namespacesOf func(Object) []string)
 	var secrets []Secret
 	for _, object := range []Object{c.New, c.Old} {
 		policy := cmp.Or(object.Text(spec+".target.creationPolicy"), "Owner")
-		// A Secret goes with the object that made it only if that owns it.
+		// Deleting an ExternalSecret deletes its Secret only with the creation policy Owner.
 		if object == nil || policy == "None" || c.New == nil && policy != "Owner" {
 			continue
 		}

@@ -131,36 +131,36 @@ func patched(live, from, to map[string]any) map[string]any {
 	return result
 }
 
-// memory is a cluster.Reader that asks each question once.
-type memory struct {
-	state   cluster.Reader
-	answers map[question]answer
+// cachedReader is a cluster.Reader that sends each request once.
+type cachedReader struct {
+	state     cluster.Reader
+	responses map[request]response
 }
 
-type question struct {
+type request struct {
 	kind schema.GroupKind
 	// name is empty for a list.
 	namespace, name string
 }
 
-type answer struct {
+type response struct {
 	objects [][]byte
 	err     error
 }
 
-func remember(state cluster.Reader) cluster.Reader {
-	return &memory{state: state, answers: map[question]answer{}}
+func newCachedReader(state cluster.Reader) cluster.Reader {
+	return &cachedReader{state: state, responses: map[request]response{}}
 }
 
-func (m *memory) Each(ctx context.Context, kind schema.GroupKind, namespace string, visit func([]byte) error) error {
-	asked := question{kind: kind, namespace: namespace}
-	got, known := m.answers[asked]
+func (m *cachedReader) Each(ctx context.Context, kind schema.GroupKind, namespace string, visit func([]byte) error) error {
+	key := request{kind: kind, namespace: namespace}
+	got, known := m.responses[key]
 	if !known {
 		got.err = m.state.Each(ctx, kind, namespace, func(object []byte) error {
 			got.objects = append(got.objects, append([]byte(nil), object...))
 			return nil
 		})
-		m.answers[asked] = got
+		m.responses[key] = got
 	}
 	if got.err != nil {
 		return got.err
@@ -173,13 +173,13 @@ func (m *memory) Each(ctx context.Context, kind schema.GroupKind, namespace stri
 	return nil
 }
 
-func (m *memory) Get(ctx context.Context, kind schema.GroupKind, namespace, name string) ([]byte, error) {
-	asked := question{kind: kind, namespace: namespace, name: name}
-	got, known := m.answers[asked]
+func (m *cachedReader) Get(ctx context.Context, kind schema.GroupKind, namespace, name string) ([]byte, error) {
+	key := request{kind: kind, namespace: namespace, name: name}
+	got, known := m.responses[key]
 	if !known {
 		object, err := m.state.Get(ctx, kind, namespace, name)
-		got = answer{objects: [][]byte{object}, err: err}
-		m.answers[asked] = got
+		got = response{objects: [][]byte{object}, err: err}
+		m.responses[key] = got
 	}
 	return got.objects[0], got.err
 }

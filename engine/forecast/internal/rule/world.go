@@ -23,9 +23,9 @@ type World struct {
 	Now           time.Time
 }
 
-// NewWorld sends no request.
+// NewWorld returns the World of a set of changes. It sends no request.
 func NewWorld(state cluster.Reader, changes []*Change, now time.Time) *World {
-	state = remember(state)
+	state = newCachedReader(state)
 	byKind := map[schema.GroupKind][]*Change{}
 	for _, change := range changes {
 		kind := change.Object.GroupKind()
@@ -44,10 +44,9 @@ func (w *World) Of(kind schema.GroupKind) []*Change { return w.After.changes[kin
 // Find returns the change to an object, or nil.
 func (w *World) Find(object plan.Ref) *Change { return w.After.find(object) }
 
-// Whole fills a change in from the cluster, where that can be read. Between two
-// revisions a change has only the fields that git sets, and "creates" objects
-// that the platform made long ago.
-func (w *World) Whole(ctx context.Context, change *Change) *Change {
+// WithLiveFields fills in a change from the live object, if that can be read. A plan between two revisions needs
+// this: its changes have only the fields that git sets, and it "creates" objects that the platform made long ago.
+func (w *World) WithLiveFields(ctx context.Context, change *Change) *Change {
 	object := change.Object
 	live, err := cluster.Get[Object](ctx, w.After.state, object.GroupKind(), object.Namespace, object.Name)
 	if err != nil {

@@ -23,15 +23,16 @@ import (
 // Now is the time of every forecast: a Wednesday, at noon.
 var Now = time.Date(2026, time.March, 4, 12, 0, 0, 0, time.UTC)
 
-// Scene is a cluster and a commit. Each string is one object.
-type Scene struct {
-	// Cluster is all that there is. Without it, nothing can be read.
+// Case is a cluster and a commit. Each string is one object.
+type Case struct {
+	// Cluster holds every object of the cluster. If it is nil, every read fails.
 	Cluster []string
 	// Hidden are the kinds that may not be read.
 	Hidden []string
-	// Base are the objects of the revision before, where those are compared and not the cluster's.
+	// Base holds the objects of the previous revision. If it is set, changes are computed against it and not
+	// against Cluster.
 	Base []string
-	// Apply creates or updates. Delete and Release go by identity.
+	// Apply holds the objects to create or update. Of those in Delete and Release, only the identity matters.
 	Apply, Delete, Release []string
 	// Unknown are the UnknownPaths of the first object applied.
 	Unknown       []string
@@ -39,22 +40,22 @@ type Scene struct {
 	AssumeRevoked bool
 }
 
-// Outcome is what came of a Scene.
+// Outcome is the result of running a Case.
 type Outcome struct {
 	plan.Forecast
 	Order []plan.Edge
-	// Reads counts the questions put to the cluster.
+	// Reads counts the reads of the cluster.
 	Reads int
 }
 
 // Assess is the first half of Run.
-func (s Scene) Assess(t *testing.T) (*forecast.Impact, error) {
+func (s Case) Assess(t *testing.T) (*forecast.Impact, error) {
 	t.Helper()
 	return forecast.Assess(t.Context(), s.state(t), s.Extra, s.changes(t), Now)
 }
 
-// Run forecasts the commit as the engine does, with what disrupts nothing made first.
-func (s Scene) Run(t *testing.T) Outcome {
+// Run forecasts the commit as the engine does: changes that disrupt no node are made first.
+func (s Case) Run(t *testing.T) Outcome {
 	t.Helper()
 	state, changes := s.state(t), s.changes(t)
 	impact, err := forecast.Assess(t.Context(), state, s.Extra, changes, Now)
@@ -64,7 +65,7 @@ func (s Scene) Run(t *testing.T) Outcome {
 	return Outcome{Forecast: impact.Forecast(t.Context(), changes, s.AssumeRevoked), Order: impact.Order(), Reads: state.reads}
 }
 
-func (s Scene) changes(t *testing.T) []forecast.Change {
+func (s Case) changes(t *testing.T) []forecast.Change {
 	t.Helper()
 	earlier := map[plan.Ref]*unstructured.Unstructured{}
 	from := s.Cluster
@@ -132,18 +133,18 @@ func Objects(t *testing.T, objects ...string) []*unstructured.Unstructured {
 	return contents
 }
 
-// state is a dump that is known to be whole.
+// state is a dump that is known to be complete.
 type state struct {
-	saved *cluster.Snapshot
-	scene Scene
-	reads int
+	saved    *cluster.Snapshot
+	testCase Case
+	reads    int
 }
 
-func (s Scene) state(t *testing.T) *state { return &state{saved: snapshot(t, s.Cluster), scene: s} }
+func (s Case) state(t *testing.T) *state { return &state{saved: snapshot(t, s.Cluster), testCase: s} }
 
 func (s *state) refusal(kind schema.GroupKind) error {
 	s.reads++
-	if s.scene.Cluster == nil || slices.Contains(s.scene.Hidden, kind.Kind) {
+	if s.testCase.Cluster == nil || slices.Contains(s.testCase.Hidden, kind.Kind) {
 		return errors.New("forbidden")
 	}
 	return nil

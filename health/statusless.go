@@ -2,9 +2,9 @@ package health
 
 import "strings"
 
-// quietKinds are the common kinds whose controllers report no health when all is
-// well, whatever their CRDs declare. They are written as the keys of rules are.
-var quietKinds = wordSet(`
+// statuslessKinds are common kinds whose controllers report no health when all is well, even if their CRDs declare
+// a status. The keys have the same form as in rules.
+var statuslessKinds = wordSet(`
 	AlertmanagerConfig.monitoring.coreos.com PodMonitor.monitoring.coreos.com Probe.monitoring.coreos.com
 	PrometheusRule.monitoring.coreos.com ScrapeConfig.monitoring.coreos.com ServiceMonitor.monitoring.coreos.com
 
@@ -35,9 +35,9 @@ var quietKinds = wordSet(`
 	Template.template.openshift.io Tuned.tuned.openshift.io OperatorGroup.operators.coreos.com
 	BuildConfig.build.openshift.io ClusterResourceQuota.quota.openshift.io ImageStream.image.openshift.io`)
 
-func neverReports(s subject) bool {
+func isStatusless(s subject) bool {
 	group, kind := s.kind.Group, s.kind.Kind
-	return quietKinds[kind+"."+group] || quietKinds["*."+group] ||
+	return statuslessKinds[kind+"."+group] || statuslessKinds["*."+group] ||
 		isCrossplane(group) && strings.HasSuffix(kind, "ProviderConfig") ||
 		strings.HasSuffix(group, "cluster.x-k8s.io") && strings.HasSuffix(kind, "Template") ||
 		kind == "HelmRepository" && group == "source.toolkit.fluxcd.io" && s.text("spec.type") == "oci"

@@ -13,8 +13,8 @@ import (
 	"github.com/gitopsctl/gitopsctl/internal/kinds"
 )
 
-// shape is what a pod asks of a node.
-type shape struct {
+// podNeeds is what a pod requires of a node.
+type podNeeds struct {
 	requests      []amount
 	priority      int32
 	neverPreempts bool
@@ -23,8 +23,8 @@ type shape struct {
 	affinity      []*term
 	antiAffinity  []*term
 	spreads       []spread
-	// prefersApart is set when the scheduler's ranking keeps it away from its siblings.
-	prefersApart bool
+	// prefersSpread is set when the scheduler's scoring keeps the pod away from the other pods of its workload.
+	prefersSpread bool
 
 	images []image
 	// ownCredential is set for a pod with a pull secret of its own.
@@ -47,8 +47,8 @@ func (p hostPort) clashes(other hostPort) bool {
 		(p.ip == other.ip || cmp.Or(p.ip, anyIP) == anyIP || cmp.Or(other.ip, anyIP) == anyIP)
 }
 
-// shaper makes shapes, and shares their rules and terms among the pods that have the same.
-type shaper struct {
+// needsBuilder builds podNeeds. Pods with equal rules and terms share them.
+type needsBuilder struct {
 	source *source
 	model  *model
 	rules  map[string]*nodeRule
@@ -60,12 +60,12 @@ type shaper struct {
 	priorities lazy[map[string]*schedulingv1.PriorityClass]
 }
 
-func newShaper(source *source, m *model) *shaper {
-	return &shaper{source: source, model: m, rules: map[string]*nodeRule{}, terms: map[string]*term{}, scopes: map[string]*spreadScope{}}
+func newNeedsBuilder(source *source, m *model) *needsBuilder {
+	return &needsBuilder{source: source, model: m, rules: map[string]*nodeRule{}, terms: map[string]*term{}, scopes: map[string]*spreadScope{}}
 }
 
-func (s *shaper) of(meta *objectMeta, spec *podSpec) *shape {
-	made := &shape{
+func (s *needsBuilder) of(meta *objectMeta, spec *podSpec) *podNeeds {
+	needs := &podNeeds{
 		requests:      s.model.resources.requests(spec),
 		priority:      spec.Priority,
 		neverPreempts: spec.PreemptionPolicy == corev1.PreemptNever,
@@ -78,16 +78,16 @@ func (s *shaper) of(meta *objectMeta, spec *podSpec) *shape {
 		unmodelled: unmodelledIn(spec),
 	}
 	for _, c := range slices.Concat(spec.InitContainers, spec.Containers) {
-		made.images = append(made.images, newImage(c))
-		made.ports = append(made.ports, hostPorts(c, spec.HostNetwork)...)
+		needs.images = append(needs.images, newImage(c))
+		needs.ports = append(needs.ports, hostPorts(c, spec.HostNetwork)...)
 	}
-	made.rule = s.rule(spec, s.volumeSelectors(made, meta.Namespace))
-	s.addTerms(made, meta, spec)
-	return made
+	needs.rule = s.rule(spec, s.volumeSelectors(needs, meta.Namespace))
+	s.addTerms(needs, meta, spec)
+	return needs
 }
 
-// ofTemplate is the shape of p, were it made from a template. It keeps claims.
-func (s *shaper) ofTemplate(p *podInfo, template *podTemplate, claims []podVolume) *shape {
+// ofTemplate returns the needs that p would have if it were created from a template, with the given volume claims.
+func (s *needsBuilder) ofTemplate(p *podInfo, template *podTemplate, claims []podVolume) *podNeeds {
 	spec := template.Spec
 	spec.Volumes = slices.Concat(spec.Volumes, claims)
 	classes, err := s.priorities.get(s.readPriorities)
@@ -96,14 +96,14 @@ func (s *shaper) ofTemplate(p *podInfo, template *podTemplate, claims []podVolum
 		if class.PreemptionPolicy != nil {
 			spec.PreemptionPolicy = *class.PreemptionPolicy
 		}
-	} else if err != nil && p.shape != nil {
-		spec.Priority = p.shape.priority
+	} else if err != nil && p.needs != nil {
+		spec.Priority = p.needs.priority
 	}
 	return s.of(&objectMeta{Namespace: p.ref.Namespace, Labels: p.labels}, &spec)
 }
 
-// readPriorities has the default class under "".
-func (s *shaper) readPriorities() (map[string]*schedulingv1.PriorityClass, error) {
+// readPriorities returns the PriorityClasses by name. The default class is also under "".
+func (s *needsBuilder) readPriorities() (map[string]*schedulingv1.PriorityClass, error) {
 	classes := map[string]*schedulingv1.PriorityClass{}
 	return classes, each(s.source, kinds.PriorityClass, func(class *schedulingv1.PriorityClass) {
 		classes[class.Name] = class
@@ -166,17 +166,17 @@ func unmodelledIn(spec *podSpec) []string {
 }
 
 // volumeSelectors returns the nodes to which a pod's volumes tie it.
-func (s *shaper) volumeSelectors(made *shape, namespace string) []*corev1.NodeSelector {
+func (s *needsBuilder) volumeSelectors(needs *podNeeds, namespace string) []*corev1.NodeSelector {
 	var selectors []*corev1.NodeSelector
-	for _, volume := range made.claims {
+	for _, volume := range needs.claims {
 		name := volume.Claim.ClaimName
 		bound, err := s.volumes.get(s.readVolumes)
 		selector, isBound := bound[refTo(kinds.VolumeClaim, namespace, name)]
 		switch {
 		case err != nil:
-			made.unmodelled = append(made.unmodelled, fmt.Sprintf("its volumes may tie it to some nodes, and cannot be read: %v", err))
+			needs.unmodelled = append(needs.unmodelled, fmt.Sprintf("its volumes may tie it to some nodes, and cannot be read: %v", err))
 		case !isBound:
-			made.unmodelled = append(made.unmodelled, fmt.Sprintf("its PersistentVolumeClaim %s is bound to no known volume", name))
+			needs.unmodelled = append(needs.unmodelled, fmt.Sprintf("its PersistentVolumeClaim %s is bound to no known volume", name))
 		case selector != nil:
 			selectors = append(selectors, selector)
 		}
@@ -185,9 +185,9 @@ func (s *shaper) volumeSelectors(made *shape, namespace string) []*corev1.NodeSe
 }
 
 // readVolumes returns, for each bound claim, the nodes that can mount it; nil for all.
-func (s *shaper) readVolumes() (map[plan.Ref]*corev1.NodeSelector, error) {
+func (s *needsBuilder) readVolumes() (map[plan.Ref]*corev1.NodeSelector, error) {
 	volumes := map[string]*corev1.NodeSelector{}
-	err := each(s.source, kinds.Volume, func(volume *corev1.PersistentVolume) { volumes[volume.Name] = reachOf(volume) })
+	err := each(s.source, kinds.Volume, func(volume *corev1.PersistentVolume) { volumes[volume.Name] = volumeAffinity(volume) })
 	if err != nil {
 		return nil, err
 	}
@@ -199,8 +199,8 @@ func (s *shaper) readVolumes() (map[plan.Ref]*corev1.NodeSelector, error) {
 	})
 }
 
-// reachOf is a volume's node affinity or, for an old volume with none, its zone label.
-func reachOf(volume *corev1.PersistentVolume) *corev1.NodeSelector {
+// volumeAffinity returns a volume's node affinity. For an old volume with none, it uses the zone label.
+func volumeAffinity(volume *corev1.PersistentVolume) *corev1.NodeSelector {
 	if affinity := volume.Spec.NodeAffinity; affinity != nil && affinity.Required != nil {
 		return affinity.Required
 	}

@@ -18,16 +18,16 @@ func isMainState(key string) bool {
 	}, key)
 }
 
-// isLesserState accepts such keys as jobStatus, but not those about the past or a wish.
-func isLesserState(key string) bool {
+// isSecondaryState accepts keys such as jobStatus, but not those that hold a desired or a previous state.
+func isSecondaryState(key string) bool {
 	words := phraseOf(key)
 	return !isMainState(key) && len(words) > 1 && slices.Contains([]string{"phase", "state", "status", "health"}, words.last()) &&
 		!slices.Contains([]string{"desired", "previous", "target"}, words[0])
 }
 
-// stateSigns reads the fields that name a phase or a state.
-func stateSigns(status fields, accept func(key string) bool) []Result {
-	var signs []Result
+// stateSignals reads the fields that name a phase or a state.
+func stateSignals(status fields, accept func(key string) bool) []Result {
+	var signals []Result
 	for _, key := range sortedKeys(status) {
 		value, _ := status[key].(string)
 		if value == "" || !accept(key) {
@@ -35,10 +35,10 @@ func stateSigns(status fields, accept func(key string) bool) []Result {
 		}
 		if meaning := phraseOf(value).meaning(); meaning != "" {
 			detail := cmp.Or(status.text("message"), status.text("reason"), status.text("error"), status.text("description"))
-			signs = append(signs, Result{Status: meaning, Reason: camelCase(value), Message: detailed(key+" is "+value, detail)})
+			signals = append(signals, Result{Status: meaning, Reason: camelCase(value), Message: withDetail(key+" is "+value, detail)})
 		}
 	}
-	return signs
+	return signals
 }
 
 func camelCase(text string) string {
@@ -50,7 +50,7 @@ func camelCase(text string) string {
 	return joined.String()
 }
 
-func errorSigns(status fields) []Result {
+func errorSignals(status fields) []Result {
 	for _, path := range []string{"failureMessage", "failureReason", "error.message", "error", "errorMessage", "errMsg"} {
 		if message := strings.TrimSpace(status.text(path)); message != "" {
 			return []Result{{Status: Degraded, Reason: "Error", Message: message}}
@@ -66,23 +66,23 @@ func errorSigns(status fields) []Result {
 	return nil
 }
 
-func flagSigns(status fields) []Result {
-	var signs []Result
+func flagSignals(status fields) []Result {
+	var signals []Result
 	for _, key := range []string{"ready", "readyToUse", "healthy", "applied"} {
 		switch value := status[key]; {
 		case value == true:
-			signs = append(signs, result(Healthy, "Ready", "%s is true", key))
+			signals = append(signals, result(Healthy, "Ready", "%s is true", key))
 		case value == false && key == "healthy":
-			signs = append(signs, result(Degraded, "Unhealthy", "healthy is false"))
+			signals = append(signals, result(Degraded, "Unhealthy", "healthy is false"))
 		case value == false:
-			signs = append(signs, result(Progressing, "NotReady", "%s", detailed(key+" is false", status.text("message"))))
+			signals = append(signals, result(Progressing, "NotReady", "%s", withDetail(key+" is false", status.text("message"))))
 		}
 	}
-	return signs
+	return signals
 }
 
-// replicaSigns reads the counts of a kind that imitates a Deployment or a DaemonSet.
-func replicaSigns(s subject) []Result {
+// replicaSignals reads the counts of a kind that imitates a Deployment or a DaemonSet.
+func replicaSignals(s subject) []Result {
 	wanted, counts := firstCount(s.fields, "status.desiredNumberScheduled", "status.desiredReplicas", "spec.replicas", "status.replicas")
 	available, reported := firstCount(s.at("status"), "numberReady", "readyReplicas", "availableReplicas", "updatedReadyReplicas")
 	updated, rolls := firstCount(s.at("status"), "updatedNumberScheduled", "updatedReplicas")
@@ -106,17 +106,17 @@ func firstCount(f fields, paths ...string) (int64, bool) {
 
 var fraction = regexp.MustCompile(`^(\d+)/(\d+)$`)
 
-var pastWords = wordSet(`events histories history last previous`)
+var historyWords = wordSet(`events histories history last previous`)
 
-// parts yields the objects one level inside a status, but for those about the past.
-func parts(status fields) iter.Seq2[string, fields] {
+// components yields the objects one level inside a status, except for those that hold history.
+func components(status fields) iter.Seq2[string, fields] {
 	return func(yield func(string, fields) bool) {
 		for _, key := range sortedKeys(status) {
-			if key == "conditions" || phraseOf(key).mentions(pastWords) {
+			if key == "conditions" || phraseOf(key).mentions(historyWords) {
 				continue
 			}
-			for _, part := range append(status.list(key), status.at(key)) {
-				if part != nil && !yield(key, part) {
+			for _, component := range append(status.list(key), status.at(key)) {
+				if component != nil && !yield(key, component) {
 					return
 				}
 			}
@@ -124,38 +124,38 @@ func parts(status fields) iter.Seq2[string, fields] {
 	}
 }
 
-// within says which part a sign is about. No part speaks for the whole as to giving up.
-func (r Result) within(part string) Result {
-	r.Message, r.Final = part+": "+r.Message, false
+// within prefixes the message with a component's name. A component's failure is never final for the whole object.
+func (r Result) within(component string) Result {
+	r.Message, r.Final = component+": "+r.Message, false
 	return r
 }
 
-// partSigns reads the lesser states of a status, and its parts.
-func partSigns(status fields, generation int64) []Result {
-	signs := slices.Concat(stateSigns(status, isLesserState), fractionSigns(status))
-	for key, part := range parts(status) {
-		inner, _ := conditionSigns(conditionsOf(part), generation)
-		for _, sign := range slices.Concat(inner, stateSigns(part, isMainState), fractionSigns(part)) {
-			signs = append(signs, sign.within(key))
+// componentSignals reads the secondary states of a status, and its components.
+func componentSignals(status fields, generation int64) []Result {
+	signals := slices.Concat(stateSignals(status, isSecondaryState), fractionSignals(status))
+	for key, component := range components(status) {
+		inner, _ := conditionSignals(conditionsOf(component), generation)
+		for _, signal := range slices.Concat(inner, stateSignals(component, isMainState), fractionSignals(component)) {
+			signals = append(signals, signal.within(key))
 		}
 	}
-	// One part that is turned off does not suspend the whole.
-	return slices.DeleteFunc(signs, func(sign Result) bool { return sign.Status == Suspended })
+	// A component that is turned off does not make the whole object Suspended.
+	return slices.DeleteFunc(signals, func(signal Result) bool { return signal.Status == Suspended })
 }
 
-func failedParts(status fields) []Result {
-	var signs []Result
-	for key, part := range parts(status) {
-		if sign := worst(stateSigns(part, isMainState)); sign.Status == Degraded {
-			signs = append(signs, sign.within(key))
+func failedComponents(status fields) []Result {
+	var signals []Result
+	for key, component := range components(status) {
+		if signal := worst(stateSignals(component, isMainState)); signal.Status == Degraded {
+			signals = append(signals, signal.within(key))
 		}
 	}
-	return signs
+	return signals
 }
 
-// fractionSigns reads such fields as ready: "1/3".
-func fractionSigns(status fields) []Result {
-	var signs []Result
+// fractionSignals reads such fields as ready: "1/3".
+func fractionSignals(status fields) []Result {
+	var signals []Result
 	for _, key := range sortedKeys(status) {
 		value, _ := status[key].(string)
 		match := fraction.FindStringSubmatch(value)
@@ -165,10 +165,10 @@ func fractionSigns(status fields) []Result {
 		have, _ := strconv.Atoi(match[1])
 		switch want, _ := strconv.Atoi(match[2]); {
 		case have < want:
-			signs = append(signs, result(Progressing, "NotReady", "%s is %s", key, value))
+			signals = append(signals, result(Progressing, "NotReady", "%s is %s", key, value))
 		case want > 0:
-			signs = append(signs, result(Healthy, "Ready", "%s is %s", key, value))
+			signals = append(signals, result(Healthy, "Ready", "%s is %s", key, value))
 		}
 	}
-	return signs
+	return signals
 }
