@@ -101,7 +101,7 @@ func (c *testCluster) createVolume(ctx context.Context, claimName string, nodes 
 	if err != nil {
 		return claim.Spec, err
 	}
-	return claim.Spec, wait.PollUntilContextTimeout(ctx, poll, patience, true, func(ctx context.Context) (bool, error) {
+	return claim.Spec, wait.PollUntilContextTimeout(ctx, poll, waitTimeout, true, func(ctx context.Context) (bool, error) {
 		live, err := c.client.CoreV1().PersistentVolumeClaims(c.name).Get(ctx, claimName, metav1.GetOptions{})
 		return err == nil && live.Status.Phase == corev1.ClaimBound, err
 	})

@@ -16,9 +16,9 @@ import (
 	"github.com/gitopsctl/gitopsctl/internal/sandbox/updater"
 )
 
-// testCluster is a blueprint that has been built.
+// testCluster is a clusterSpec that has been built.
 type testCluster struct {
-	*blueprint
+	*clusterSpec
 	sandbox *sandbox.Sandbox
 	client  kubernetes.Interface
 
@@ -50,7 +50,7 @@ func (c *testCluster) drainAll(ctx context.Context) (stuckAt string, err error) 
 		if err != nil {
 			return "", err
 		}
-		if emptied, err := c.empty(ctx, drain); err != nil || !emptied {
+		if emptied, err := c.emptyNode(ctx, drain); err != nil || !emptied {
 			return node.Name, err
 		}
 		c.locked(func() { c.drained++ })
@@ -61,8 +61,9 @@ func (c *testCluster) drainAll(ctx context.Context) (stuckAt string, err error) 
 	return "", c.settle(ctx)
 }
 
-// empty gives up when every eviction is refused by a cluster that has settled, since nothing will then change.
-func (c *testCluster) empty(ctx context.Context, drain *updater.Drain) (bool, error) {
+// emptyNode evicts pods until the node is empty. It gives up when a settled cluster refuses every eviction,
+// because nothing will then change.
+func (c *testCluster) emptyNode(ctx context.Context, drain *updater.Drain) (bool, error) {
 	const confirmations = 3
 	for refused := 0; refused < confirmations; {
 		err := c.settle(ctx)

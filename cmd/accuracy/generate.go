@@ -23,9 +23,9 @@ const (
 	heavyRuntime = "heavy"
 )
 
-// blueprint is one random cluster. Its name is that of its namespace, and the
-// first part of those of its nodes and its registry.
-type blueprint struct {
+// clusterSpec describes one random cluster. Its name is also its namespace, and the prefix of its node and
+// registry names.
+type clusterSpec struct {
 	seed    int
 	name    string
 	nodes   []*corev1.Node
@@ -56,12 +56,12 @@ type app struct {
 	volumeKey string
 }
 
-func (b *blueprint) chance(percent int) bool { return b.random.IntN(100) < percent }
+func (b *clusterSpec) chance(percent int) bool { return b.random.IntN(100) < percent }
 
-func pick[T any](b *blueprint, choices ...T) T { return choices[b.random.IntN(len(choices))] }
+func pick[T any](b *clusterSpec, choices ...T) T { return choices[b.random.IntN(len(choices))] }
 
-func generate(seed int) *blueprint {
-	b := &blueprint{seed: seed, name: fmt.Sprintf("c%d", seed), random: rand.New(rand.NewPCG(uint64(seed), 0))}
+func generate(seed int) *clusterSpec {
+	b := &clusterSpec{seed: seed, name: fmt.Sprintf("c%d", seed), random: rand.New(rand.NewPCG(uint64(seed), 0))}
 	b.revoked = b.chance(10)
 	zones := pick(b, 2, 3)
 	for i := range pick(b, 3, 3, 4, 4, 5, 6) {
@@ -80,7 +80,7 @@ func generate(seed int) *blueprint {
 	return b
 }
 
-func (b *blueprint) newNode(i, zones int) *corev1.Node {
+func (b *clusterSpec) newNode(i, zones int) *corev1.Node {
 	node := sandbox.Node(fmt.Sprintf("%s-n%d", b.name, i+1))
 	node.Labels[clusterLabel] = b.name
 	node.Labels[corev1.LabelTopologyZone] = fmt.Sprintf("zone-%d", i%zones)
@@ -93,7 +93,7 @@ func (b *blueprint) newNode(i, zones int) *corev1.Node {
 	return node
 }
 
-func (b *blueprint) newApp(name string) *app {
+func (b *clusterSpec) newApp(name string) *app {
 	a := &app{name: name, replicas: pick(b, 1, 2, 2, 3, 3, 3, 4, 4, 5)}
 	a.kind = pick(b, deployment, deployment, deployment, deployment, deployment, deployment, deployment,
 		orderedSet, orderedSet, parallelSet, daemonSet, barePods)
@@ -127,7 +127,7 @@ func requests(cpu, memory string) corev1.ResourceRequirements {
 	}}
 }
 
-func (b *blueprint) addWeight(a *app) {
+func (b *clusterSpec) addWeight(a *app) {
 	if b.chance(15) {
 		setup := corev1.Container{Name: "setup", Image: a.spec.Containers[0].Image, Resources: requests(pick(b, "500m", "2"), "256Mi")}
 		if b.chance(30) {
@@ -146,7 +146,7 @@ func (b *blueprint) addWeight(a *app) {
 	}
 }
 
-func (b *blueprint) addConstraint(a *app) {
+func (b *clusterSpec) addConstraint(a *app) {
 	topology := pick(b, corev1.LabelHostname, corev1.LabelHostname, corev1.LabelTopologyZone)
 	term := func(other *app, key string) []corev1.PodAffinityTerm {
 		return []corev1.PodAffinityTerm{{TopologyKey: key, LabelSelector: selectorOf(other.name)}}
@@ -181,7 +181,7 @@ func nodesWith(key, value string) *corev1.NodeSelector {
 	}}}
 }
 
-func (b *blueprint) newBudget(name string, replicas int, apps ...string) *policyv1.PodDisruptionBudget {
+func (b *clusterSpec) newBudget(name string, replicas int, apps ...string) *policyv1.PodDisruptionBudget {
 	budget := &policyv1.PodDisruptionBudget{ObjectMeta: metav1.ObjectMeta{Name: name}}
 	budget.Spec.Selector = selectorOf(apps...)
 	number := func(n int) intstr.IntOrString { return intstr.FromInt32(int32(max(0, n))) }

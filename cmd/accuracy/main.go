@@ -56,7 +56,7 @@ func measure(ctx context.Context, s settings, firstSeed, clusters int) error {
 
 // fill runs one sandbox's share of the clusters.
 func fill(ctx context.Context, s settings, firstSeed int, results []result) (err error) {
-	l, err := startLab(ctx, s)
+	l, err := startHarness(ctx, s)
 	if err != nil {
 		return err
 	}

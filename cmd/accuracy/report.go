@@ -24,10 +24,10 @@ type result struct {
 
 // The rows and columns of the table.
 const (
-	saidSafe    = "`safe`"
-	saidOutage  = "`at-risk`, for an outage"
-	saidHedge   = "`at-risk` otherwise, or `unknown`"
-	saidBlocked = "`blocked`"
+	saidSafe      = "`safe`"
+	saidOutage    = "`at-risk`, for an outage"
+	saidUncertain = "`at-risk` otherwise, or `unknown`"
+	saidBlocked   = "`blocked`"
 
 	finished   = "Finished"
 	withOutage = "Finished, with an outage"
@@ -43,7 +43,7 @@ func (r result) said() string {
 	case f.Verdict == plan.ForecastAtRisk && len(f.Outages) > 0 && len(f.Blockers) == 0:
 		return saidOutage
 	}
-	return saidHedge
+	return saidUncertain
 }
 
 func (r result) happened() string {
@@ -95,7 +95,7 @@ func report(w io.Writer, results []result) error {
 		return count(func(r result) bool { return r.said() == said && r.happened() == happened })
 	}
 	fmt.Fprintf(w, "| Forecast | %s | %s | %s |\n|---|--:|--:|--:|\n", finished, withOutage, stuck)
-	for _, said := range []string{saidSafe, saidOutage, saidHedge, saidBlocked} {
+	for _, said := range []string{saidSafe, saidOutage, saidUncertain, saidBlocked} {
 		fmt.Fprintf(w, "| %s | %d | %d | %d |\n", said, cell(said, finished), cell(said, withOutage), cell(said, stuck))
 	}
 	correct, blocked := count(result.correct), cell(saidBlocked, stuck)

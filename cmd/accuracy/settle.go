@@ -17,13 +17,12 @@ import (
 
 const (
 	poll = 200 * time.Millisecond
-	// patience is only reached when something is broken. It ends the run, and never decides an outcome.
-	patience = 5 * time.Minute
+	// waitTimeout is reached only when something is broken. It ends the run, and never decides an outcome.
+	waitTimeout = 5 * time.Minute
 )
 
-// settle returns once no controller has anything left to do. A pod's
-// "unschedulable" may date from before the last change, so such pods are deleted
-// and made anew until a fresh try places no more of them.
+// settle returns once no controller has anything left to do. A pod's Unschedulable condition may be older than the
+// last change. So such pods are deleted and recreated, until a new attempt schedules no more of them.
 func (c *testCluster) settle(ctx context.Context) error {
 	var placedBefore []types.UID
 	for first := true; ; first = false {
@@ -36,7 +35,7 @@ func (c *testCluster) settle(ctx context.Context) error {
 		for _, pod := range pods {
 			if pod.Spec.NodeName != "" {
 				placed = append(placed, pod.UID)
-			} else if c.wouldBeRemade(&pod, pods) {
+			} else if c.wouldBeRecreated(&pod, pods) {
 				waiting = append(waiting, pod)
 			}
 		}
@@ -45,14 +44,14 @@ func (c *testCluster) settle(ctx context.Context) error {
 		}
 		placedBefore = placed
 		for _, pod := range waiting {
-			if err := c.prod(ctx, &pod); err != nil {
+			if err := c.retrigger(ctx, &pod); err != nil {
 				return err
 			}
 		}
 	}
 }
 
-func (c *testCluster) wouldBeRemade(pod *corev1.Pod, pods []corev1.Pod) bool {
+func (c *testCluster) wouldBeRecreated(pod *corev1.Pod, pods []corev1.Pod) bool {
 	a := c.apps[slices.IndexFunc(c.apps, func(a *app) bool { return a.name == pod.Labels[appLabel] })]
 	return a.kind != orderedSet || !slices.ContainsFunc(pods, func(other corev1.Pod) bool {
 		return other.Labels[appLabel] == a.name && other.Name < pod.Name && !isReady(&other)
@@ -62,17 +61,17 @@ func (c *testCluster) wouldBeRemade(pod *corev1.Pod, pods []corev1.Pod) bool {
 func (c *testCluster) awaitQuiet(ctx context.Context) (pods []corev1.Pod, err error) {
 	var busy string
 	stalePolls, waits := 0, map[types.UID]int{}
-	err = wait.PollUntilContextTimeout(ctx, poll, patience, true, func(ctx context.Context) (bool, error) {
+	err = wait.PollUntilContextTimeout(ctx, poll, waitTimeout, true, func(ctx context.Context) (bool, error) {
 		list, err := c.client.CoreV1().Pods(c.name).List(ctx, metav1.ListOptions{})
 		if err != nil {
 			return false, err
 		}
 		pods = list.Items
-		if at := slices.IndexFunc(pods, isInFlux); at >= 0 {
+		if at := slices.IndexFunc(pods, isTransitioning); at >= 0 {
 			pod := &pods[at]
 			busy = fmt.Sprintf("pod %s on node %q, with the status %+v", pod.Name, pod.Spec.NodeName, pod.Status)
 			if waits[pod.UID]++; waits[pod.UID]%75 == 0 {
-				err = c.prod(ctx, pod)
+				err = c.retrigger(ctx, pod)
 			}
 			return false, err
 		}
@@ -100,9 +99,9 @@ func (c *testCluster) awaitQuiet(ctx context.Context) (pods []corev1.Pod, err er
 	return pods, nil
 }
 
-// recount has the disruption controller look at a budget again. Left alone, it
-// refreshes only one of two budgets that share a pod, and for two minutes takes
-// a StatefulSet's new pod for the evicted one of that name.
+// recount makes the disruption controller recompute a budget. By itself the controller refreshes only one of two
+// budgets that share a pod. It also treats a StatefulSet's new pod as the evicted pod of the same name for two
+// minutes.
 func (c *testCluster) recount(ctx context.Context, name string) error {
 	budgets := c.client.PolicyV1().PodDisruptionBudgets(c.name)
 	_, err := budgets.Patch(ctx, name, types.MergePatchType, []byte(`{"status":{"disruptedPods":null}}`), metav1.PatchOptions{}, "status")
@@ -112,14 +111,15 @@ func (c *testCluster) recount(ctx context.Context, name string) error {
 	return err
 }
 
-// isInFlux reports whether the scheduler or kwok has yet to deal with a pod.
-func isInFlux(pod corev1.Pod) bool {
+// isTransitioning reports whether the scheduler or kwok has yet to deal with a pod.
+func isTransitioning(pod corev1.Pod) bool {
 	refused := hasCondition(&pod, corev1.PodScheduled, corev1.ConditionFalse, corev1.PodReasonUnschedulable) && pod.Status.NominatedNodeName == ""
 	return pod.DeletionTimestamp != nil || pod.Status.StartTime == nil && (pod.Spec.NodeName != "" || !refused)
 }
 
-// prod has a pod looked at again: by the scheduler as a new pod, or by kwok as a changed one.
-func (c *testCluster) prod(ctx context.Context, pod *corev1.Pod) (err error) {
+// retrigger makes the scheduler or kwok process a pod again. It deletes an unscheduled pod, and touches a
+// scheduled one.
+func (c *testCluster) retrigger(ctx context.Context, pod *corev1.Pod) (err error) {
 	pods := c.client.CoreV1().Pods(c.name)
 	if pod.Spec.NodeName == "" {
 		// One that has just found a node is left alone.
@@ -133,7 +133,7 @@ func (c *testCluster) prod(ctx context.Context, pod *corev1.Pod) (err error) {
 	return err
 }
 
-// touch is a patch that changes an object and means nothing.
+// touch returns a patch that only changes an object's resourceVersion.
 func touch() []byte {
 	return fmt.Appendf(nil, `{"metadata":{"annotations":{"touched":"%d"}}}`, time.Now().UnixNano())
 }
@@ -162,7 +162,8 @@ func (c *testCluster) lacksPods(a *app, all []corev1.Pod) bool {
 func isStale(budget *policyv1.PodDisruptionBudget, pods []corev1.Pod) bool {
 	status := budget.Status
 	if c := meta.FindStatusCondition(status.Conditions, policyv1.DisruptionAllowedCondition); c != nil && c.Reason == policyv1.SyncFailedReason {
-		// Only a DaemonSet makes that last; otherwise the controller has yet to see an owner.
+		// SyncFailed is permanent only for a DaemonSet's pods. Otherwise the controller has not yet seen the pods'
+		// owner.
 		return !slices.ContainsFunc(pods, func(pod corev1.Pod) bool {
 			owner := metav1.GetControllerOf(&pod)
 			return covers(budget, &pod) && owner != nil && owner.Kind == "DaemonSet"

@@ -27,29 +27,29 @@ var (
 
 func TestMain(m *testing.M) { sandboxtest.MainWith(m, sandbox.Options{Nodes: 1}) }
 
-// A run is one seed: a unit with its own namespace, repository and proxy.
-type run struct {
+// A scenario is the test of one seed: a unit with its own namespace, repository and proxy.
+type scenario struct {
 	t       *testing.T
 	cluster *sandboxtest.Cluster
 	// name is that of the unit, and of its namespace.
-	name   string
-	repo   *gittest.Repo
-	server *gittest.Server
-	proxy  *sandbox.Proxy
-	policy string
-	driver driver
-	story  story
-	// moment is for the faults that strike at a write.
-	moment moment
-	// dice is for the test's own goroutine, so that a seed always gives the same story.
-	dice    *rand.Rand
-	witness witness
+	name    string
+	repo    *gittest.Repo
+	server  *gittest.Server
+	proxy   *sandbox.Proxy
+	policy  string
+	driver  driver
+	history history
+	// faultPoint is for the faults that fire at a write.
+	faultPoint faultPoint
+	// random is used only by the test's own goroutine, so that a seed always gives the same history.
+	random  *rand.Rand
+	auditor auditor
 	// pushing keeps a force-push apart from an ordinary one.
 	pushing sync.Mutex
-	// struck is set once the fault has really happened.
-	struck atomic.Bool
-	// leftovers are waited for before the last check.
-	leftovers []func()
+	// fired is set once the fault has really happened.
+	fired atomic.Bool
+	// background holds functions that wait for other syncs. They are called before the last check.
+	background []func()
 }
 
 // TestFaults takes the faults in turn, and the command line and the controller in turn for each.
@@ -61,9 +61,9 @@ func TestFaults(t *testing.T) {
 			newDriver, driverName = newController, "controller"
 		}
 		t.Run(fmt.Sprintf("seed=%d,%s,%s", seed, f.name, driverName), func(t *testing.T) {
-			r := newRun(t, seed, f)
+			r := newScenario(t, seed, f)
 			r.driver = newDriver(r)
-			r.play(f)
+			r.run(f)
 		})
 	})
 }
@@ -72,20 +72,20 @@ func TestKillAtEveryWrite(t *testing.T) {
 	if !*everyKill {
 		t.Skip("needs -every-kill")
 	}
-	// The story with the most writes has deletions, and a Job that vanishes.
+	// The history with the most writes has deletions, and a Job that expires.
 	var seed int
-	var moments []moment
+	var points []faultPoint
 	for candidate := range 100 {
-		if m := newStory(diceOf(candidate), "").moments(); len(m) > len(moments) {
-			seed, moments = candidate, m
+		if m := newHistory(randomFor(candidate), "").faultPoints(); len(m) > len(points) {
+			seed, points = candidate, m
 		}
 	}
-	f := fault{arm: kill}
-	inParallel(len(moments), func(i int) {
-		t.Run(moments[i].String(), func(t *testing.T) {
-			r := newRun(t, seed, f)
-			r.driver, r.moment = newCLI(r), moments[i]
-			r.play(f)
+	f := fault{inject: kill}
+	inParallel(len(points), func(i int) {
+		t.Run(points[i].String(), func(t *testing.T) {
+			r := newScenario(t, seed, f)
+			r.driver, r.faultPoint = newCLI(r), points[i]
+			r.run(f)
 		})
 	})
 }
@@ -103,10 +103,10 @@ func inParallel(count int, work func(int)) {
 	running.Wait()
 }
 
-func diceOf(seed int) *rand.Rand { return rand.New(rand.NewPCG(uint64(seed), 0)) }
+func randomFor(seed int) *rand.Rand { return rand.New(rand.NewPCG(uint64(seed), 0)) }
 
-func newRun(t *testing.T, seed int, f fault) *run {
-	r := &run{t: t, repo: gittest.New(t, nil), dice: diceOf(seed)}
+func newScenario(t *testing.T, seed int, f fault) *scenario {
+	r := &scenario{t: t, repo: gittest.New(t, nil), random: randomFor(seed)}
 	if f.ownCluster {
 		r.cluster = sandboxtest.New(t, sandbox.Options{Nodes: 1})
 	} else {
@@ -118,10 +118,10 @@ func newRun(t *testing.T, seed int, f fault) *run {
 		t.Cleanup(func() { r.cluster.Kubectl(t, "delete", "deployments,jobs", "--all", "-n", r.name, "--wait=false") })
 	}
 	r.policy = clitest.Files(t, map[string]string{"guard.rego": guardPolicy})
-	r.story = newStory(r.dice, r.name)
-	moments := r.story.moments()
-	r.moment = moments[r.dice.IntN(len(moments))]
-	if r.dice.IntN(2) == 0 {
+	r.history = newHistory(r.random, r.name)
+	points := r.history.faultPoints()
+	r.faultPoint = points[r.random.IntN(len(points))]
+	if r.random.IntN(2) == 0 {
 		// A repository of this size is fetched in increments.
 		notes := map[string]string{}
 		for i := range 200 {
@@ -129,53 +129,53 @@ func newRun(t *testing.T, seed int, f fault) *run {
 		}
 		r.repo.Commit(t, notes)
 	}
-	r.witness.namespace = r.name
+	r.auditor.namespace = r.name
 	r.intercept(nil)
 	return r
 }
 
-// play moves the unit through four revisions, with the fault on the way to the second.
-func (r *run) play(f fault) {
-	story := r.story
-	r.push(story.first)
+// run moves the unit through four revisions, with the fault on the way to the second.
+func (r *scenario) run(f fault) {
+	revisions := r.history
+	r.push(revisions.first)
 	r.driver.converge()
 
-	heal := f.arm(r)
-	r.driver.attempt(r.push(story.second))
+	heal := f.inject(r)
+	r.driver.attempt(r.push(revisions.second))
 	heal()
 	r.intercept(nil)
-	if !r.struck.Load() {
-		r.t.Errorf("the fault never struck (if it waits for a write, that was %s)", r.moment)
+	if !r.fired.Load() {
+		r.t.Errorf("the fault never fired (if it waits for a write, that was %s)", r.faultPoint)
 	}
 	r.checkTracked() // now, since a later sync adopts whatever git still holds
-	// To move straight on shows whether what a broken run created is still tracked.
-	if f.retries || r.dice.IntN(2) == 0 {
+	// Sometimes skip the retry, to check that objects which the failed sync created are still tracked.
+	if f.retries || r.random.IntN(2) == 0 {
 		r.driver.converge()
 	}
 
-	r.push(story.third)
+	r.push(revisions.third)
 	r.driver.converge()
-	for _, wait := range r.leftovers {
+	for _, wait := range r.background {
 		wait()
 	}
-	if story.third.held {
-		r.push(story.last)
+	if revisions.third.held {
+		r.push(revisions.last)
 		r.driver.converge()
 	}
 
-	r.checkConverged(story.last)
+	r.checkConverged(revisions.last)
 	r.checkTracked()
-	for _, offence := range r.witness.offences() {
-		r.t.Error(offence)
+	for _, violation := range r.auditor.violations() {
+		r.t.Error(violation)
 	}
 }
 
-func (r *run) push(rev revision) (commit string) {
-	r.witness.setHead(rev)
+func (r *scenario) push(rev revision) (commit string) {
+	r.auditor.setHead(rev)
 	r.pushing.Lock()
 	defer r.pushing.Unlock()
 	return r.repo.Commit(r.t, map[string]string{"all.yaml": rev.yaml()})
 }
 
-// intercept puts a fault, or with nil none, between the product and the witness.
-func (r *run) intercept(inject sandbox.Interceptor) { r.proxy.Intercept(r.witness.behind(inject)) }
+// intercept puts a fault between the product and the auditor. A nil interceptor removes the fault.
+func (r *scenario) intercept(inject sandbox.Interceptor) { r.proxy.Intercept(r.auditor.behind(inject)) }

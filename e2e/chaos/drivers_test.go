@@ -28,23 +28,23 @@ const (
 
 // A driver is one way to have the cluster follow git.
 type driver interface {
-	// attempt gives the product a go at the newest commit, whatever comes of it.
+	// attempt lets the product try the newest commit, and accepts any outcome.
 	attempt(commit string)
-	// converge has it apply all of the newest commit that is not held, or fails the test.
+	// converge makes the product apply everything in the newest commit that is not held, or fails the test.
 	converge()
 	// process returns the running product.
 	process() *clitest.Process
 }
 
 type cli struct {
-	*run
+	*scenario
 	mu      sync.Mutex
 	current *clitest.Process
 }
 
-func newCLI(r *run) driver { return &cli{run: r} }
+func newCLI(r *scenario) driver { return &cli{scenario: r} }
 
-func (r *run) startSync() *clitest.Process {
+func (r *scenario) startSync() *clitest.Process {
 	return clitest.Start(r.t, r.proxy.Kubeconfig, "sync", r.server.URL, "--name", r.name, "--policy", r.policy, "--timeout", "2m")
 }
 
@@ -77,7 +77,7 @@ func (c *cli) attempt(string) {
 func (c *cli) converge() {
 	c.t.Helper()
 	want := 0
-	if c.witness.held() {
+	if c.auditor.held() {
 		want = exitHeld
 	}
 	if result := c.sync(); result.Code != want {
@@ -87,21 +87,21 @@ func (c *cli) converge() {
 
 // A controller has a shard of its own, so that runs can share a cluster.
 type controller struct {
-	*run
+	*scenario
 	kubeconfig string
 	current    atomic.Pointer[clitest.Process]
 }
 
 var installs sync.Map // from a sandbox to its one install
 
-func newController(r *run) driver {
+func newController(r *scenario) driver {
 	install, _ := installs.LoadOrStore(r.cluster.Sandbox, sync.OnceValue(func() clitest.Result {
 		return clitest.Run(r.t, r.cluster.Kubeconfig, "install")
 	}))
 	if result := install.(func() clitest.Result)(); result.Code != 0 {
 		r.t.Fatalf("install: %s", result)
 	}
-	c := &controller{run: r, kubeconfig: filepath.Join(r.t.TempDir(), "kubeconfig")}
+	c := &controller{scenario: r, kubeconfig: filepath.Join(r.t.TempDir(), "kubeconfig")}
 	_, config := r.cluster.As(r.t, systemNamespace, "gitopsctl-controller")
 	config.Host = r.proxy.Config.Host
 	must(r.t, sandbox.WriteKubeconfig(c.kubeconfig, config))
@@ -126,8 +126,8 @@ func (c *controller) alive() bool {
 	}
 }
 
-// revive does a kubelet's part.
-func (c *controller) revive() {
+// ensureRunning starts the controller if it is not running, as a kubelet would.
+func (c *controller) ensureRunning() {
 	if c.alive() {
 		return
 	}
@@ -144,11 +144,11 @@ func (c *controller) revive() {
 }
 
 func (c *controller) attempt(commit string) {
-	// It never gives up, so the fault gets a few of its polls.
+	// The controller retries for ever, so leave the fault in place for a few of its polls.
 	const exposure = 3 * time.Second
 	since := time.Now()
 	sandboxtest.Eventually(c.t, "the controller to meet the fault", func() error {
-		if !c.struck.Load() {
+		if !c.fired.Load() {
 			since = time.Now()
 		}
 		if !c.alive() || time.Since(since) > exposure {
@@ -162,7 +162,7 @@ func (c *controller) converge() {
 	c.t.Helper()
 	head := c.repo.Head(c.t)
 	sandboxtest.Eventually(c.t, "the controller to converge", func() error {
-		c.revive()
+		c.ensureRunning()
 		return c.reached(head)
 	})
 }
@@ -181,7 +181,7 @@ func (c *controller) reached(commit string) error {
 		return err
 	}
 	status, wantReason := gitSync.Status, "Synced"
-	if c.witness.held() {
+	if c.auditor.held() {
 		status.Revision, wantReason = status.Plan.Revision, "Held"
 	}
 	if status.Revision != commit || len(status.Conditions) == 0 || status.Conditions[0].Reason != wantReason {

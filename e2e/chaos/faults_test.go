@@ -23,8 +23,8 @@ import (
 
 type fault struct {
 	name string
-	// arm sets the fault up before the second revision is pushed, and heal ends it.
-	arm func(*run) (heal func())
+	// inject sets the fault up before the second revision is pushed, and heal ends it.
+	inject func(*scenario) (heal func())
 	// ownCluster keeps the fault from the other runs.
 	ownCluster bool
 	// retries makes sure that the same commit is synced again afterwards.
@@ -32,29 +32,29 @@ type fault struct {
 }
 
 var faults = []fault{
-	{name: "kill", arm: kill},
-	{name: "429", arm: unreliable(sandbox.Refuse(http.StatusTooManyRequests))},
-	{name: "api-restart", arm: restartAPIServer, ownCluster: true},
-	{name: "500", arm: unreliable(sandbox.Refuse(http.StatusInternalServerError))},
-	{name: "dropped-replies", arm: unreliable(sandbox.DropReply)},
-	{name: "expired-watches", arm: expireWatches},
-	{name: "two-syncs", arm: startRival},
-	{name: "git-down", arm: takeGitDown},
-	{name: "git-slow", arm: slowGitDown},
-	{name: "force-push", arm: forcePush},
-	{name: "damaged-cache", arm: damageCache, retries: true},
-	{name: "full-disk", arm: fillDisk},
-	{name: "damaged-inventory", arm: damageInventory},
+	{name: "kill", inject: kill},
+	{name: "429", inject: unreliable(sandbox.Refuse(http.StatusTooManyRequests))},
+	{name: "api-restart", inject: restartAPIServer, ownCluster: true},
+	{name: "500", inject: unreliable(sandbox.Refuse(http.StatusInternalServerError))},
+	{name: "dropped-replies", inject: unreliable(sandbox.DropReply)},
+	{name: "expired-watches", inject: expireWatches},
+	{name: "two-syncs", inject: startSecondSync},
+	{name: "git-down", inject: takeGitDown},
+	{name: "git-slow", inject: slowGitDown},
+	{name: "force-push", inject: forcePush},
+	{name: "damaged-cache", inject: damageCache, retries: true},
+	{name: "full-disk", inject: fillDisk},
+	{name: "damaged-inventory", inject: damageInventory},
 }
 
-func kill(r *run) func() {
+func kill(r *scenario) func() {
 	return r.atAWrite(func() {
 		r.driver.process().Kill()
 		panic(http.ErrAbortHandler) // a write that had not been passed on dies with it
 	})
 }
 
-func restartAPIServer(r *run) func() {
+func restartAPIServer(r *scenario) func() {
 	return r.atAWrite(func() {
 		r.cluster.StopAPIServer()
 		if err := r.cluster.StartAPIServer(r.t.Context()); err != nil {
@@ -63,11 +63,11 @@ func restartAPIServer(r *run) func() {
 	})
 }
 
-// unreliable spoils one request in ten, and one write in three.
-func unreliable(spoil sandbox.Fault) func(*run) func() {
-	return func(r *run) func() {
+// unreliable fails one write in three, and one other request in ten.
+func unreliable(fail sandbox.Fault) func(*scenario) func() {
+	return func(r *scenario) func() {
 		var mu sync.Mutex
-		dice := rand.New(rand.NewPCG(r.dice.Uint64(), 0))
+		random := rand.New(rand.NewPCG(r.random.Uint64(), 0))
 		r.intercept(func(request sandbox.Request) sandbox.Fault {
 			mu.Lock()
 			defer mu.Unlock()
@@ -75,60 +75,60 @@ func unreliable(spoil sandbox.Fault) func(*run) func() {
 			if request.IsWrite() {
 				odds = 3
 			}
-			if request.Verb == "watch" || dice.IntN(odds) > 0 {
+			if request.Verb == "watch" || random.IntN(odds) > 0 {
 				return nil
 			}
-			r.struck.Store(true)
-			return spoil
+			r.fired.Store(true)
+			return fail
 		})
 		return func() {}
 	}
 }
 
-func expireWatches(r *run) func() {
+func expireWatches(r *scenario) func() {
 	var watches atomic.Int32
 	r.intercept(func(request sandbox.Request) sandbox.Fault {
 		if request.Verb != "watch" || watches.Add(1)%3 == 0 {
 			return nil
 		}
-		r.struck.Store(true)
+		r.fired.Store(true)
 		return sandbox.ExpireWatch
 	})
 	r.proxy.DropConnections()
 	return func() {}
 }
 
-// startRival starts a second sync of the unit, which may get its turn only after git has moved on.
-func startRival(r *run) func() {
+// startSecondSync starts a second sync of the unit, which may get the lock only after git has moved on.
+func startSecondSync(r *scenario) func() {
 	return r.atAWrite(func() {
-		rival := r.startSync()
-		r.leftovers = append(r.leftovers, func() {
-			if result := rival.Wait(); result.Code != 0 && result.Code != exitHeld {
+		second := r.startSync()
+		r.background = append(r.background, func() {
+			if result := second.Wait(); result.Code != 0 && result.Code != exitHeld {
 				r.t.Errorf("the second sync failed: %s", result)
 			}
 		})
 	})
 }
 
-func takeGitDown(r *run) func() {
+func takeGitDown(r *scenario) func() {
 	r.server.SetDown(true)
-	r.server.OnRequest(func() { r.struck.Store(true) })
+	r.server.OnRequest(func() { r.fired.Store(true) })
 	return func() { r.server.SetDown(false) }
 }
 
-func slowGitDown(r *run) func() {
+func slowGitDown(r *scenario) func() {
 	r.server.SetDelay(1500 * time.Millisecond) // longer than the controller's interval
-	r.server.OnRequest(func() { r.struck.Store(true) })
+	r.server.OnRequest(func() { r.fired.Store(true) })
 	return func() { r.server.SetDelay(0) }
 }
 
 // forcePush puts the third revision in the place of the second, while that is being applied.
-func forcePush(r *run) func() {
+func forcePush(r *scenario) func() {
 	return r.atAWrite(func() {
 		r.pushing.Lock()
 		defer r.pushing.Unlock()
-		r.witness.setHead(r.story.third)
-		clitest.WriteFiles(r.t, r.repo.Dir, map[string]string{"all.yaml": r.story.third.yaml()})
+		r.auditor.setHead(r.history.third)
+		clitest.WriteFiles(r.t, r.repo.Dir, map[string]string{"all.yaml": r.history.third.yaml()})
 		r.repo.Git(r.t, "commit", "--quiet", "--all", "--amend", "--no-edit")
 		r.repo.Git(r.t, "reflog", "expire", "--expire=now", "--all")
 		r.repo.Git(r.t, "prune")
@@ -136,8 +136,8 @@ func forcePush(r *run) func() {
 }
 
 // damageCache cuts short, or overwrites, every file that the product has kept.
-func damageCache(r *run) func() {
-	home, cut := clitest.Home(r.t), r.dice.IntN(2) == 0
+func damageCache(r *scenario) func() {
+	home, cut := clitest.Home(r.t), r.random.IntN(2) == 0
 	return r.atAWrite(func() {
 		damaged := 0
 		_ = filepath.WalkDir(home, func(path string, _ fs.DirEntry, _ error) error {
@@ -159,8 +159,8 @@ func damageCache(r *run) func() {
 }
 
 // fillDisk limits the size of the product's files, which fails its writes as a full disk would and needs no mount.
-func fillDisk(r *run) func() {
-	room := uint64(r.dice.IntN(200))
+func fillDisk(r *scenario) func() {
+	room := uint64(r.random.IntN(200))
 	limit := func(bytes uint64) error {
 		// The render workers write the cache. The parent goes first, since a new worker inherits its limit.
 		parent, size := r.driver.process().PID(), &unix.Rlimit{Cur: bytes, Max: unix.RLIM_INFINITY}
@@ -172,7 +172,7 @@ func fillDisk(r *run) func() {
 	}
 	r.server.OnRequest(func() {
 		if limit(room) == nil {
-			r.struck.Store(true)
+			r.fired.Store(true)
 		}
 	})
 	return func() {
@@ -182,17 +182,17 @@ func fillDisk(r *run) func() {
 }
 
 // damageInventory deletes one copy of the inventory, or flips a bit of it. Nobody repairs it.
-func damageInventory(r *run) func() {
+func damageInventory(r *scenario) func() {
 	configMaps := r.cluster.Client.CoreV1().ConfigMaps(systemNamespace)
-	name := []string{"gitopsctl-unit-", "gitopsctl-unit-", "gitopsctl-unit-", "gitopsctl-spare-unit-"}[r.dice.IntN(4)] + r.name
+	name := []string{"gitopsctl-unit-", "gitopsctl-unit-", "gitopsctl-unit-", "gitopsctl-spare-unit-"}[r.random.IntN(4)] + r.name
 	stored, err := configMaps.Get(r.t.Context(), name, metav1.GetOptions{})
 	must(r.t, err)
 	flip := func(data []byte) []byte {
-		data[r.dice.IntN(len(data))] ^= 1
+		data[r.random.IntN(len(data))] ^= 1
 		return data
 	}
-	r.struck.Store(true)
-	switch r.dice.IntN(3) {
+	r.fired.Store(true)
+	switch r.random.IntN(3) {
 	case 0:
 		must(r.t, configMaps.Delete(r.t.Context(), name, metav1.DeleteOptions{}))
 		return func() {}

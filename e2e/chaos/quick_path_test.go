@@ -106,15 +106,15 @@ func summary(p plan.Plan) []string {
 
 // tamper does one thing each to half of the objects, as one of several field managers.
 func tamper(t *testing.T, c *sandboxtest.Cluster, rev revision, seed int) map[key]tampering {
-	dice, client := rand.New(rand.NewPCG(uint64(seed), 0)), dynamic.NewForConfigOrDie(c.Config)
+	random, client := rand.New(rand.NewPCG(uint64(seed), 0)), dynamic.NewForConfigOrDie(c.Config)
 	done := map[key]tampering{}
 	for _, k := range rev.keys() {
-		if dice.IntN(2) == 0 {
+		if random.IntN(2) == 0 {
 			continue
 		}
 		fitting := slices.DeleteFunc(slices.Clone(tamperings), func(t tampering) bool { return t.resource != "" && t.resource != k.resource })
-		done[k] = fitting[dice.IntN(len(fitting))]
-		manager := []string{"kubectl-edit", "operator", "gitopsctl"}[dice.IntN(3)]
+		done[k] = fitting[random.IntN(len(fitting))]
+		manager := []string{"kubectl-edit", "operator", "gitopsctl"}[random.IntN(3)]
 		resource := schema.GroupVersionResource{Version: "v1", Resource: k.resource}
 		if k.resource == "deployments" {
 			resource.Group = "apps"

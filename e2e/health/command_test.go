@@ -33,7 +33,7 @@ func TestADumpIsJudgedByWhatItHolds(t *testing.T) {
 	u.awaitHealth("deployments.apps/app", "Progressing", "cannot pull image")
 
 	for kinds, format := range map[string]string{"deploy,rs,pods": "yaml", "deploy,pods": "json"} {
-		if err := is(judgeDump(t, u.kubectl("get", kinds, "-o", format))[0], "Progressing", "cannot pull image"); err != nil {
+		if err := checkStatus(judgeDump(t, u.kubectl("get", kinds, "-o", format))[0], "Progressing", "cannot pull image"); err != nil {
 			t.Errorf("%s: %v", kinds, err)
 		}
 	}
@@ -42,7 +42,7 @@ func TestADumpIsJudgedByWhatItHolds(t *testing.T) {
 	if statuses(twice) != "Progressing Healthy Progressing" {
 		t.Fatalf("got %+v", twice)
 	}
-	mentions(t, twice[0].Message, "not checked: its pods (not in the dump)")
+	wantText(t, twice[0].Message, "not checked: its pods (not in the dump)")
 }
 
 func TestASecretValueIsNotQuotedFromAPod(t *testing.T) {
@@ -52,7 +52,7 @@ func TestASecretValueIsNotQuotedFromAPod(t *testing.T) {
 	u.Apply(t, workload("Deployment", image, "", ""), "-n", u.name)
 	u.kubectl("annotate", "deployment/app", redact.PathsAnnotation+`=["spec.template.spec.containers[0].image"]`)
 	u.awaitHealth("deployment/app", "Progressing", "cannot pull image "+redact.Marker)
-	if output := ends(t, clitest.Run(t, u.Kubeconfig, "health", "deployment/app", "-n", u.name, "--watch", "--timeout", "1s"), 5); strings.Contains(output, "hunter2") {
+	if output := wantExit(t, clitest.Run(t, u.Kubeconfig, "health", "deployment/app", "-n", u.name, "--watch", "--timeout", "1s"), 5); strings.Contains(output, "hunter2") {
 		t.Error(output)
 	}
 }
@@ -64,7 +64,7 @@ func TestOneObjectDoesNotQuoteTheSecretThatIsAnother(t *testing.T) {
 	widget := "widget." + u.group() + "/app"
 	check := func(what, output string) {
 		t.Helper()
-		if strings.Contains(output, "hunter2") || !strings.Contains(flat(output), "tried "+redact.Marker) {
+		if strings.Contains(output, "hunter2") || !strings.Contains(unwrapLines(output), "tried "+redact.Marker) {
 			t.Errorf("%s: %s", what, output)
 		}
 	}
@@ -80,9 +80,9 @@ func TestOneObjectDoesNotQuoteTheSecretThatIsAnother(t *testing.T) {
 	awaitOutput(t, sync, "tried")
 	awaitOutput(t, watch, "tried")
 	report("True", "tried hunter2, and got in")
-	check("sync", ends(t, sync.Wait(), 0))
-	check("--watch", ends(t, watch.Wait(), 0))
-	check("--name", ends(t, clitest.Run(t, u.Kubeconfig, "health", "--name", u.name), 0))
+	check("sync", wantExit(t, sync.Wait(), 0))
+	check("--watch", wantExit(t, watch.Wait(), 0))
+	check("--name", wantExit(t, clitest.Run(t, u.Kubeconfig, "health", "--name", u.name), 0))
 	check("-f", judgeDump(t, u.kubectl("get", widget, "secret/login", "-o", "yaml"))[0].Message)
 }
 
@@ -109,7 +109,7 @@ result := {"status": "Healthy"} if to_number(input.object.metadata.name) > 0
 		t.Fatalf("want four objects, got %+v", objects)
 	}
 	for _, object := range objects {
-		if err := is(object, "Unknown", "assessor health.broken failed"); err != nil {
+		if err := checkStatus(object, "Unknown", "assessor health.broken failed"); err != nil {
 			t.Error(err)
 		}
 	}
@@ -155,12 +155,12 @@ func TestWatch(t *testing.T) {
 	awaitOutput(t, run, "does not exist")
 	awaitOutput(t, interrupted, "does not exist")
 	interrupted.Signal(os.Interrupt)
-	ends(t, interrupted.Wait(), 5)
+	wantExit(t, interrupted.Wait(), 5)
 
 	u.Apply(t, workload("Deployment", "crash-loop", "", ""), "-n", u.name)
 	awaitOutput(t, run, "keeps crashing")
 	u.Apply(t, workload("Deployment", "v2", "", ""), "-n", u.name)
-	mentions(t, ends(t, run.Wait(), 0), "Healthy Deployment "+u.name+"/app")
+	wantText(t, wantExit(t, run.Wait(), 0), "Healthy Deployment "+u.name+"/app")
 }
 
 func TestMistakesAreExplained(t *testing.T) {
@@ -181,6 +181,6 @@ func TestMistakesAreExplained(t *testing.T) {
 		"-f " + files + "/empty.yaml":  "empty.yaml",
 		"-f " + files + "/bad.yaml":    "bad.yaml",
 	} {
-		mentions(t, ends(t, clitest.Run(t, u.Kubeconfig, append([]string{"health"}, strings.Fields(args)...)...), 1), want)
+		wantText(t, wantExit(t, clitest.Run(t, u.Kubeconfig, append([]string{"health"}, strings.Fields(args)...)...), 1), want)
 	}
 }

@@ -16,12 +16,12 @@ func TestACustomResourceAwaitsAStatusForItsOwnSpec(t *testing.T) {
 	run := u.start(u.source(crd, u.custom("Widget", "size: 1")))
 	awaitOutput(t, run, "has not reported a status")
 	u.setStatus(widget, fmt.Sprintf(ready, 1))
-	ends(t, run.Wait(), 0)
+	wantExit(t, run.Wait(), 0)
 
 	run = u.start(u.source(crd, u.custom("Widget", "size: 2")))
 	awaitOutput(t, run, "has not yet acted on generation 2")
 	u.setStatus(widget, fmt.Sprintf(ready, 2))
-	ends(t, run.Wait(), 0)
+	wantExit(t, run.Wait(), 0)
 
 	u.setStatus(widget, `{"conditions":[{"type":"Ready","status":"False","reason":"DiskFailed","message":"the disk broke"}]}`)
 	u.wantHealth(widget, "Degraded", "the disk broke")
@@ -35,14 +35,14 @@ func TestManyCRDsInstallTogetherAndANameConflictFailsAtOnce(t *testing.T) {
 		crds = append(crds, u.crd(fmt.Sprint("Gadget", i), "Namespaced", false, fmt.Sprintf("shortNames: [g%d]", i)))
 	}
 	u.sync(0, crds...)
-	mentions(t, u.sync(5, append(crds, u.crd("Rival", "Namespaced", false, "shortNames: [g0]"))...), `"g0" is already in use`)
+	wantText(t, u.sync(5, append(crds, u.crd("Rival", "Namespaced", false, "shortNames: [g0]"))...), `"g0" is already in use`)
 	u.sync(0, append(crds, u.crd("Rival", "Namespaced", false, "shortNames: [rv]"))...)
 }
 
 func TestAClusterScopedObjectWithANamespaceIsFound(t *testing.T) {
 	t.Parallel()
 	u := newUnit(t)
-	ends(t, u.start(clitest.Files(t, map[string]string{
+	wantExit(t, u.start(clitest.Files(t, map[string]string{
 		"kustomization.yaml": "namespace: " + u.name + "\nresources: [app.yaml]\n",
 		"app.yaml":           "---\n" + u.crd("Zone", "Cluster", false, "") + "\n---\n" + u.custom("Zone", ""),
 	})).Wait(), 0)
@@ -72,5 +72,5 @@ result := {"status": "Progressing", "message": "nobody has signed it off"} if no
 		t.Error("the next wave started")
 	}
 	u.kubectl("label", "serviceaccount/app", "signed=yes")
-	ends(t, run.Wait(), 0)
+	wantExit(t, run.Wait(), 0)
 }

@@ -37,7 +37,7 @@ func (u unit) start(source string, args ...string) *clitest.Process {
 // sync fails the test unless the run ends with the given code, and returns all that it printed.
 func (u unit) sync(code int, manifests ...string) string {
 	u.t.Helper()
-	return ends(u.t, u.start(u.source(manifests...)).Wait(), code)
+	return wantExit(u.t, u.start(u.source(manifests...)).Wait(), code)
 }
 
 func (u unit) kubectl(args ...string) string {
@@ -57,17 +57,17 @@ func (u unit) health(args ...string) []plan.ObjectHealth {
 
 func (u unit) awaitHealth(object, status, message string) {
 	u.t.Helper()
-	sandboxtest.Eventually(u.t, object+" to be "+status, func() error { return is(u.health(object)[0], status, message) })
+	sandboxtest.Eventually(u.t, object+" to be "+status, func() error { return checkStatus(u.health(object)[0], status, message) })
 }
 
 func (u unit) wantHealth(object, status, message string) {
 	u.t.Helper()
-	if err := is(u.health(object)[0], status, message); err != nil {
+	if err := checkStatus(u.health(object)[0], status, message); err != nil {
 		u.t.Fatal(err)
 	}
 }
 
-func is(got plan.ObjectHealth, status, message string) error {
+func checkStatus(got plan.ObjectHealth, status, message string) error {
 	if got.Status != status || !strings.Contains(got.Message, message) {
 		return fmt.Errorf("got %+v, want %s with %q", got, status, message)
 	}
@@ -84,22 +84,22 @@ func healthIn(t *testing.T, run clitest.Result) []plan.ObjectHealth {
 			code = 5
 		}
 	}
-	ends(t, run, code)
+	wantExit(t, run, code)
 	return objects
 }
 
-func ends(t *testing.T, run clitest.Result, code int) string {
+func wantExit(t *testing.T, run clitest.Result, code int) string {
 	t.Helper()
 	return clitest.Want(t, run, code).Output()
 }
 
-// flat undoes the wrapping of lines.
-func flat(output string) string { return strings.Join(strings.Fields(output), " ") }
+// unwrapLines undoes the wrapping of lines.
+func unwrapLines(output string) string { return strings.Join(strings.Fields(output), " ") }
 
-func mentions(t *testing.T, output string, texts ...string) {
+func wantText(t *testing.T, output string, texts ...string) {
 	t.Helper()
 	for _, text := range texts {
-		if !strings.Contains(flat(output), text) {
+		if !strings.Contains(unwrapLines(output), text) {
 			t.Errorf("no %q in:\n%s", text, output)
 		}
 	}
@@ -114,7 +114,7 @@ func awaitOutput(t *testing.T, process *clitest.Process, text string) {
 			t.Fatalf("ended while %q was awaited: %s", text, process.Wait())
 		default:
 		}
-		if output := process.Output(); !strings.Contains(flat(output), text) {
+		if output := process.Output(); !strings.Contains(unwrapLines(output), text) {
 			return fmt.Errorf("so far:\n%s", output)
 		}
 		return nil

@@ -14,7 +14,7 @@ func TestIncident4HealthFromManifests(t *testing.T) {
 
 	plain.kubectl("apply", "-f", example+"before")
 	available()
-	ends(t, guarded.start(example+"before").Wait(), 0)
+	wantExit(t, guarded.start(example+"before").Wait(), 0)
 	nodes("cordon")
 	t.Cleanup(func() { nodes("uncordon") })
 
@@ -36,7 +36,7 @@ func TestIncident4HealthFromManifests(t *testing.T) {
 	guarded.wantHealth("deployment/etcd-operator", "Progressing", cause)
 
 	nodes("uncordon")
-	ends(t, run.Wait(), 0)
+	wantExit(t, run.Wait(), 0)
 	if format(guarded) != "v2" {
 		t.Error("the settings did not follow")
 	}

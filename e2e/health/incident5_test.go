@@ -28,17 +28,17 @@ func TestIncident5DeadAggregatedAPI(t *testing.T) {
 	u.wantHealth(apiService, "Progressing", "connection refused")
 
 	api := startBackend(t, u.Cluster)
-	ends(t, run.Wait(), 0)
+	wantExit(t, run.Wait(), 0)
 	u.wantHealth(apiService, "Healthy", "")
 	if !api.holdsBroker() {
 		t.Fatal("the broker was not applied")
 	}
 
 	aDrainWouldTakeItDown(u)
-	answeringIsNotBeingReady(u)
+	unreadyBackendIsNotHealthy(u)
 	api.hanging.Store(true)
-	hangingHindersNothingElse(u, api)
-	silenceIsNotAbsence(u)
+	hangingAPIDoesNotBlockOtherUnits(u, api)
+	deadAPIIsUnknownNotMissing(u)
 }
 
 func (u unit) plan(source string) plan.Plan {
@@ -75,7 +75,7 @@ func aDrainWouldTakeItDown(u unit) {
 	}
 }
 
-func answeringIsNotBeingReady(u unit) {
+func unreadyBackendIsNotHealthy(u unit) {
 	setImage := func(image string) { u.kubectl("set", "image", "deployment/catalog", "apiserver="+image) }
 	setImage("crash-loop")
 	u.awaitHealth(apiService, "Progressing", "is Available, but its backend is not ready; Service catalog/catalog has no ready pod: pod catalog-")
@@ -86,10 +86,10 @@ func answeringIsNotBeingReady(u unit) {
 	u.awaitHealth(apiService, "Healthy", "")
 }
 
-func hangingHindersNothingElse(u unit, api *backend) {
+func hangingAPIDoesNotBlockOtherUnits(u unit, api *backend) {
 	before := api.ours.Load()
 	for _, command := range []string{"plan", "sync"} {
-		ends(u.t, clitest.Run(u.t, u.Kubeconfig, command, incident5+"other", "--name", "other"), 0)
+		wantExit(u.t, clitest.Run(u.t, u.Kubeconfig, command, incident5+"other", "--name", "other"), 0)
 	}
 	if sent := api.ours.Load() - before; sent > 0 {
 		u.t.Errorf("%d requests reached the hanging backend", sent)
@@ -103,7 +103,7 @@ func hangingHindersNothingElse(u unit, api *backend) {
 	}
 }
 
-func silenceIsNotAbsence(u unit) {
+func deadAPIIsUnknownNotMissing(u unit) {
 	// Any change to an APIService has it checked again, which here spares each request its timeout.
 	u.kubectl("annotate", apiService, "checked=again")
 	u.kubectl("wait", apiService, "--for", "condition=Available=False", "--timeout", "2m")

@@ -18,7 +18,7 @@ func TestAJobWhosePodsFailIsNotReady(t *testing.T) {
 	}
 
 	u.kubectl("patch", "job/app", "-p", `{"spec":{"backoffLimit":0}}`)
-	mentions(t, ends(t, run.Wait(), 5), "backoff limit", "exited with code")
+	wantText(t, wantExit(t, run.Wait(), 5), "backoff limit", "exited with code")
 }
 
 func TestASuspendedJobIsShownAndDoesNotBlock(t *testing.T) {
@@ -50,12 +50,12 @@ func TestAJobThatItsTTLRemovesRunsAgainOnlyWhenChanged(t *testing.T) {
 	}
 
 	proxy := u.Proxy(t)
-	ends(t, clitest.Run(t, proxy.Kubeconfig, "sync", u.source(job("v1", ttl), later), "--name", u.name, "-n", u.name), 0)
+	wantExit(t, clitest.Run(t, proxy.Kubeconfig, "sync", u.source(job("v1", ttl), later), "--name", u.name, "-n", u.name), 0)
 	for _, write := range proxy.Writes() {
 		if write.Resource == "jobs" {
 			t.Errorf("the Job was run again: %v", write)
 		}
 	}
 
-	mentions(t, u.sync(5, job("job-fails", ttl), later), "backoff limit")
+	wantText(t, u.sync(5, job("job-fails", ttl), later), "backoff limit")
 }

@@ -14,7 +14,7 @@ func TestARecreatedDeploymentIsAwaitedUntilItsNewPodsAreReady(t *testing.T) {
 	}
 
 	u.kubectl("delete", "deployment/app")
-	mentions(t, ends(t, run.Wait(), 5), "was deleted while it was awaited")
+	wantText(t, wantExit(t, run.Wait(), 5), "was deleted while it was awaited")
 }
 
 func TestAMissedDeadlineEndsTheWaitAndIsNotHeldAgainstTheRollback(t *testing.T) {
@@ -24,7 +24,7 @@ func TestAMissedDeadlineEndsTheWaitAndIsNotHeldAgainstTheRollback(t *testing.T) 
 	good := workload("Deployment", "v1", "", "")
 	u.sync(0, good)
 	output := u.sync(5, workload("Deployment", "image-pull-error", "progressDeadlineSeconds: 2", ""))
-	mentions(t, output, "made no progress for 2s")
+	wantText(t, output, "made no progress for 2s")
 	u.awaitHealth("deploy/app", "Degraded", "cannot pull image")
 	u.sync(0, good)
 }
@@ -33,7 +33,7 @@ func TestAnOldMissedDeadlineDoesNotFailTheCommitThatMendsItsCause(t *testing.T) 
 	t.Parallel()
 	u := newUnit(t)
 	app := workload("Deployment", "v1", "progressDeadlineSeconds: 2", "serviceAccountName: runner")
-	mentions(t, u.sync(5, app), "made no progress for 2s")
+	wantText(t, u.sync(5, app), "made no progress for 2s")
 	u.sync(0, app, "{apiVersion: v1, kind: ServiceAccount, metadata: {name: runner}}", later)
 }
 
@@ -78,7 +78,7 @@ func TestPodsThatCannotBeCreatedAreExplainedByEvents(t *testing.T) {
 	run := u.start(u.source(workload("DaemonSet", "v1", "", "serviceAccountName: absent")))
 	awaitOutput(t, run, `serviceaccount "absent" not found`)
 	u.kubectl("create", "serviceaccount", "absent")
-	ends(t, run.Wait(), 0)
+	wantExit(t, run.Wait(), 0)
 }
 
 func TestAnUnconsumedClaimDoesNotBlock(t *testing.T) {

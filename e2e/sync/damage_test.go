@@ -10,7 +10,7 @@ import (
 	"github.com/gitopsctl/gitopsctl/internal/sandbox"
 )
 
-const spoilEntries = `{"binaryData": {"entries.json.gz": "AAAA"}}`
+const corruptEntries = `{"binaryData": {"entries.json.gz": "AAAA"}}`
 
 // inventory damages a ConfigMap of the unit's inventory, "unit" or "spare-unit", with a kubectl command.
 func (u *unit) inventory(part string, args ...string) {
@@ -41,7 +41,7 @@ func (u *unit) syncWithExpiredJob(others ...string) string {
 func TestDamagedInventoryIsRestoredFromItsSpare(t *testing.T) {
 	t.Parallel()
 	for name, damage := range map[string][]string{
-		"entries": {"patch", "-p", spoilEntries},
+		"entries": {"patch", "-p", corruptEntries},
 		"head":    {"patch", "-p", `{"data": {"inventory.json": "{\"formatVersion\":9}"}}`},
 		"deleted": {"delete"},
 	} {
@@ -65,8 +65,8 @@ func TestDamagedInventoryIsRestoredFromItsSpare(t *testing.T) {
 func TestInventoryWithBothCopiesDamagedStopsTheSyncAndCanBeDropped(t *testing.T) {
 	u := newUnit(t)
 	u.sync(configMap("a", ""), configMap("b", ""))
-	u.inventory("unit", "patch", "-p", spoilEntries)
-	u.inventory("spare-unit", "patch", "-p", spoilEntries)
+	u.inventory("unit", "patch", "-p", corruptEntries)
+	u.inventory("spare-unit", "patch", "-p", corruptEntries)
 	u.wantText(u.run(1, "sync"), "damaged", "`kubectl delete configmap -n gitops-system -l gitopsctl.io/inventory="+u.name+"`")
 
 	u.cluster.Kubectl(t, "delete", "configmap", "-n", "gitops-system", "-l", "gitopsctl.io/inventory="+u.name)
@@ -112,9 +112,9 @@ spec: {maxReplicas: 9, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, n
 
 func TestSyncMendsASpareThatIsBehindOrDamaged(t *testing.T) {
 	t.Parallel()
-	for name, spoil := range map[string]func(*unit){
+	for name, damage := range map[string]func(*unit){
 		"deleted": func(u *unit) { u.run(0, "sync"); u.inventory("spare-unit", "delete") },
-		"damaged": func(u *unit) { u.run(0, "sync"); u.inventory("spare-unit", "patch", "-p", spoilEntries) },
+		"damaged": func(u *unit) { u.run(0, "sync"); u.inventory("spare-unit", "patch", "-p", corruptEntries) },
 		"behind": func(u *unit) {
 			before := u.cluster.Kubectl(u.t, "get", "-n", "gitops-system", "cm/gitopsctl-spare-unit-"+u.name, "-o", `jsonpath={"{"}"data": {.data}, "binaryData": {.binaryData}{"}"}`)
 			u.run(0, "sync")
@@ -125,7 +125,7 @@ func TestSyncMendsASpareThatIsBehindOrDamaged(t *testing.T) {
 			u := newUnit(t)
 			u.sync(configMap("a", ""))
 			u.set(configMap("a", ""), configMap("b", ""))
-			spoil(u)
+			damage(u)
 			u.run(0, "sync")
 			u.inventory("unit", "delete")
 			u.set(configMap("a", ""))

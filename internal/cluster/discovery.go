@@ -85,7 +85,7 @@ func (c *Client) Catalog(ctx context.Context) (*Catalog, error) {
 	return c.discovery.get(ctx, time.Time{})
 }
 
-// Rediscover reads the Catalog afresh. Concurrent callers share a reading.
+// Rediscover reads the Catalog again. Concurrent callers share one read.
 func (c *Client) Rediscover(ctx context.Context) (*Catalog, error) {
 	return c.discovery.get(ctx, time.Now())
 }
@@ -178,9 +178,9 @@ func (c *Catalog) add(api schema.GroupVersion, served []discoveryv2.APIResourceD
 	}
 }
 
-// aggregatedAPIs says, for each API with a backend, whether it is Available.
-// Discovery takes up to half a minute to learn that a backend is new or dead.
-// A user who may not list APIServices goes by discovery alone.
+// aggregatedAPIs reports, for each API with a backend, whether its APIService is Available. Discovery takes up to
+// half a minute to notice a new or dead backend. If the user may not list APIServices, the result is empty and
+// discovery alone decides.
 func (d *discoveryCache) aggregatedAPIs(ctx context.Context) map[schema.GroupVersion]bool {
 	var list struct {
 		Items []struct {

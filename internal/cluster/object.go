@@ -8,8 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 )
 
-// Object is an object as a cluster reported it. Only this package can make one,
-// which is what keeps a manifest from ever reaching a health check.
+// Object is an object as a cluster reported it. Only this package can create one, so a manifest can never reach a
+// health check.
 type Object struct {
 	content *unstructured.Unstructured
 }

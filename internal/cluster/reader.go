@@ -25,7 +25,8 @@ type Reader interface {
 // Absent reports whether a read's error proves that there is nothing to read.
 func Absent(err error) bool { return meta.IsNoMatchError(err) || apierrors.IsNotFound(err) }
 
-// Withheld reports whether a read's error would come again, as opposed to a passing fault.
+// Withheld reports whether a read's error is permanent: the object is absent, forbidden, or not in the snapshot.
+// Other errors may be transient.
 func Withheld(err error) bool {
 	return Absent(err) || apierrors.IsForbidden(err) || errors.Is(err, ErrNotCaptured)
 }

@@ -46,7 +46,7 @@ type item struct {
 
 type objectName struct{ namespace, name string }
 
-// savedKind has each object of a kind once; of two with one name, the later.
+// savedKind holds the objects of one kind. If two have the same name, it keeps the later one.
 type savedKind struct {
 	items      []*item
 	positions  map[objectName]int

@@ -16,15 +16,15 @@ import (
 )
 
 const (
-	// streamFrom is the size from which JSON is streamed. Below it, errors can
-	// afford line numbers.
+	// streamFrom is the size from which JSON is streamed. Smaller input is read whole, so that errors can have
+	// line numbers.
 	streamFrom = 1 << 20
 	// maxUnstreamed bounds YAML, which takes tens of times its size in memory.
 	maxUnstreamed = 128 << 20
 )
 
 // The API server writes no duplicate names, and looking for them doubles the time to read.
-var trusting = jsontext.AllowDuplicateNames(true)
+var allowDuplicates = jsontext.AllowDuplicateNames(true)
 
 // ReadSnapshot reads what WriteSnapshot wrote, or the output of any number of
 // `kubectl get -o json` or `-o yaml`. Pass an error to decode.InFile to name the file.
@@ -86,7 +86,7 @@ func (s *Snapshot) readWhole(input io.Reader) error {
 	return nil
 }
 
-// identity is the little that is decoded of every object.
+// identity is the part of every object that is decoded when a snapshot is read.
 type identity struct {
 	APIVersion string `json:"apiVersion"`
 	Kind       string `json:"kind"`
@@ -96,8 +96,8 @@ type identity struct {
 	} `json:"metadata"`
 }
 
-// captureList notes that a typed list, even an empty one, covers its kind. It
-// returns what the list implies of its items.
+// captureList records that the dump covers the kind of a typed list, even an empty list. It returns the apiVersion
+// and kind of the list's items.
 func (s *Snapshot) captureList(list identity) (implied identity) {
 	if kind, isList := strings.CutSuffix(list.Kind, "List"); isList && kind != "" {
 		implied = identity{APIVersion: list.APIVersion, Kind: kind}
@@ -108,7 +108,7 @@ func (s *Snapshot) captureList(list identity) (implied identity) {
 
 func (s *Snapshot) addJSON(data []byte, implied identity) error {
 	id := implied
-	if json.Unmarshal(data, &id, trusting) != nil || id.APIVersion == "" || id.Kind == "" || id.Metadata.Name == "" {
+	if json.Unmarshal(data, &id, allowDuplicates) != nil || id.APIVersion == "" || id.Kind == "" || id.Metadata.Name == "" {
 		return errors.New("this is not a Kubernetes object with an apiVersion, a kind and a metadata.name; expected the output of `kubectl get -o json` or `-o yaml`")
 	}
 	kind := schema.FromAPIVersionAndKind(id.APIVersion, id.Kind)
@@ -121,7 +121,7 @@ func (s *Snapshot) addJSON(data []byte, implied identity) error {
 
 // streamJSON holds no more than the compacted objects in memory.
 func (s *Snapshot) streamJSON(input io.Reader) error {
-	decoder := jsontext.NewDecoder(input, trusting)
+	decoder := jsontext.NewDecoder(input, allowDuplicates)
 	for {
 		fields, items, err := splitItems(decoder)
 		if errors.Is(err, io.EOF) {
@@ -133,7 +133,7 @@ func (s *Snapshot) streamJSON(input io.Reader) error {
 		if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok && strings.Contains(syntax.Err.Error(), "invalid UTF-8") {
 			return fmt.Errorf("the text is not valid UTF-8 at byte %d; save it as UTF-8", syntax.ByteOffset)
 		} else if ok {
-			return fmt.Errorf("invalid JSON at byte %d", syntax.ByteOffset) // its own words would quote the input
+			return fmt.Errorf("invalid JSON at byte %d", syntax.ByteOffset) // The library's message would quote the input, which may be secret.
 		}
 		if err == nil {
 			err = s.addStreamed(fields, items)
@@ -144,7 +144,8 @@ func (s *Snapshot) streamJSON(input io.Reader) error {
 	}
 }
 
-// splitItems reads one JSON object. Its items, if they are an array, come apart from its other fields.
+// splitItems reads one JSON object. If its items field is an array, that is returned separately from the other
+// fields.
 func splitItems(decoder *jsontext.Decoder) (fields map[string]jsontext.Value, items []jsontext.Value, err error) {
 	if open, err := decoder.ReadToken(); err != nil {
 		return nil, nil, err
@@ -194,7 +195,7 @@ func readCompact(decoder *jsontext.Decoder) (jsontext.Value, error) {
 		return value, nil
 	}
 	err = value.Compact()
-	return value.Clone(), err // lets go of the room that the indentation took
+	return value.Clone(), err // The copy frees the space that the indentation took.
 }
 
 func (s *Snapshot) addStreamed(fields map[string]jsontext.Value, items []jsontext.Value) error {

@@ -24,9 +24,9 @@ import (
 
 const concurrentLists = 4
 
-// uncaptured are the kinds that no manifest declares and no check reads: those
-// that churn, those that are views of other kinds, and those whose very names
-// are credentials. An empty Kind stands for its whole group.
+// uncaptured are the kinds that a snapshot leaves out, because no manifest declares them and no check reads them.
+// They change constantly, or are views of other kinds, or have credentials as names. An empty Kind stands for its
+// whole group.
 var uncaptured = []schema.GroupKind{
 	{Kind: "Event"}, {Kind: "ComponentStatus"},
 	{Group: "events.k8s.io"}, {Group: "coordination.k8s.io"},
@@ -44,7 +44,7 @@ var uncaptured = []schema.GroupKind{
 // capture is the outcome of listing one kind.
 type capture struct {
 	resource Resource
-	// skipped is why the kind is left out, and warn whether that is worth saying.
+	// skipped is why the kind is left out, and warn is whether the user is told.
 	skipped string
 	warn    bool
 	objects [][]byte
@@ -127,7 +127,7 @@ func (c *Client) capture(ctx context.Context, got *capture) error {
 		return nil
 	}
 	err := c.Objects(ctx, Query{Resource: got.resource}, func(object *Object) error {
-		dropBookkeeping(object.content)
+		trimManagedFields(object.content)
 		line, err := jsonLine(redact.Object(object.content.Object))
 		got.objects = append(got.objects, line)
 		return err
@@ -147,9 +147,9 @@ func (c *Client) capture(ctx context.Context, got *capture) error {
 	return nil
 }
 
-// dropBookkeeping keeps only the managedFields of deployment tools, by which an
-// offline plan tells a field that has left the source from a server default.
-func dropBookkeeping(object *unstructured.Unstructured) {
+// trimManagedFields keeps only the managedFields entries of deployment tools. An offline plan needs them to tell a
+// field that was removed from the source from a server default.
+func trimManagedFields(object *unstructured.Unstructured) {
 	kept := slices.DeleteFunc(object.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
 		deploys := entry.Operation == metav1.ManagedFieldsOperationApply || entry.Manager == "kubectl-client-side-apply" || entry.Manager == "helm"
 		return !deploys || entry.Subresource != ""

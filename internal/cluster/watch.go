@@ -16,7 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 )
 
-// watchLifetime bounds how long a connection that died silently goes unnoticed.
+// watchLifetime is how long one watch lasts, so that a connection which died silently is noticed.
 const watchLifetime = 2 * time.Minute
 
 // Revision is a resourceVersion that can be compared with others of the same
@@ -31,11 +31,11 @@ func parseRevision(resourceVersion string) Revision {
 	return Revision(n)
 }
 
-// Revision is that of the object's last change.
+// Revision returns the revision of the object's last change.
 func (o *Object) Revision() Revision { return parseRevision(o.content.GetResourceVersion()) }
 
-// LatestRevision is the revision that a collection stands at. A watch from it
-// misses nothing that a later Select does not show.
+// LatestRevision returns a collection's current revision. A watch from that revision, together with a later
+// Select, misses no change.
 func (c *Client) LatestRevision(ctx context.Context, q Query) (Revision, error) {
 	request := c.request(http.MethodGet, q.Resource, q.Namespace, "").Param("limit", "1")
 	body, err := send(ctx, request, q.Resource.readTimeout())
@@ -49,7 +49,7 @@ func (c *Client) LatestRevision(ctx context.Context, q Query) (Revision, error) 
 	return parseRevision(list.ResourceVersion), nil
 }
 
-// Event is one change that a watch saw. One without a Name only marks progress.
+// Event is one change that a watch saw. An Event without a Name is a bookmark.
 type Event struct {
 	Namespace, Name string
 	Revision        Revision

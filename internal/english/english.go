@@ -1,4 +1,4 @@
-// Package english words the counts and lists in messages.
+// Package english formats counts and lists for messages.
 package english
 
 import (
@@ -14,7 +14,7 @@ func Count(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
-// First lists so many of some names, and counts the rest: "a, b and 3 more". No names give "none".
+// First lists the first shown names and counts the rest, as in "a, b and 3 more". An empty list gives "none".
 func First(shown int, names []string) string {
 	switch {
 	case len(names) == 0:

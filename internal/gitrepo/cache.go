@@ -26,23 +26,24 @@ const (
 	// cacheBytes and cacheAge bound the cache. The least recently used entries go first.
 	cacheBytes = 2 << 30
 	cacheAge   = 14 * 24 * time.Hour
-	// abandonedAge is when a download that no longer grows is taken for that of a killed process.
+	// abandonedAge is the age at which an unchanged temporary file is assumed to belong to a killed process.
 	abandonedAge = time.Hour
 
 	temporaryPrefix = "tmp-"
 )
 
-// The files of an entry are named KEY-COMMIT, and these. It has either a whole pack or an increment.
+// An entry's files are named KEY-COMMIT, with these extensions. An entry has either a whole pack or an increment.
 const (
 	wholeFile = ".pack"
 	indexFile = ".idx"
 	// incrementFile is a pack of what the commit adds to the one named in its baseFile.
 	incrementFile = ".part"
-	// baseFile starts with the increment's checksum, since a crash may leave it beside another.
+	// baseFile names an increment's base commit. It starts with the increment's checksum, because a crash may
+	// leave it beside a different increment.
 	baseFile = ".base"
 )
 
-// openPacks spares units that share a commit from each checking its pack.
+// openPacks keeps packs open, so that units which share a commit do not each verify its checksum.
 var openPacks = lru.New(8)
 
 // A cache holds the fetched commits of one repository, in a folder shared with others.
@@ -57,7 +58,8 @@ func (r *Repo) cache() (cache, error) {
 		}
 		dir = filepath.Join(user, "gitopsctl", "git")
 	}
-	// With the credentials in the key, knowing a commit's hash is not enough to read what another fetched.
+	// The key includes the credentials, so that knowing a commit's hash is not enough to read what another caller
+	// fetched.
 	c := r.options.Credentials
 	key := sha256.Sum256(fmt.Appendf(nil, "%q %t", []string{
 		r.URL(), c.Username, c.Password, c.BearerToken, string(c.SSHKey), string(c.ClientKey), c.Proxy,
@@ -85,7 +87,8 @@ func (c cache) get(ctx context.Context, commit string, from *session) (store, pl
 	if err := os.MkdirAll(c.dir, 0o700); err != nil {
 		return nil, plumbing.ZeroHash, fmt.Errorf("the git cache: %w", err)
 	}
-	// The lock only saves work, in this process and others. Entries appear whole, by rename.
+	// The lock only avoids duplicate fetches, within and across processes. Correctness does not need it, because
+	// entries are renamed into place.
 	lock := flock.New(filepath.Join(c.dir, c.key+".lock"))
 	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
 		return nil, plumbing.ZeroHash, fmt.Errorf("the git cache: %w", err)
@@ -94,7 +97,7 @@ func (c cache) get(ctx context.Context, commit string, from *session) (store, pl
 	if p, hash := c.lookUp(commit); p != nil {
 		return p, hash, nil
 	}
-	c.evict(cacheBytes) // first, so that a full disk can recover
+	c.evict(cacheBytes) // Evict before fetching, so that a full disk can recover.
 	if err := from.open(ctx); err != nil {
 		return nil, plumbing.ZeroHash, err
 	}
@@ -105,7 +108,7 @@ func (c cache) get(ctx context.Context, commit string, from *session) (store, pl
 	if err != nil {
 		return nil, hash, err
 	}
-	c.offerBase(p, hash)
+	c.setNextBase(p, hash)
 	return p, hash, nil
 }
 
@@ -140,7 +143,7 @@ func (c cache) open(commit plumbing.Hash, extension string) *pack {
 		}
 		openPacks.Add(path, p)
 	}
-	_ = os.Chtimes(c.path(commit, indexFile), time.Time{}, time.Now()) // the last use; a read-only cache still serves
+	_ = os.Chtimes(c.path(commit, indexFile), time.Time{}, time.Now()) // Record the last use. This may fail, because a read-only cache still works.
 	return p
 }
 
@@ -156,7 +159,7 @@ func (c cache) expand(prefix string) plumbing.Hash {
 	return plumbing.NewHash(strings.TrimSuffix(strings.TrimPrefix(files[0].Name(), c.key+"-"), indexFile))
 }
 
-// save makes an entry of the pack that write gives.
+// save stores the pack that write produces as an entry.
 func (c cache) save(commit, extension string, write func(io.Writer) error) (_ *pack, hash plumbing.Hash, err error) {
 	file, err := c.temporary()
 	if err != nil {
@@ -208,7 +211,7 @@ func (c cache) saveIndex(index *idxfile.MemoryIndex, commit plumbing.Hash) error
 	return os.Rename(file.Name(), c.path(commit, indexFile))
 }
 
-// evict trims the whole folder to about limit bytes. What it fails to remove waits for the next time.
+// evict trims the whole cache folder to about limit bytes. Files that cannot be removed are tried again next time.
 func (c cache) evict(limit int64) {
 	type entry struct {
 		files []string

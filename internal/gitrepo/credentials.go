@@ -16,7 +16,7 @@ import (
 	"github.com/gitopsctl/gitopsctl/internal/redact"
 )
 
-// Credentials are what it takes to reach one server and to trust it.
+// Credentials hold the settings for reaching one server, authenticating to it and verifying it.
 type Credentials struct {
 	// Password is a password or a token over https, and SSHKey's passphrase over ssh.
 	Username, Password string
@@ -30,13 +30,13 @@ type Credentials struct {
 	Proxy, NoProxy string
 }
 
-// withoutIdentity keeps what finds and checks a server, and drops what proves who we are.
+// withoutIdentity keeps the settings that reach and verify a server, and drops those that authenticate the client.
 func (c Credentials) withoutIdentity() Credentials {
 	return Credentials{KnownHosts: c.KnownHosts, CA: c.CA, Proxy: c.Proxy, NoProxy: c.NoProxy}
 }
 
-// teach gives a scrubber each secret that a server or a library could echo.
-func (c Credentials) teach(scrubber *redact.Scrubber) {
+// addSecretsTo gives a scrubber each secret that a server or a library could echo.
+func (c Credentials) addSecretsTo(scrubber *redact.Scrubber) {
 	scrubber.Add(c.Password)
 	scrubber.Add(c.BearerToken)
 	if c.Password == "" {
@@ -49,7 +49,8 @@ func (c Credentials) teach(scrubber *redact.Scrubber) {
 	scrubber.Add(proxyPassword)
 }
 
-// basic returns what goes in a Basic header. Hosts take any user name with a token, but not none.
+// basic returns the user and password for Basic authentication. With a token, hosts accept any user name except an
+// empty one.
 func (c Credentials) basic() (user, password string) {
 	if c.Password == "" {
 		return c.Username, ""
@@ -83,8 +84,8 @@ func (c Credentials) TLSConfig() (*tls.Config, error) {
 	return config, nil
 }
 
-// CredentialsFromSecret reads the data of a Secret in Flux's layout or Argo CD's.
-// No data is no credentials. The warnings name settings that have no effect here.
+// CredentialsFromSecret reads the data of a Secret in Flux's layout or Argo CD's. Empty data gives empty
+// credentials. The warnings name settings that have no effect here.
 func CredentialsFromSecret(data map[string][]byte) (_ Credentials, warnings []string, _ error) {
 	file := func(keys ...string) []byte {
 		for _, key := range keys {

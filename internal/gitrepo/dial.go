@@ -34,22 +34,22 @@ func dial(ctx context.Context, address string) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &guardedConn{Conn: conn, release: context.AfterFunc(ctx, func() { conn.Close() })}, nil
+	return &timeoutConn{Conn: conn, release: context.AfterFunc(ctx, func() { conn.Close() })}, nil
 }
 
-type guardedConn struct {
+type timeoutConn struct {
 	net.Conn
 	release func() bool
 }
 
-func (c *guardedConn) Read(p []byte) (int, error) {
+func (c *timeoutConn) Read(p []byte) (int, error) {
 	if err := c.SetDeadline(time.Now().Add(stallTimeout)); err != nil {
 		return 0, err
 	}
 	return c.Conn.Read(p)
 }
 
-func (c *guardedConn) Close() error {
+func (c *timeoutConn) Close() error {
 	c.release()
 	return c.Conn.Close()
 }
@@ -82,7 +82,8 @@ func (c Credentials) proxyFor(address string) (*url.URL, error) {
 	target := &url.URL{Scheme: "https", Host: address}
 	// httpproxy only decides whether to use the proxy. Its parser refuses passwords that parseProxy accepts.
 	via, err := (&httpproxy.Config{HTTPSProxy: "proxy", NoProxy: strings.Join(exceptions, ",")}).ProxyFunc()(target)
-	// httpproxy always goes direct to loopback. This proxy was given for this repository, so that must be asked for.
+	// httpproxy never uses a proxy for loopback. A proxy that is set for one repository applies there too, unless
+	// NoProxy exempts loopback.
 	loopbackUsesProxy := isLoopback(target.Hostname()) && !slices.Contains(exceptions, "*") && !slices.ContainsFunc(exceptions, isLoopback)
 	if via == nil && !loopbackUsesProxy {
 		return nil, err
@@ -123,7 +124,7 @@ func (r *Repo) tunnel(ctx context.Context, address string) (net.Conn, error) {
 	if via.Scheme == "https" {
 		conn = tls.Client(conn, &tls.Config{RootCAs: config.RootCAs, ServerName: via.Hostname()})
 	}
-	tunnel, err := askForTunnel(conn, via.User, address)
+	tunnel, err := httpConnect(conn, via.User, address)
 	if err != nil {
 		conn.Close()
 		return nil, fmt.Errorf("proxy %s: %w", via.Host, err)
@@ -135,7 +136,7 @@ type dialerFunc func(address string) (net.Conn, error)
 
 func (f dialerFunc) Dial(_, address string) (net.Conn, error) { return f(address) }
 
-func askForTunnel(conn net.Conn, user *url.Userinfo, address string) (net.Conn, error) {
+func httpConnect(conn net.Conn, user *url.Userinfo, address string) (net.Conn, error) {
 	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: address}, Host: address, Header: http.Header{}}
 	if user != nil {
 		password, _ := user.Password()

@@ -30,11 +30,11 @@ func (n *node) fileMode() fs.FileMode {
 	return 0o644
 }
 
-// infoAs takes a name because a file that was reached by a link goes by the link's.
+// infoAs takes a name because a file that is reached through a link has the link's name.
 func (n *node) infoAs(name string) (_ fs.FileInfo, err error) {
 	info := fileInfo{name: name, mode: n.fileMode()}
 	if !n.IsDir() {
-		info.size, err = n.in.objects.size(n.hash)
+		info.size, err = n.checkout.objects.size(n.hash)
 	}
 	return info, err
 }
@@ -76,7 +76,7 @@ func (i fileInfo) ModTime() time.Time { return time.Time{} }
 func (i fileInfo) IsDir() bool        { return i.mode.IsDir() }
 func (i fileInfo) Sys() any           { return nil }
 
-// A file is unpacked when first read, so that a caller can refuse it by its size for nothing.
+// A file is unpacked on the first read, so that a caller can check its size cheaply.
 type file struct {
 	node   *node
 	name   string

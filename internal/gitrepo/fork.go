@@ -11,16 +11,15 @@ import (
 // ErrRemote is FindFork's error for a repository on another machine, whose history is never fetched.
 var ErrRemote = errors.New("the history of a remote repository is not read")
 
-// A Fork is two commits, and the point at which they parted.
+// A Fork is two commits and their merge base.
 type Fork struct {
 	Base, Head string
-	// Point is what git merge-base gives. It is empty if the two share no
-	// commit, or none that a shallow clone has.
+	// Point is the merge base. It is empty if the commits have no common ancestor, or a shallow clone lacks it.
 	Point string
 }
 
-// FindFork finds where head left base. An empty head is HEAD. The location is a
-// file URL, a bare repository, or a file or folder in a work tree.
+// FindFork finds the merge base of base and head. An empty head is HEAD. The location is a file URL, a bare
+// repository, or a file or folder in a work tree.
 func FindFork(location, base, head string) (Fork, error) {
 	local, err := openHistory(location)
 	if err != nil {
@@ -62,18 +61,18 @@ func openHistory(location string) (*localRepo, error) {
 	return openLocal(repo.endpoint.Path)
 }
 
-// reach says which commits a commit is an ancestor of.
+// reach records from which of the two commits a commit can be reached.
 type reach uint8
 
 const (
 	fromBase reach = 1 << iota
 	fromHead
-	// fromShared marks the ancestors of a shared commit, which are all worse answers than it.
+	// fromShared marks the ancestors of a common ancestor, which cannot be the merge base.
 	fromShared
 )
 
-// mergeBase walks back from both commits, newest first, until they meet. The
-// one in go-git reads a whole history, and fails on a shallow clone.
+// mergeBase walks back from both commits, newest first, until the walks meet. go-git's MergeBase reads the whole
+// history, and fails on a shallow clone.
 func mergeBase(objects store, base, head *object.Commit) (string, error) {
 	reached := map[plumbing.Hash]reach{base.Hash: fromBase}
 	reached[head.Hash] |= fromHead
@@ -82,7 +81,8 @@ func mergeBase(objects store, base, head *object.Commit) (string, error) {
 	superseded := func(c *object.Commit) bool { return reached[c.Hash]&fromShared != 0 }
 	open := func(c *object.Commit) bool { return !superseded(c) }
 
-	// Dates can tie or run backwards, so with several answers the walk goes on to see if one is behind another.
+	// Dates can tie or run backwards. So while there are several candidates, keep walking to see if one is an
+	// ancestor of another.
 	for slices.ContainsFunc(queue, open) || len(shared) > 1 && len(queue) > 0 {
 		commit := slices.MaxFunc(queue, func(a, b *object.Commit) int { return a.Committer.When.Compare(b.Committer.When) })
 		queue = slices.DeleteFunc(queue, func(c *object.Commit) bool { return c.Hash == commit.Hash })

@@ -40,7 +40,7 @@ func (r *Repo) connectHTTP(ctx context.Context) (connection, error) {
 		var login, password string
 		if login, password, netrcErr = netrcLogin(r.endpoint.Host); password != "" {
 			credentials.Username, credentials.Password = login, password
-			credentials.teach(r.scrubber)
+			credentials.addSecretsTo(r.scrubber)
 		}
 	}
 	config, err := credentials.TLSConfig()
@@ -71,7 +71,7 @@ func (c *httpConnection) list(ctx context.Context) error {
 }
 
 func (c *httpConnection) send(ctx context.Context, message []byte) error {
-	// A listing that is read to its end frees the connection for this request.
+	// Reading the ref listing to its end lets this request reuse the connection.
 	_, _ = io.CopyN(io.Discard, c.body, 1)
 	c.body.Close()
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.base.String()+"/"+uploadPack, bytes.NewReader(message))
@@ -158,10 +158,10 @@ func (c *httpConnection) explainStatus(response *http.Response) error {
 	return fmt.Errorf("the server answered %s", status)
 }
 
-// maxServerMessage is how much of a server's complaint is read.
+// maxServerMessage is how many bytes of a server's error message are read.
 const maxServerMessage = 4096
 
-// quoteServer makes a server's complaint fit to follow one of ours.
+// quoteServer scrubs, shortens and quotes a server's error message, for appending to an error.
 func (r *Repo) quoteServer(text []byte) string {
 	// Scrub before cutting, or half a token could get through.
 	message := strings.Join(strings.Fields(r.scrubber.Text(string(text))), " ")

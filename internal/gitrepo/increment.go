@@ -17,28 +17,29 @@ import (
 	"github.com/go-git/go-git/v5/storage/memory"
 )
 
-// An increment is always on a whole pack, never on another increment, so an
-// entry needs at most one other. Whatever goes wrong with one, the commit is fetched whole.
+// An increment is a pack of the objects that a commit adds to a base commit. The base is always a whole pack, so
+// an entry depends on at most one other. If anything goes wrong with an increment, the commit is fetched whole.
 
 const (
-	// leastBaseObjects is the size below which a whole fetch is as quick.
-	leastBaseObjects = 200
+	// minBaseObjects is the smallest base worth using. Below that size a whole fetch is as quick.
+	minBaseObjects = 200
 	// maxIncrementBytes bounds an increment, which is unpacked in memory.
 	maxIncrementBytes = 8 << 20
-	// A base is given up once an increment has a quarter as many objects.
+	// A base is no longer used once an increment has more than a quarter as many objects.
 	baseToIncrement = 4
 )
 
 // nextBase is the file that names the commit on which to fetch the next increment.
 func (c cache) nextBase() string { return filepath.Join(c.dir, c.key+baseFile) }
 
-func (c cache) offerBase(whole *pack, commit plumbing.Hash) {
-	if whole.count() >= leastBaseObjects {
+func (c cache) setNextBase(whole *pack, commit plumbing.Hash) {
+	if whole.count() >= minBaseObjects {
 		_ = os.WriteFile(c.nextBase(), []byte(commit.String()), 0o600) // without it, the next fetch is whole
 	}
 }
 
-// readHash returns what follows prefix in a file. If that is missing or damaged, the hash names no entry.
+// readHash returns the hash that follows prefix in a file. If the file is missing or damaged, the hash matches no
+// entry.
 func readHash(path, prefix string) plumbing.Hash {
 	text, _ := os.ReadFile(path)
 	hash, found := strings.CutPrefix(string(text), prefix)
@@ -91,7 +92,8 @@ func (i increment) unpack(thin io.Reader) error {
 	return err
 }
 
-// isComplete guards against a server that takes us to have more than the base.
+// isComplete checks that every object is in the increment or the base. A server may wrongly assume that the client
+// has more than the base.
 func (i increment) isComplete() bool {
 	lacks := func(hash plumbing.Hash) bool { return i.Objects[hash] == nil && !i.base.has(hash) }
 	for _, encoded := range i.Commits {

@@ -64,7 +64,8 @@ func TestIncrementsGiveTheWholeTree(t *testing.T) {
 				t.Errorf("%d fetches, of which these were whole: %v", server.Fetches(), whole)
 			}
 
-			// With its history gone, the server sends all, and so large an increment is the last.
+			// The server no longer has the base, so it sends everything. After so large an increment, the base is
+			// dropped.
 			want = largeTree("second")
 			origin.Git(t, "checkout", "--quiet", "--orphan", "fresh")
 			origin.Git(t, "rm", "--quiet", "-rf", ".")

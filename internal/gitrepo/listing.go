@@ -13,8 +13,8 @@ import (
 	"k8s.io/utils/lru"
 )
 
-// A repository may have a folder for each of its units. If every unit decoded
-// the folder above, a commit would cost the square of their number.
+// A repository may have a folder for each of its units. If every unit decoded their common parent folder, the cost
+// of a commit would be quadratic in the number of units. So large folders are cached.
 
 // largeFolder is the number of entries from which a folder is worth remembering.
 const largeFolder = 100
@@ -33,7 +33,7 @@ type listing struct {
 }
 
 func (n *node) readFolder() (*listing, error) {
-	entries, err := sortedEntries(n.in.objects, n.hash)
+	entries, err := sortedEntries(n.checkout.objects, n.hash)
 	return &listing{folder: n, entries: entries, reached: map[int]*node{}}, err
 }
 
@@ -70,7 +70,7 @@ func (l *listing) node(i int) *node {
 	defer l.mu.Unlock()
 	if l.reached[i] == nil {
 		entry := l.entries[i]
-		l.reached[i] = l.folder.in.newNode(path.Join(l.folder.path, entry.Name), entry.Mode, entry.Hash)
+		l.reached[i] = l.folder.checkout.newNode(path.Join(l.folder.path, entry.Name), entry.Mode, entry.Hash)
 	}
 	return l.reached[i]
 }

@@ -17,9 +17,8 @@ import (
 	"github.com/go-git/go-git/v5/storage/filesystem/dotgit"
 )
 
-// OpenWorkTree opens the repository that holds a file or folder, and returns
-// the slash-separated path of that within it. Checkout then also takes what
-// git rev-parse would, such as origin/main or HEAD~2.
+// OpenWorkTree opens the repository that holds a file or folder. It also returns the slash-separated path of that
+// file or folder in the repository. Checkout then accepts revisions such as origin/main or HEAD~2 too.
 func OpenWorkTree(path string, options Options) (_ *Repo, within string, _ error) {
 	absolute, err := filepath.Abs(path)
 	if err == nil {
@@ -67,8 +66,8 @@ type localRepo struct {
 	storage *filesystem.Storage
 }
 
-// openLocal goes round git.PlainOpen, which refuses settings such as
-// extensions.worktreeConfig that make no difference to a reader.
+// openLocal avoids git.PlainOpen, which refuses settings such as extensions.worktreeConfig that do not matter to a
+// reader.
 func openLocal(path string) (*localRepo, error) {
 	gitDir := filepath.Join(path, ".git")
 	if !exists(gitDir) {

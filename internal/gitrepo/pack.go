@@ -21,7 +21,7 @@ import (
 const (
 	// maxObjects bounds the memory that indexing takes.
 	maxObjects = 2_000_000
-	// deltaCacheBytes is what an open pack keeps of the objects that others are built from.
+	// deltaCacheBytes is the size of each open pack's cache of delta bases.
 	deltaCacheBytes = 2 << 20
 )
 
@@ -79,7 +79,7 @@ func (b *firstBytes) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// indexing bounds how many packs are indexed at once, which is what takes memory.
+// indexing limits how many packs are indexed at once, because indexing takes the most memory.
 var indexing = make(chan struct{}, 2)
 
 func indexPack(file *os.File) (*idxfile.MemoryIndex, error) {
@@ -108,7 +108,7 @@ type pack struct {
 	reader   *packfile.Packfile
 }
 
-// readOnlyFile is an os.File as go-git wants one.
+// readOnlyFile adapts an os.File to go-git's file interface.
 type readOnlyFile struct{ *os.File }
 
 func (readOnlyFile) Lock() error   { return nil }

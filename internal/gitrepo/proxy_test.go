@@ -16,10 +16,10 @@ import (
 	"github.com/gitopsctl/gitopsctl/internal/sandbox/gittest"
 )
 
-// A greeter reads a client's request for a tunnel, answers it, and returns the address, or "" to refuse.
-type greeter func(*bufio.Reader, io.Writer) string
+// A handshake reads a client's request for a tunnel and answers it. It returns the address, or "" to refuse.
+type handshake func(*bufio.Reader, io.Writer) string
 
-func greetHTTP(from *bufio.Reader, to io.Writer) string {
+func httpHandshake(from *bufio.Reader, to io.Writer) string {
 	request, err := http.ReadRequest(from)
 	if err != nil || request.Header.Get("Proxy-Authorization") != "Basic bWU6cF5zcw==" { // me:p^ss
 		fmt.Fprint(to, "HTTP/1.1 407 Proxy Authentication Required\r\n\r\n")
@@ -29,7 +29,7 @@ func greetHTTP(from *bufio.Reader, to io.Writer) string {
 	return request.Host
 }
 
-func greetSOCKS(from *bufio.Reader, to io.Writer) string {
+func socksHandshake(from *bufio.Reader, to io.Writer) string {
 	read := func(n byte) []byte {
 		data := make([]byte, n)
 		_, _ = io.ReadFull(from, data)
@@ -43,7 +43,7 @@ func greetSOCKS(from *bufio.Reader, to io.Writer) string {
 }
 
 // startProxy starts a proxy that leads only to one server, and counts its tunnels.
-func startProxy(t *testing.T, server *gittest.Server, greet greeter) (address string, tunnels *atomic.Int32) {
+func startProxy(t *testing.T, server *gittest.Server, greet handshake) (address string, tunnels *atomic.Int32) {
 	target, err := url.Parse(server.URL)
 	must(t, err)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
@@ -80,8 +80,8 @@ func TestProxies(t *testing.T) {
 		via := func(proxy, noProxy string) *gitrepo.Repo {
 			return isolated(t, server.URL, gitrepo.Credentials{CA: server.CA, SSHKey: server.SSHKey, KnownHosts: server.KnownHosts, Proxy: proxy, NoProxy: noProxy})
 		}
-		socks, socksTunnels := startProxy(t, server, greetSOCKS)
-		connect, connectTunnels := startProxy(t, server, greetHTTP)
+		socks, socksTunnels := startProxy(t, server, socksHandshake)
+		connect, connectTunnels := startProxy(t, server, httpHandshake)
 		fromFlux, err := gitrepo.ProxyFromSecret(secret{"address": []byte("http://" + connect), "username": []byte("me"), "password": []byte("p^ss")})
 		must(t, err)
 

@@ -27,7 +27,8 @@ var (
 	errNoSuchRef = errors.New("no branch or tag")
 
 	abbreviation = regexp.MustCompile(`^[0-9a-fA-F]{7,39}$`)
-	// rangeSyntax is what tells a range from a misspelt tag: v1.2 must not quietly mean v1.2.9.
+	// rangeSyntax tells a semver range from a misspelt tag. A missing tag v1.2 must not silently resolve to
+	// v1.2.9.
 	rangeSyntax = regexp.MustCompile(`^[~^]|[*<>=|, ]|\.[xX]$`)
 )
 

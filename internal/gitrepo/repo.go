@@ -25,8 +25,8 @@ type Options struct {
 	// CacheDir holds fetched commits. The default is in the user's cache folder.
 	CacheDir    string
 	Credentials Credentials
-	// Isolated keeps this machine's own access out of reach: the ssh agent,
-	// ~/.ssh, ~/.netrc and file URLs. It is for URLs that someone else chose.
+	// Isolated turns off this machine's own access: the ssh agent, ~/.ssh, ~/.netrc and file URLs. It is for URLs
+	// that someone else chose.
 	Isolated bool
 	// TrustedKeys are files of PGP or SSH public keys. With any, a commit must be signed by one.
 	TrustedKeys [][]byte
@@ -63,14 +63,13 @@ func newRepo(endpoint *transport.Endpoint, options Options) (*Repo, error) {
 		return nil, err
 	}
 	r := &Repo{endpoint: endpoint, options: options, signers: signers, scrubber: &redact.Scrubber{}}
-	options.Credentials.teach(r.scrubber)
+	options.Credentials.addSecretsTo(r.scrubber)
 	return r, nil
 }
 
-// Related opens a repository that this one's content names, such as a remote
-// base. Since whoever can commit chooses that URL, credentials follow only to
-// the same server, and a remote repository cannot name a local one. The trusted
-// keys do not follow.
+// Related opens a repository that this repository's content refers to, such as a remote base. Anyone who can
+// commit chooses that URL. So credentials are passed on only to the same server, and a remote repository cannot
+// refer to a local one. The trusted keys are not passed on.
 func (r *Repo) Related(url string) (*Repo, error) {
 	var inURL Credentials
 	endpoint, err := parseURL(url, &inURL)
@@ -177,7 +176,7 @@ func (r *Repo) explain(ctx context.Context, err error) error {
 		return nil
 	}
 	if ctx.Err() != nil {
-		err = ctx.Err() // the cause of the closed connection that err describes
+		err = ctx.Err() // err only describes the connection that the cancellation closed.
 	}
 	return r.scrubber.Error(fmt.Errorf("%s: %w", r.URL(), err))
 }

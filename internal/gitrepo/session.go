@@ -145,7 +145,8 @@ func (s *session) directWant(commit string) (plumbing.Hash, bool) {
 	return hash, a.Capabilities.Supports(capability.AllowReachableSHA1InWant) || a.Capabilities.Supports(capability.AllowTipSHA1InWant)
 }
 
-// request asks for a pack. It names at once the commits that it has, without their history, so there is nothing to negotiate.
+// request asks for a pack. It sends all the commits that the client has at once, as shallow commits, so there is
+// no negotiation.
 func (s *session) request(ctx context.Context, wants []plumbing.Hash, shallow bool, haves []plumbing.Hash) (io.Reader, error) {
 	request := packp.NewUploadPackRequestFromCapabilities(s.advertised.Capabilities)
 	// From a shallow fetch, git leaves out the files that we have only if the pack may be thin.

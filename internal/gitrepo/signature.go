@@ -86,7 +86,7 @@ func (s *signers) addSSH(fields []string) error {
 			continue
 		}
 		if i == 2 && fields[1] != `namespaces="git"` {
-			// To ignore one such as valid-before would trust the key further than its owner does.
+			// Ignoring an option such as valid-before would trust the key more than its owner does.
 			return fmt.Errorf("the options %s are not supported", fields[1])
 		}
 		s.ssh = append(s.ssh, key)
@@ -95,7 +95,7 @@ func (s *signers) addSSH(fields []string) error {
 	return errors.New("this is not an SSH public key, nor the start of an armored PGP public key")
 }
 
-// verify's errors read on from "commit HASH".
+// verify checks a commit's signature. Its errors are worded to follow "commit HASH".
 func (s *signers) verify(commit *object.Commit) error {
 	if commit.PGPSignature == "" {
 		return errors.New("is not signed, and a signature is required: sign it with git commit -S")
@@ -145,7 +145,7 @@ func (s *signers) verifySSH(payload []byte, armored string) error {
 	if !known || signature.Format == ssh.KeyAlgoRSA {
 		return errors.New("has a bad signature: its hash is unknown or too weak")
 	}
-	// Our namespace and not the envelope's, so that a signature made for another purpose fails.
+	// Use git's namespace and not the envelope's, so that a signature made for another purpose fails.
 	signed := ssh.Marshal(struct {
 		Namespace, Reserved, HashName string
 		Digest                        []byte

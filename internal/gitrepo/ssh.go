@@ -25,9 +25,9 @@ type sshConnection struct {
 	client *ssh.Client
 	stdin  io.Writer
 	stdout io.Reader
-	// complaint gets the server's standard error, once that ends.
-	complaint chan []byte
-	asked     bool
+	// stderr receives the server's standard error, once that has ended.
+	stderr      chan []byte
+	requestSent bool
 }
 
 func (r *Repo) connectSSH(ctx context.Context) (connection, error) {
@@ -51,7 +51,8 @@ func (r *Repo) connectSSH(ctx context.Context) (connection, error) {
 	secured, channels, requests, err := ssh.NewClientConn(conn, settings.address, &ssh.ClientConfig{
 		User: cmp.Or(settings.user, "git"),
 		Auth: []ssh.AuthMethod{ssh.PublicKeys(keys...)},
-		// Ask for a kind of key that we know, or the server's favourite would look like a changed key.
+		// Ask for a type of host key that known_hosts has. Otherwise the server's preferred type would look like a
+		// changed key.
 		HostKeyAlgorithms: hosts.HostKeyAlgorithms(settings.address),
 		HostKeyCallback:   checkHostKey(hosts),
 	})
@@ -61,7 +62,7 @@ func (r *Repo) connectSSH(ctx context.Context) (connection, error) {
 		}
 		return nil, err
 	}
-	c := &sshConnection{repo: r, client: ssh.NewClient(secured, channels, requests), complaint: make(chan []byte, 1)}
+	c := &sshConnection{repo: r, client: ssh.NewClient(secured, channels, requests), stderr: make(chan []byte, 1)}
 	if err := c.start(); err != nil {
 		c.client.Close()
 		return nil, err
@@ -80,8 +81,8 @@ func (c *sshConnection) start() error {
 	stderr, _ := session.StderrPipe()
 	go func() {
 		text, _ := io.ReadAll(io.LimitReader(stderr, maxServerMessage))
-		c.complaint <- text
-		close(c.complaint)
+		c.stderr <- text
+		close(c.stderr)
 		_, _ = io.Copy(io.Discard, stderr)
 	}()
 	path := c.repo.endpoint.Path
@@ -96,22 +97,22 @@ func (c *sshConnection) start() error {
 
 func (c *sshConnection) Read(p []byte) (int, error) {
 	n, err := c.stdout.Read(p)
-	// Before a request the server has no reason to hang up but a refusal.
-	if errors.Is(err, io.EOF) && !c.asked {
-		return n, fmt.Errorf("the server hung up%s", c.repo.quoteServer(<-c.complaint))
+	// If the server hangs up before a request is sent, it has refused access.
+	if errors.Is(err, io.EOF) && !c.requestSent {
+		return n, fmt.Errorf("the server hung up%s", c.repo.quoteServer(<-c.stderr))
 	}
 	return n, err
 }
 
 func (c *sshConnection) send(_ context.Context, request []byte) error {
-	c.asked = true
+	c.requestSent = true
 	_, err := c.stdin.Write(request)
 	return err
 }
 
 func (c *sshConnection) Close() error {
-	if !c.asked {
-		_, _ = io.WriteString(c.stdin, "0000") // "nothing, thanks", which keeps an error out of the server's log
+	if !c.requestSent {
+		_, _ = io.WriteString(c.stdin, "0000") // A flush packet ends the session cleanly, with no error in the server's log.
 	}
 	return c.client.Close()
 }
@@ -177,7 +178,7 @@ func (r *Repo) sshKeys(userFiles []string) (keys []ssh.Signer, closeAgent func()
 	}
 	if conn, err := net.Dial("unix", os.Getenv("SSH_AUTH_SOCK")); err == nil {
 		closeAgent = func() { conn.Close() }
-		keys, _ = agent.NewClient(conn).Signers() // a broken agent leaves the files
+		keys, _ = agent.NewClient(conn).Signers() // If the agent fails, the key files are still tried.
 	}
 	for _, file := range userFiles {
 		data, _ := os.ReadFile(file) // most of the default names do not exist

@@ -17,14 +17,14 @@ import (
 
 // readSubmodule fetches a submodule at the commit that its parent pins.
 func (n *node) readSubmodule() (*listing, error) {
-	repo, err := n.in.submoduleRepo(n.path)
+	repo, err := n.checkout.submoduleRepo(n.path)
 	var tree *Tree
 	if err == nil {
-		tree, err = repo.Checkout(n.in.ctx, n.hash.String())
+		tree, err = repo.Checkout(n.checkout.ctx, n.hash.String())
 	}
 	if err != nil {
-		// The cause is not wrapped: one that is fs.ErrNotExist would pass for a missing, optional file.
-		return nil, errlist.Join(errors.New("the submodule "+n.path+" could not be fetched: "+err.Error()), n.in.ctx.Err())
+		// Do not wrap the cause. A caller would take fs.ErrNotExist to mean that an optional file is missing.
+		return nil, errlist.Join(errors.New("the submodule "+n.path+" could not be fetched: "+err.Error()), n.checkout.ctx.Err())
 	}
 	return tree.root.list()
 }

@@ -50,7 +50,7 @@ type checkout struct {
 
 // A node is a file, a link, a folder or a submodule.
 type node struct {
-	in *checkout
+	checkout *checkout
 	// path is from the top of the node's own repository.
 	path string
 	mode filemode.FileMode
@@ -66,7 +66,7 @@ func newTree(ctx context.Context, repo *Repo, objects store, commit *object.Comm
 }
 
 func (c *checkout) newNode(path string, mode filemode.FileMode, hash plumbing.Hash) *node {
-	n := &node{in: c, path: path, mode: mode, hash: hash}
+	n := &node{checkout: c, path: path, mode: mode, hash: hash}
 	switch mode {
 	case filemode.Dir:
 		n.list = sync.OnceValues(n.readFolder)
@@ -80,7 +80,7 @@ func (n *node) content() ([]byte, error) {
 	if n.IsDir() {
 		return nil, errors.New("is a directory")
 	}
-	data, err := content(n.in.objects.read(n.hash))
+	data, err := content(n.checkout.objects.read(n.hash))
 	if bytes.HasPrefix(data, lfsPointer) {
 		return nil, errInLFS
 	}
@@ -92,7 +92,7 @@ func (t *Tree) find(name string, followLast bool) (*node, error) {
 	if !fs.ValidPath(name) {
 		return nil, fs.ErrInvalid
 	}
-	trail, parts, links := []*node{t.root}, strings.Split(name, "/"), 0
+	stack, parts, links := []*node{t.root}, strings.Split(name, "/"), 0
 	for len(parts) > 0 {
 		part := parts[0]
 		parts = parts[1:]
@@ -100,17 +100,17 @@ func (t *Tree) find(name string, followLast bool) (*node, error) {
 			continue
 		}
 		if part == ".." {
-			if trail = trail[:len(trail)-1]; len(trail) == 0 {
+			if stack = stack[:len(stack)-1]; len(stack) == 0 {
 				return nil, errLinkEscapes
 			}
 			continue
 		}
-		next, err := trail[len(trail)-1].child(part)
+		next, err := stack[len(stack)-1].child(part)
 		if err != nil {
 			return nil, err
 		}
 		if next.mode != filemode.Symlink || len(parts) == 0 && !followLast {
-			trail = append(trail, next)
+			stack = append(stack, next)
 			continue
 		}
 		target, err := next.content()
@@ -123,11 +123,11 @@ func (t *Tree) find(name string, followLast bool) (*node, error) {
 		}
 		parts = append(strings.Split(string(target), "/"), parts...)
 	}
-	return trail[len(trail)-1], nil
+	return stack[len(stack)-1], nil
 }
 
-// at finds a name and reads something of it, with errors as package fs wants them.
-func at[T any](t *Tree, op, name string, followLast bool, read func(*node) (T, error)) (result T, err error) {
+// readPath finds a file and calls read on it. It returns errors as *fs.PathError.
+func readPath[T any](t *Tree, op, name string, followLast bool, read func(*node) (T, error)) (result T, err error) {
 	n, err := t.find(name, followLast)
 	if err == nil {
 		result, err = read(n)
@@ -141,32 +141,32 @@ func at[T any](t *Tree, op, name string, followLast bool, read func(*node) (T, e
 
 // Open implements fs.FS.
 func (t *Tree) Open(name string) (fs.File, error) {
-	return at(t, "open", name, true, func(n *node) (fs.File, error) { return n.open(path.Base(name)) })
+	return readPath(t, "open", name, true, func(n *node) (fs.File, error) { return n.open(path.Base(name)) })
 }
 
 // ReadFile implements fs.ReadFileFS.
 func (t *Tree) ReadFile(name string) ([]byte, error) {
-	return at(t, "read", name, true, (*node).content)
+	return readPath(t, "read", name, true, (*node).content)
 }
 
 // ReadDir implements fs.ReadDirFS.
 func (t *Tree) ReadDir(name string) ([]fs.DirEntry, error) {
-	return at(t, "readdir", name, true, (*node).entries)
+	return readPath(t, "readdir", name, true, (*node).entries)
 }
 
 // Stat implements fs.StatFS.
 func (t *Tree) Stat(name string) (fs.FileInfo, error) {
-	return at(t, "stat", name, true, func(n *node) (fs.FileInfo, error) { return n.infoAs(path.Base(name)) })
+	return readPath(t, "stat", name, true, func(n *node) (fs.FileInfo, error) { return n.infoAs(path.Base(name)) })
 }
 
 // Lstat implements fs.ReadLinkFS.
 func (t *Tree) Lstat(name string) (fs.FileInfo, error) {
-	return at(t, "lstat", name, false, (*node).Info)
+	return readPath(t, "lstat", name, false, (*node).Info)
 }
 
 // ReadLink implements fs.ReadLinkFS.
 func (t *Tree) ReadLink(name string) (string, error) {
-	return at(t, "readlink", name, false, func(n *node) (string, error) {
+	return readPath(t, "readlink", name, false, func(n *node) (string, error) {
 		if n.mode != filemode.Symlink {
 			return "", fs.ErrInvalid
 		}

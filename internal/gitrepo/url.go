@@ -17,8 +17,8 @@ var (
 	withScheme = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9+.-]*://`)
 	// scpLike is user@host:path, or host.domain:path. A bare word before a colon is more likely a file name.
 	scpLike = regexp.MustCompile(`^([\w.+-]+@[\w.-]+|[\w-]+(\.[\w-]+)+):[^\\]`)
-	// cutPassword is user:pass/word@host, which would otherwise be read as a host, a port and a path.
-	cutPassword = regexp.MustCompile(`(?s)^https?://[^/]*:[^/]*/.*@`)
+	// slashInPassword matches user:pass/word@host, which would otherwise be read as a host, a port and a path.
+	slashInPassword = regexp.MustCompile(`(?s)^https?://[^/]*:[^/]*/.*@`)
 
 	defaultPorts = map[string]int{"http": 80, "https": 443, "ssh": 22, "git": 9418, "file": 0}
 )
@@ -33,7 +33,7 @@ func IsURL(location string) bool {
 func parseURL(raw string, credentials *Credentials) (*transport.Endpoint, error) {
 	raw, user, password := cutUserInfo(strings.TrimSpace(raw))
 	endpoint, err := transport.NewEndpoint(raw)
-	if err != nil || !IsURL(raw) || (endpoint.Host == "") != (endpoint.Protocol == "file") || cutPassword.MatchString(raw) {
+	if err != nil || !IsURL(raw) || (endpoint.Host == "") != (endpoint.Protocol == "file") || slashInPassword.MatchString(raw) {
 		return nil, errors.New("the git URL is not valid: write https://HOST/PATH, ssh://USER@HOST/PATH, USER@HOST:PATH or file:///PATH, " +
 			"and percent-encode any / in a password")
 	}

@@ -1,4 +1,4 @@
-// Package kinds is what is known about Kubernetes' own kinds.
+// Package kinds names the built-in Kubernetes kinds, and answers questions about them.
 package kinds
 
 import (
@@ -68,10 +68,11 @@ var clusterScoped = set(
 	"StorageClass", "CSIDriver", "CSINode", "VolumeAttachment", "VolumeAttributesClass", "FlowSchema", "PriorityLevelConfiguration",
 	"CertificateSigningRequest", "ClusterTrustBundle", "DeviceClass", "ResourceSlice", "ServiceCIDR", "IPAddress")
 
-// ClusterScoped reports whether a built-in kind has no namespace. It serves when there is no server to ask.
+// ClusterScoped reports whether a built-in kind has no namespace. It is for use when there is no API server to
+// ask.
 func ClusterScoped(kind schema.GroupKind) bool { return BuiltIn(kind) && clusterScoped[kind.Kind] }
 
-// HoldsData reports whether deleting the object destroys something that creating it again does not bring back.
+// HoldsData reports whether deleting the object loses data that creating it again does not restore.
 func HoldsData(object *unstructured.Unstructured) bool {
 	switch Of(object) {
 	case Namespace, Node, CRD, Volume, VolumeClaim:
@@ -122,7 +123,7 @@ func set(members ...string) map[string]bool {
 	return s
 }
 
-// ContentKeys returns, in order, the top-level fields that say more than which object it is.
+// ContentKeys returns an object's top-level fields in sorted order, except apiVersion, kind and metadata.
 func ContentKeys(object map[string]any) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(object)), func(key string) bool {
 		return key == "apiVersion" || key == "kind" || key == "metadata"

@@ -4,14 +4,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// Progress is what the operator's daemon has written on a node.
+// Progress is a node's update state, from the annotations that the operator's daemon writes.
 type Progress struct {
 	// Current and Desired name rendered MachineConfigs.
 	Current, Desired string
 	State, Reason    string
 }
 
-// ProgressOf is zero for a node that the operator has never touched.
+// ProgressOf reads a node's annotations. The result is zero for a node that the operator does not manage.
 func ProgressOf(node *corev1.Node) Progress {
 	mark := func(name string) string { return node.Annotations[Group+"/"+name] }
 	return Progress{Current: mark("currentConfig"), Desired: mark("desiredConfig"), State: mark("state"), Reason: mark("reason")}
@@ -20,7 +20,7 @@ func ProgressOf(node *corev1.Node) Progress {
 // Failing reports whether the node cannot take its desired config.
 func (p Progress) Failing() bool { return p.State == "Degraded" || p.State == "Unreconcilable" }
 
-// Updating reports whether the node's turn has started and not ended.
+// Updating reports whether the node's update has started and not ended.
 func (p Progress) Updating() bool { return p.Current != p.Desired || p.State == "Working" }
 
 // Ready reports whether the node's Ready condition is True.

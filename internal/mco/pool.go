@@ -1,5 +1,5 @@
-// Package mco reads the objects of OpenShift's machine-config operator (MCO):
-// its pools, the marks that it leaves on nodes, and the release it belongs to.
+// Package mco reads the objects of OpenShift's machine-config operator (MCO): its pools, its annotations on nodes,
+// and the OpenShift release.
 package mco
 
 import (
@@ -63,7 +63,7 @@ func (p *Pool) Is(condition string) bool {
 	return slices.ContainsFunc(p.Status.Conditions, func(c Condition) bool { return c.Type == condition && c.Status == "True" })
 }
 
-// Failures returns the conditions that say the pool is degraded, the most telling first.
+// Failures returns the conditions that say the pool is degraded, the most specific first.
 func (p *Pool) Failures() []Condition {
 	var failures []Condition
 	for _, kind := range []string{"NodeDegraded", "RenderDegraded", "Degraded"} {
@@ -76,7 +76,7 @@ func (p *Pool) Failures() []Condition {
 	return failures
 }
 
-// Selects is a label selector as the operator reads it: an empty one selects nothing.
+// Selects matches a label selector as the operator does: an empty selector selects nothing.
 func Selects(selector *metav1.LabelSelector, set map[string]string) bool {
 	parsed, err := metav1.LabelSelectorAsSelector(selector)
 	return err == nil && !parsed.Empty() && parsed.Matches(labels.Set(set))

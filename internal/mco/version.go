@@ -28,7 +28,7 @@ func ParseVersion(text string) (Version, error) {
 	return Version{text: text, parsed: parsed}, nil
 }
 
-// Known reports whether v is a release.
+// Known reports whether v is not the zero Version.
 func (v Version) Known() bool { return v.parsed != nil }
 
 // AtLeast reports whether v is 4.minor or later.
@@ -41,8 +41,8 @@ func (v Version) AtLeastPatch(minor, patch uint) bool {
 
 func (v Version) String() string { return v.text }
 
-// ReadVersion returns the release that last finished installing. The operator
-// is upgraded almost last, so that is the one whose rules hold during an upgrade.
+// ReadVersion returns the release that last finished installing. The operator is upgraded almost last, so that
+// release's rules still apply during an upgrade.
 func ReadVersion(ctx context.Context, state cluster.Reader) (Version, error) {
 	object, err := cluster.Get[struct {
 		Status struct {

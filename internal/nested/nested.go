@@ -1,5 +1,5 @@
-// Package nested reads fields of decoded JSON. It copies nothing, and takes a
-// field of the wrong type for an absent one: rejecting that is the API server's job.
+// Package nested reads fields of decoded JSON, without copying. A field of the wrong type reads as absent, because
+// validation is the API server's job.
 package nested
 
 // Value returns the value at path, or nil.

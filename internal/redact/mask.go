@@ -26,8 +26,8 @@ const (
 	PathsAnnotation = "gitopsctl.io/secret-paths"
 )
 
-// copies are the annotations in which other tools keep a copy of the whole object.
-var copies = []string{
+// objectCopyAnnotations are the annotations in which other tools keep a copy of the whole object.
+var objectCopyAnnotations = []string{
 	fieldpath.Key("metadata.annotations", corev1.LastAppliedConfigAnnotation),
 	fieldpath.Key("metadata.annotations", "kapp.k14s.io/original"),
 }
@@ -49,11 +49,11 @@ func Paths(object map[string]any) []string {
 	if len(paths) == 0 {
 		return nil
 	}
-	return append(paths, copies...)
+	return append(paths, objectCopyAnnotations...)
 }
 
-// Object returns object with Marker for each secret value. One that holds none
-// is returned as it is, not copied.
+// Object returns a copy of object with Marker in place of each secret value. An object with no secret fields is
+// returned as it is, not copied.
 func Object(object map[string]any) map[string]any {
 	masked, _ := Pair(object, nil)
 	return masked
@@ -89,8 +89,8 @@ func Pair(before, after map[string]any) (maskedBefore, maskedAfter map[string]an
 	return maskedBefore, maskedAfter
 }
 
-// matcher ignores list positions: the server may merge other items into a list,
-// which moves ours.
+// matcher returns a predicate for the secret paths. It ignores list indexes, because the server may merge other
+// items into a list and so shift the secret ones.
 func matcher(paths []string) func(path string) bool {
 	anywhere := make([]string, len(paths))
 	for i, path := range paths {

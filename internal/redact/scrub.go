@@ -12,8 +12,8 @@ import (
 	"sync"
 )
 
-// shortestScrubbed keeps a value such as "1" or "on" from eating every message.
-const shortestScrubbed = 4
+// minScrubbedLength keeps a short value such as "1" or "on" from being masked in every message.
+const minScrubbedLength = 4
 
 // Scrubber removes known secret values from free text, such as the errors in
 // which the API server echoes them. The zero value is ready, and safe for
@@ -24,7 +24,7 @@ type Scrubber struct {
 	replacer *strings.Replacer
 }
 
-// AddObject learns the secret values of an object.
+// AddObject adds the secret values of an object.
 func (s *Scrubber) AddObject(object map[string]any) {
 	for _, value := range values(object) {
 		s.Add(value)
@@ -34,9 +34,9 @@ func (s *Scrubber) AddObject(object map[string]any) {
 	}
 }
 
-// Add learns a value, in each of the encodings in which it may be echoed.
+// Add adds a value, in each of the encodings in which it may be echoed.
 func (s *Scrubber) Add(value string) {
-	if len(value) < shortestScrubbed || value == Marker {
+	if len(value) < minScrubbedLength || value == Marker {
 		return
 	}
 	goQuoted := strconv.Quote(value)
@@ -52,7 +52,7 @@ func (s *Scrubber) Add(value string) {
 		base64.StdEncoding.EncodeToString([]byte(value)),
 		url.QueryEscape(value), url.PathEscape(value),
 	} {
-		if len(form) >= shortestScrubbed {
+		if len(form) >= minScrubbedLength {
 			s.forms[form] = true
 		}
 	}
@@ -64,7 +64,7 @@ func (s *Scrubber) Text(text string) string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.replacer == nil {
-		// Longest first, or a value that starts with another would show its tail.
+		// Replace the longest first. Otherwise the end of a value that starts with another value would show.
 		forms := slices.SortedFunc(maps.Keys(s.forms), func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 		pairs := make([]string, 0, 2*len(forms))
 		for _, form := range forms {

@@ -1,5 +1,5 @@
-// Package related finds the objects around the one being judged: a workload's
-// pods, an object's warnings, a Service's endpoints.
+// Package related finds the objects that a health check needs besides the one it judges, such as a workload's
+// pods, an object's warning events and a Service's endpoints.
 package related
 
 import (

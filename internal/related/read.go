@@ -14,9 +14,9 @@ import (
 // Read returns a View that reads each collection at most once, when it is first needed.
 func Read(ctx context.Context, reader cluster.Reader) *View {
 	if client, live := reader.(*cluster.Client); live {
-		return NewView(&lister{ctx: ctx, client: client, asked: map[*Kind]int{}, whole: map[*Kind]byNamespace{}})
+		return NewView(&lister{ctx: ctx, client: client, requests: map[*Kind]int{}, allNamespaces: map[*Kind]byNamespace{}})
 	}
-	return NewView(&dump{ctx: ctx, reader: reader, whole: map[*Kind]byNamespace{}})
+	return NewView(&dump{ctx: ctx, reader: reader, byKind: map[*Kind]byNamespace{}})
 }
 
 type byNamespace map[string][]metav1.Object
@@ -31,22 +31,22 @@ func (b byNamespace) collect(kind *Kind) func([]byte) error {
 	}
 }
 
-// lister is the Source of a one-off look at a cluster.
+// lister is the Source for a single read of a live cluster, with no watch.
 type lister struct {
-	ctx    context.Context
-	client *cluster.Client
-	asked  map[*Kind]int
-	whole  map[*Kind]byNamespace
+	ctx           context.Context
+	client        *cluster.Client
+	requests      map[*Kind]int
+	allNamespaces map[*Kind]byNamespace
 }
 
 func (l *lister) Items(kind *Kind, namespace string) ([]metav1.Object, error) {
-	if l.asked[kind]++; l.asked[kind] == NamespaceLimit+1 {
-		// A user who may not list every namespace carries on one by one.
+	if l.requests[kind]++; l.requests[kind] == NamespaceLimit+1 {
+		// If the user may not list all namespaces, keep listing them one by one.
 		if items, err := l.list(kind, ""); err == nil {
-			l.whole[kind] = items
+			l.allNamespaces[kind] = items
 		}
 	}
-	if items, ok := l.whole[kind]; ok {
+	if items, ok := l.allNamespaces[kind]; ok {
 		return items[namespace], nil
 	}
 	items, err := l.list(kind, namespace)
@@ -84,19 +84,19 @@ func (*lister) Partial() bool { return false }
 type dump struct {
 	ctx      context.Context
 	reader   cluster.Reader
-	whole    map[*Kind]byNamespace
+	byKind   map[*Kind]byNamespace
 	statuses map[schema.GroupVersionKind]bool
 }
 
 func (d *dump) Items(kind *Kind, namespace string) ([]metav1.Object, error) {
-	if _, ok := d.whole[kind]; !ok {
+	if _, ok := d.byKind[kind]; !ok {
 		items := byNamespace{}
 		if d.reader.Each(d.ctx, kind.GroupKind, "", items.collect(kind)) != nil {
 			items = nil
 		}
-		d.whole[kind] = items
+		d.byKind[kind] = items
 	}
-	return d.whole[kind][namespace], nil
+	return d.byKind[kind][namespace], nil
 }
 
 func (*dump) Probe(schema.GroupVersion) error { return ErrNotSaved }

@@ -17,17 +17,17 @@ import (
 )
 
 var (
-	// ErrPending means that the answer is on its way.
+	// ErrPending means that the objects are still being read, and the caller should ask again.
 	ErrPending = errors.New("still being read")
-	// ErrNotSaved means that a saved dump cannot answer.
+	// ErrNotSaved means that the dump does not hold the objects.
 	ErrNotSaved = errors.New("not in the dump")
 )
 
-// NamespaceLimit is how many namespaces of a kind are read one by one, before
-// a single request for all of them is the cheaper way.
+// NamespaceLimit is how many namespaces of a kind are read one by one. Beyond that, one request reads all
+// namespaces.
 const NamespaceLimit = 3
 
-// Source answers a View's questions.
+// Source supplies the objects of a View.
 type Source interface {
 	// Items lists a kind in one namespace, which is "" for a cluster-scoped kind.
 	Items(kind *Kind, namespace string) ([]metav1.Object, error)
@@ -35,7 +35,7 @@ type Source interface {
 	Probe(api schema.GroupVersion) error
 	// HasStatus reports whether a kind has a status subresource.
 	HasStatus(kind schema.GroupVersionKind) (bool, error)
-	// Partial reports whether an object that Items leaves out may exist all the same.
+	// Partial reports whether an object may exist even though Items does not return it.
 	Partial() bool
 }
 
@@ -124,22 +124,22 @@ func (v *View) LabelledPods(namespace string, wanted labels.Set) ([]*corev1.Pod,
 	return selected, found.err
 }
 
-// ReplicaSets returns those that a Deployment controls.
+// ReplicaSets returns the ReplicaSets that a Deployment controls.
 func (v *View) ReplicaSets(namespace string, owner types.UID) ([]*appsv1.ReplicaSet, error) {
 	return lookup[*appsv1.ReplicaSet](v, replicaSets, namespace, string(owner))
 }
 
-// Service returns nil for one that does not exist.
+// Service returns a Service, or nil if it does not exist.
 func (v *View) Service(namespace, name string) (*corev1.Service, error) {
 	return first(lookup[*corev1.Service](v, services, namespace, name))
 }
 
-// EndpointSlices returns those of a Service.
+// EndpointSlices returns the EndpointSlices of a Service.
 func (v *View) EndpointSlices(namespace, service string) ([]*discoveryv1.EndpointSlice, error) {
 	return lookup[*discoveryv1.EndpointSlice](v, endpointSlices, namespace, service)
 }
 
-// StorageClass returns nil for one that does not exist.
+// StorageClass returns a StorageClass, or nil if it does not exist.
 func (v *View) StorageClass(name string) (*storagev1.StorageClass, error) {
 	return first(lookup[*storagev1.StorageClass](v, storageClasses, "", name))
 }
@@ -150,8 +150,8 @@ func (v *View) AwaitsConsumer(namespace string, claim types.UID) bool {
 	return slices.ContainsFunc(events, func(e *corev1.Event) bool { return e.Reason == waitForConsumer })
 }
 
-// Warning returns an object's latest warning at or after a time. It is nil if
-// there is none that can be read: events are a help, never a proof.
+// Warning returns an object's latest warning event at or after a time, or nil. A failed read also gives nil,
+// because events only explain a status and never decide it.
 func (v *View) Warning(namespace string, object types.UID, since time.Time) *corev1.Event {
 	// The events of a cluster-scoped object are kept in the default namespace.
 	events, _ := lookup[*corev1.Event](v, warnings, cmp.Or(namespace, metav1.NamespaceDefault), string(object))

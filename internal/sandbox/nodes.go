@@ -18,7 +18,7 @@ const OwnKubeletLabel = "sandbox.gitopsctl.io/own-kubelet"
 //go:embed stages.yaml
 var stages []byte
 
-// Node returns a roomy Linux worker, to adjust and pass to AddNode.
+// Node returns a large Linux worker node, to adjust and pass to AddNode.
 func Node(name string) *corev1.Node {
 	room := corev1.ResourceList{
 		corev1.ResourceCPU:              resource.MustParse("64"),
@@ -79,6 +79,6 @@ func (s *Sandbox) AddKillableNode(ctx context.Context, node *corev1.Node) (kill 
 func (s *Sandbox) runKubelet(ctx context.Context, name, whichNodes string) error {
 	lease := max(1, int(s.options.NodeGracePeriod.Seconds()*2/3))
 	// Endpoints may not be on loopback. Nothing dials these addresses, which are from ranges reserved for tests.
-	return s.run(ctx, name, "kwok", whichNodes, "--kubeconfig="+s.Kubeconfig, "--config="+s.path("stages.yaml"),
+	return s.startProgram(ctx, name, "kwok", whichNodes, "--kubeconfig="+s.Kubeconfig, "--config="+s.path("stages.yaml"),
 		"--cidr=198.18.0.1/15", "--node-ip=192.0.2.1", fmt.Sprintf("--node-lease-duration-seconds=%d", lease))
 }

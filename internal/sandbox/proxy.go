@@ -46,7 +46,7 @@ func DropReply(_ http.ResponseWriter, r *http.Request, server http.Handler) {
 	panic(http.ErrAbortHandler)
 }
 
-// Relay sends on an answer that a Fault has kept back.
+// Relay sends a response that a Fault has recorded on to the client.
 func Relay(answer *httptest.ResponseRecorder, to http.ResponseWriter) {
 	maps.Copy(to.Header(), answer.Header())
 	to.WriteHeader(answer.Code)

@@ -26,7 +26,7 @@ import (
 	"github.com/gitopsctl/gitopsctl/internal/sandbox/programs"
 )
 
-// Options shape a sandbox. The zero value is a whole control plane with no nodes.
+// Options configure a sandbox. The zero value is a whole control plane with no nodes.
 type Options struct {
 	// Nodes is how many Linux nodes to add, named node-1, node-2 and so on.
 	Nodes int

@@ -17,8 +17,9 @@ import (
 )
 
 const (
-	// patience bounds each wait. It is only reached when something is broken, so it allows for a very busy machine.
-	patience = 5 * time.Minute
+	// waitTimeout bounds each wait. It is reached only when something is broken, so it allows for a very busy
+	// machine.
+	waitTimeout = 5 * time.Minute
 	// logTail is how many bytes of a dead program's log go into the error.
 	logTail = 3000
 
@@ -30,7 +31,7 @@ func (s *Sandbox) EtcdURL() string { return "http://" + s.slot.address(etcdPort)
 
 func (s *Sandbox) startEtcd(ctx context.Context) error {
 	client, peer := s.EtcdURL(), "http://"+s.slot.address(etcdPeerPort)
-	err := s.run(ctx, "etcd", "etcd",
+	err := s.startProgram(ctx, "etcd", "etcd",
 		"--data-dir="+s.path("etcd"), "--unsafe-no-fsync", "--log-level=warn", "--quota-backend-bytes=8000000000",
 		"--listen-client-urls="+client, "--advertise-client-urls="+client,
 		"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+peer)
@@ -72,7 +73,7 @@ func (s *Sandbox) StartAPIServer(ctx context.Context) error {
 		"--proxy-client-cert-file=" + s.path("front.crt"), "--proxy-client-key-file=" + s.path("front.key"),
 		"--allow-privileged", "--disable-admission-plugins=" + disabled,
 	}
-	if err := s.run(ctx, apiServer, apiServer, append(args, s.options.APIServerArgs...)...); err != nil {
+	if err := s.startProgram(ctx, apiServer, apiServer, append(args, s.options.APIServerArgs...)...); err != nil {
 		return err
 	}
 	return s.await(ctx, "the API server", func(ctx context.Context) error {
@@ -90,12 +91,12 @@ func (s *Sandbox) startControllers(ctx context.Context) error {
 	}
 	common := []string{"--kubeconfig=" + s.Kubeconfig, "--secure-port=0", "--leader-elect=false", "--kube-api-qps=500", "--kube-api-burst=1000"}
 	err := errlist.Join(
-		s.run(ctx, "kube-controller-manager", "kube-controller-manager", append([]string{
+		s.startProgram(ctx, "kube-controller-manager", "kube-controller-manager", append([]string{
 			"--service-account-private-key-file=" + s.path("accounts.key"), "--root-ca-file=" + s.path("ca.crt"),
 			"--node-monitor-grace-period=" + s.options.NodeGracePeriod.String(),
 			"--node-monitor-period=" + min(5*time.Second, s.options.NodeGracePeriod/6).String(),
 		}, common...)...),
-		s.run(ctx, "kube-scheduler", "kube-scheduler", common...),
+		s.startProgram(ctx, "kube-scheduler", "kube-scheduler", common...),
 		s.runKubelet(ctx, "kwok", "--manage-nodes-with-label-selector=!"+OwnKubeletLabel))
 	if err != nil {
 		return err
@@ -114,8 +115,8 @@ func (s *Sandbox) AwaitNamespace(ctx context.Context, name string) error {
 	})
 }
 
-// run starts a program under a name, which is also that of its log.
-func (s *Sandbox) run(ctx context.Context, name, program string, args ...string) error {
+// startProgram starts a program under a name, which is also that of its log.
+func (s *Sandbox) startProgram(ctx context.Context, name, program string, args ...string) error {
 	path, err := programs.Path(ctx, program)
 	if err != nil {
 		return err
@@ -150,14 +151,14 @@ func (s *Sandbox) kill(name string) {
 
 // await polls until check passes. It gives up early if a program has died.
 func (s *Sandbox) await(ctx context.Context, what string, check func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, waitTimeout)
 	defer cancel()
 	for pause := 10 * time.Millisecond; ; pause = min(2*pause, 200*time.Millisecond) {
 		err := check(ctx)
 		if err == nil {
 			return nil
 		}
-		if died := s.casualty(); died != nil {
+		if died := s.exitedProgram(); died != nil {
 			return fmt.Errorf("waiting for %s: %w", what, died)
 		}
 		select {
@@ -168,8 +169,8 @@ func (s *Sandbox) await(ctx context.Context, what string, check func(context.Con
 	}
 }
 
-// casualty describes a program that ended by itself, if one has.
-func (s *Sandbox) casualty() error {
+// exitedProgram returns an error that describes a program which has exited by itself, or nil.
+func (s *Sandbox) exitedProgram() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for name, p := range s.running {

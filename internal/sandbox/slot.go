@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	// firstPort is below the range from which kernels pick ports, so no client takes one of ours.
+	// firstPort is below the ephemeral port range, so no outgoing connection takes one of the sandbox's ports.
 	firstPort = 23000
 	lastSlot  = 250
 )

@@ -18,17 +18,17 @@ const (
 	severityWarning severity = "warning"
 )
 
-// annotation is a remark on a line of the repository.
+// annotation is a message attached to a line of a file in the repository.
 type annotation struct {
 	rule     string
 	severity severity
 	message  string
-	// file is empty when the remark has no place in the repository.
+	// file is empty when the message is not about a file in the repository.
 	file string
 	line int
 }
 
-// annotations lists the errors first, since a git host shows only so many.
+// annotations returns the errors first, because a git host shows only a limited number of annotations.
 func annotations(r review, now time.Time) []annotation {
 	var all []annotation
 	for _, target := range r {
@@ -84,7 +84,7 @@ func (t Target) annotations(now time.Time) []annotation {
 	return all
 }
 
-// triggerOrigin is the place of the first change that takes pods off a node.
+// triggerOrigin returns the file and line of the first change that disrupts a node.
 func triggerOrigin(p *plan.Plan) string {
 	for _, disruption := range p.Forecast.Disruptions {
 		i := slices.IndexFunc(p.Changes, func(c plan.Change) bool { return c.Object == disruption.Object })
@@ -95,7 +95,7 @@ func triggerOrigin(p *plan.Plan) string {
 	return ""
 }
 
-// splitOrigin reads FILE:LINE. A file without a line is marked on its first.
+// splitOrigin parses FILE:LINE. If there is no line, it returns line 1.
 func splitOrigin(origin string) (file string, line int) {
 	if !isLocal(origin) || strings.HasPrefix(origin, "../") {
 		return "", 1

@@ -17,11 +17,11 @@ import (
 const (
 	// contextLines are kept on each side of a changed line.
 	contextLines = 2
-	// inlineWidth is the most that the two sides of "a → b" may add up to.
+	// inlineWidth is the longest that the two values of "a → b" may be together.
 	inlineWidth = 64
-	// longestLine is where a folded diff cuts a line.
-	longestLine = 400
-	// diffTimeout bounds the search for the shortest diff. Past it the diff is longer, and still right.
+	// maxLineLength is the length at which a folded diff cuts a line.
+	maxLineLength = 400
+	// diffTimeout limits the search for the shortest diff. After a timeout the diff is longer, but still correct.
 	diffTimeout = 2 * time.Second
 )
 
@@ -45,7 +45,7 @@ type diffLine struct {
 func diffOf(c plan.Change) []diffLine {
 	var lines []diffLine
 	for _, field := range c.Diff {
-		if !isNoise(c, field) {
+		if !isRedundant(c, field) {
 			lines = append(lines, fieldLines(field)...)
 		}
 	}
@@ -60,8 +60,8 @@ func diffOf(c plan.Change) []diffLine {
 	return lines
 }
 
-// isNoise is true of a field that only repeats what other lines say.
-func isNoise(c plan.Change, field plan.FieldDiff) bool {
+// isRedundant reports whether a field only repeats what other lines of the diff say.
+func isRedundant(c plan.Change, field plan.FieldDiff) bool {
 	if field.Before != nil && field.After != nil {
 		return fieldpath.Within(field.Path, c.UnknownPaths...)
 	}
@@ -109,8 +109,8 @@ func oneSide(m mark, path string, value any) []diffLine {
 	return append([]diffLine{{m, path + ":"}}, marked(m, text)...)
 }
 
-// valueText writes a value as YAML would, so that "1" and 1 look different. A
-// block needs lines of its own.
+// valueText formats a value as YAML, so that "1" and 1 look different. isBlock is set if the value needs lines of
+// its own.
 func valueText(value any) (text string, isBlock bool) {
 	switch value := value.(type) {
 	case string:
@@ -179,12 +179,12 @@ func foldShared(lines []diffLine, followsChange, precedesChange bool) []diffLine
 	return slices.Concat(lines[:head], []diffLine{{same, "  " + folded(hidden, "unchanged lines")}}, lines[len(lines)-tail:])
 }
 
-// trimCommon drops most of what two very long lines share at either end, so
-// that cutting them short does not hide the difference.
+// trimCommon removes most of the common prefix and suffix of two long lines, so that shortening the lines does not
+// hide their difference.
 func trimCommon(before, after string) (string, string) {
 	const keep = 40
 	a, b := []rune(before), []rune(after)
-	if max(len(a), len(b)) <= longestLine/2 {
+	if max(len(a), len(b)) <= maxLineLength/2 {
 		return before, after
 	}
 	prefix, suffix := 0, 0
@@ -215,7 +215,7 @@ func foldDiff(lines []diffLine, usual int, style Style) []diffLine {
 	}
 	shown := slices.Clone(lines[:style.limit(len(lines), usual)])
 	for i := range shown {
-		shown[i].Text = shorten(shown[i].Text, longestLine)
+		shown[i].Text = shorten(shown[i].Text, maxLineLength)
 	}
 	if hidden := len(lines) - len(shown); hidden > 0 {
 		shown = append(shown, diffLine{same, folded(hidden, "more lines (--full shows them)")})

@@ -95,7 +95,7 @@ func largePlan(workersAtOnce, changes int) *plan.Plan {
 	return p
 }
 
-// hostile tries to leave its place in each of the formats.
+// hostile is text that tries to break out of its quoting in each of the formats.
 const hostile = "x</code></summary></details></pre></title><script>window.pwned=1</script><img src=x onerror=window.pwned=1>\" onfocus=\"window.pwned=1" +
 	" ` `` ``` \n```\n# heading\n/merge\n::error::forged\n##[error]forged\r\n" +
 	"[link](https://example.invalid) ![i](x) www.example.invalid @team #12 :tada: **bold** _em_ a|b \\| &amp; <!-- %0A {0} " +

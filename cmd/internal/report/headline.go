@@ -10,8 +10,8 @@ import (
 	"github.com/gitopsctl/gitopsctl/internal/english"
 )
 
-// longestQuote bounds the text that a headline takes from a blocker or a finding.
-const longestQuote = 240
+// maxQuoteLength limits the text that a headline takes from a blocker or a finding.
+const maxQuoteLength = 240
 
 // nodeVerbs has the actions that do something to a node, worst first.
 var nodeVerbs = []struct {
@@ -26,13 +26,13 @@ var nodeVerbs = []struct {
 	{plan.NodeReload, "reloads services on"},
 }
 
-// Headline is the one thing to read about a plan, after its verdict.
+// Headline returns a short summary of a plan, to follow its verdict.
 func Headline(p *plan.Plan) string {
 	nodes := nodeEffect(p.Forecast)
 	stop, stopped := strongestStop(p.Findings)
 	switch {
 	case stopped && (stop.Level == plan.Deny || !disrupts(p.Forecast)):
-		reason := sentence(shorten(findingText(stop), longestQuote))
+		reason := sentence(shorten(findingText(stop), maxQuoteLength))
 		if disrupts(p.Forecast) {
 			return reason + " " + forecastHeadline(p.Forecast)
 		}
@@ -58,7 +58,7 @@ func strongestStop(findings []plan.Finding) (plan.Finding, bool) {
 
 func stops(f plan.Finding) bool { return f.Level != plan.Warn && !f.Approved }
 
-// sortedFindings puts the findings that stop the most first.
+// sortedFindings sorts findings from the strongest level to the weakest, with approved findings last.
 func sortedFindings(findings []plan.Finding) []plan.Finding {
 	rank := func(f plan.Finding) int {
 		if f.Approved {
@@ -78,7 +78,7 @@ func forecastHeadline(f plan.Forecast) string {
 	return sentence(strings.Join(parts, "; "))
 }
 
-// nodeEffect is empty if nothing happens to any node.
+// nodeEffect describes what happens to nodes, such as "reboots 3 nodes". It is empty if nothing does.
 func nodeEffect(f plan.Forecast) string {
 	counts := map[plan.NodeAction]int{}
 	for _, node := range f.Nodes {
@@ -91,9 +91,9 @@ func nodeEffect(f plan.Forecast) string {
 		}
 	}
 	if len(parts) > 0 {
-		return strings.Join(parts, " and ") + pace(f.Nodes)
+		return strings.Join(parts, " and ") + concurrencyText(f.Nodes)
 	}
-	// The nodes are not known, but what the changes do to them may be.
+	// The affected nodes are not known, but the action may be.
 	for _, v := range nodeVerbs {
 		if i := slices.IndexFunc(f.Disruptions, func(d plan.Disruption) bool { return d.Action == v.action }); i >= 0 {
 			return fmt.Sprintf("%s %s nodes", f.Disruptions[i].Object, v.verb)
@@ -102,8 +102,8 @@ func nodeEffect(f plan.Forecast) string {
 	return ""
 }
 
-// pace says how many nodes are out of service together.
-func pace(nodes []plan.NodeForecast) string {
+// concurrencyText says how many nodes are out of service at the same time.
+func concurrencyText(nodes []plan.NodeForecast) string {
 	perBatch := map[int]int{}
 	total, widest := 0, 0
 	for _, node := range nodes {
@@ -130,9 +130,9 @@ func outcome(f plan.Forecast) string {
 		if len(f.Blockers) == 0 {
 			return "the rollout cannot finish"
 		}
-		return stuckAt(f.Verdict, f.Blockers[0]) + ": " + shorten(rootCause(f.Blockers[0]), longestQuote)
+		return stuckAt(f.Verdict, f.Blockers[0]) + ": " + shorten(rootCause(f.Blockers[0]), maxQuoteLength)
 	case plan.ForecastAtRisk:
-		return "at risk: " + shorten(firstRisk(f), longestQuote)
+		return "at risk: " + shorten(firstRisk(f), maxQuoteLength)
 	case plan.ForecastUnknown:
 		return "the outcome is unknown"
 	case plan.ForecastSafe:
@@ -160,7 +160,7 @@ func firstRisk(f plan.Forecast) string {
 	return "it depends on where pods are scheduled"
 }
 
-func fate(verdict plan.ForecastVerdict) string {
+func stuckLabel(verdict plan.ForecastVerdict) string {
 	if verdict == plan.ForecastBlocked {
 		return "stuck"
 	}
@@ -169,12 +169,12 @@ func fate(verdict plan.ForecastVerdict) string {
 
 func stuckAt(verdict plan.ForecastVerdict, b plan.Blocker) string {
 	if b.Node == "" {
-		return fate(verdict)
+		return stuckLabel(verdict)
 	}
-	return fate(verdict) + " at " + b.Node
+	return stuckLabel(verdict) + " at " + b.Node
 }
 
-// chain is a blocker's causes, from the node down.
+// chain returns a blocker's causes, with the root cause last.
 func chain(b plan.Blocker) []string {
 	if len(b.Chain) > 0 {
 		return b.Chain

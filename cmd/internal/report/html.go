@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// pageLines is how much of one object's diff the page holds.
+	// pageLines is how many lines of one object's diff the page shows.
 	pageLines = 1000
 	// openChanges is the most changes whose diffs start unfolded.
 	openChanges = 8
@@ -29,7 +29,7 @@ var (
 	markClasses = map[mark]string{added: "added", removed: "removed", changed: "changed", unknown: "changed", same: "same"}
 )
 
-// page is what the template sees. Its functions are the ones that the other formats use.
+// page is the data of the HTML template.
 type page struct {
 	Verdict           plan.Verdict
 	Headline, Summary string
@@ -45,7 +45,7 @@ type page struct {
 func writeHTML(w io.Writer, r review, style Style) error {
 	now := style.now()
 	t, err := template.New("page").Funcs(template.FuncMap{
-		"about": about, "capitalize": capitalize, "chain": chain, "chart": chartOf, "findingSource": findingSource,
+		"about": withObjectName, "capitalize": capitalize, "chain": chain, "chart": chartOf, "findingSource": findingSource,
 		"findingText": findingText, "commands": splitCommands, "notes": notes, "oneLine": oneLine, "headline": Headline, "risks": risks,
 		"steps": steps, "stuckAt": stuckAt, "tags": changeTags, "trimSuffix": strings.TrimSuffix, "verdictOf": Target.verdict,
 		"diff":       func(c plan.Change) []diffLine { return foldDiff(diffOf(c), pageLines, style) },
@@ -76,20 +76,20 @@ func writeHTML(w io.Writer, r review, style Style) error {
 	return err
 }
 
-// phrase is a part of a message: prose, and the command that it then quotes, if any.
-type phrase struct{ Prose, Command string }
+// messagePart is a piece of a message: some prose, followed by a quoted command if there is one.
+type messagePart struct{ Prose, Command string }
 
-func splitCommands(message string) []phrase {
-	var phrases []phrase
+func splitCommands(message string) []messagePart {
+	var parts []messagePart
 	for message != "" {
 		prose, rest, _ := strings.Cut(message, "`")
 		command, rest, closed := strings.Cut(rest, "`")
 		if !closed {
-			return append(phrases, phrase{Prose: message})
+			return append(parts, messagePart{Prose: message})
 		}
-		phrases, message = append(phrases, phrase{prose, command}), rest
+		parts, message = append(parts, messagePart{prose, command}), rest
 	}
-	return phrases
+	return parts
 }
 
 // cspHash names an inline script or style sheet in a Content-Security-Policy.

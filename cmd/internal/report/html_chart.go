@@ -14,8 +14,8 @@ const (
 	namedNodes = 24
 	// A chart wraps after this many batches.
 	namedColumns, denseColumns = 6, 50
-	// tallestBatch is how many squares are stacked before a batch takes a wider column.
-	tallestBatch = 20
+	// maxStackedNodes is how many squares are stacked before a batch gets a wider column.
+	maxStackedNodes = 20
 	// shownPods is how many of a node's pods its description names.
 	shownPods = 8
 )
@@ -41,10 +41,10 @@ type chart struct {
 	// Legend has the actions that occur.
 	Legend              []nodeKey
 	HasStuck, HasBehind bool
-	Fate                string
+	StuckLabel          string
 }
 
-// band is a run of batches that fits across the page.
+// band is as many consecutive batches as fit across the page.
 type band struct {
 	// Labels has a heading for each column; a dense chart leaves most empty.
 	Labels []string
@@ -57,14 +57,14 @@ type chartRow struct {
 }
 
 type chartNode struct {
-	turn
+	rolloutNode
 	Letter, Description string
 	// Behind is set when an earlier batch of the node's pool is stuck.
 	Behind bool
 }
 
 func chartOf(f plan.Forecast) chart {
-	c := chart{Dense: len(f.Nodes) > namedNodes, Domain: sharedDomain(f.Nodes), Pools: pools(f), Fate: fate(f.Verdict)}
+	c := chart{Dense: len(f.Nodes) > namedNodes, Domain: sharedDomain(f.Nodes), Pools: pools(f), StuckLabel: stuckLabel(f.Verdict)}
 	var numbers []int
 	for _, node := range f.Nodes {
 		numbers = append(numbers, node.Batch)
@@ -75,7 +75,7 @@ func chartOf(f plan.Forecast) chart {
 
 	cells := make([]map[int][]chartNode, len(c.Pools))
 	for i, p := range c.Pools {
-		cells[i] = c.place(p)
+		cells[i] = c.nodesByBatch(p)
 	}
 	for run := range slices.Chunk(numbers, columns) {
 		c.Bands = append(c.Bands, c.band(run, columns, cells))
@@ -88,7 +88,8 @@ func chartOf(f plan.Forecast) chart {
 	return c
 }
 
-// sharedDomain gives ".ec2.internal", but nothing for nodes that are named by address.
+// sharedDomain returns the domain that all node names end in, such as ".ec2.internal". It is empty for nodes that
+// are named by IP address.
 func sharedDomain(nodes []plan.NodeForecast) string {
 	shared := ""
 	for i, node := range nodes {
@@ -112,12 +113,12 @@ func (c *chart) columns() int {
 			widest = max(widest, len(b.Nodes))
 		}
 	}
-	squaresAcross := (widest + tallestBatch - 1) / tallestBatch
+	squaresAcross := (widest + maxStackedNodes - 1) / maxStackedNodes
 	return denseColumns / squaresAcross
 }
 
-// place returns a pool's nodes by batch.
-func (c *chart) place(p pool) map[int][]chartNode {
+// nodesByBatch returns a pool's nodes by batch number.
+func (c *chart) nodesByBatch(p pool) map[int][]chartNode {
 	byBatch := map[int][]chartNode{}
 	behind := false
 	for _, b := range p.Batches {
@@ -125,7 +126,7 @@ func (c *chart) place(p pool) map[int][]chartNode {
 			byBatch[b.Number] = append(byBatch[b.Number], chartNode{node, node.letter(), node.describe(), behind && !node.Stuck})
 		}
 		c.HasBehind = c.HasBehind || behind
-		behind = behind || slices.ContainsFunc(b.Nodes, func(node turn) bool { return node.Stuck })
+		behind = behind || slices.ContainsFunc(b.Nodes, func(node rolloutNode) bool { return node.Stuck })
 	}
 	c.HasStuck = c.HasStuck || behind
 	return byBatch
@@ -151,7 +152,7 @@ func (c *chart) band(numbers []int, columns int, cells []map[int][]chartNode) ba
 	return b
 }
 
-func (n turn) letter() string {
+func (n rolloutNode) letter() string {
 	if n.Stuck {
 		return "!"
 	}
@@ -163,10 +164,10 @@ func (n turn) letter() string {
 	return "?"
 }
 
-func (n turn) describe() string {
+func (n rolloutNode) describe() string {
 	lines := []string{fmt.Sprintf("%s: %s in batch %d", n.Name, n.Action, n.Batch)}
 	if n.Stuck {
-		lines[0] += ", " + n.Fate
+		lines[0] += ", " + n.StuckLabel
 	}
 	for _, cause := range n.Causes {
 		lines = append(lines, fmt.Sprintf("Caused by %s (%s)", cause.Object, cause.Action))

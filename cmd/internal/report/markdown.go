@@ -9,13 +9,13 @@ import (
 )
 
 const (
-	// commentLimit is GitHub's, which counts characters. Counting bytes stays under it.
+	// commentLimit is GitHub's limit on a comment, in characters. Counting bytes instead is safe.
 	commentLimit = 65536
 	// footerRoom is kept for the list of what was left out, and for a line that CI adds.
 	footerRoom = 1024
 	// commentMarker lets a CI job find its earlier comment, and edit it.
 	commentMarker = "<!-- gitopsctl plan -->\n"
-	// commentLines is how much of one object's diff a comment holds.
+	// commentLines is how many lines of one object's diff a comment shows.
 	commentLines = 150
 )
 
@@ -68,7 +68,7 @@ func (m *markdown) clusters(r review) {
 	for _, target := range r.affected() {
 		m.headings = [2]string{fmt.Sprintf("\n### %s %s\n", verdictIcons[target.verdict()], code(target.Name))}
 		if target.Err != nil {
-			m.add(essential, "error", "\n"+fenced("text", Printable(shorten(target.Err.Error(), 4*longestProse))))
+			m.add(essential, "error", "\n"+fenced("text", Printable(shorten(target.Err.Error(), 4*maxProseLength))))
 			continue
 		}
 		m.add(important, "headline", "\n"+prose(Headline(target.Plan))+"\n")
@@ -95,11 +95,11 @@ func (m *markdown) plan(p *plan.Plan) {
 
 	m.section("Findings")
 	for _, f := range foldRepeats(findingsToShow(p), m.style) {
-		need := useful
+		rank := useful
 		if stops(f) {
-			need = essential
+			rank = essential
 		}
-		m.add(need, "finding", fmt.Sprintf("- **%s**: %s (%s)\n", prose(string(f.Level)), prose(findingText(f)), prose(findingSource(f))))
+		m.add(rank, "finding", fmt.Sprintf("- **%s**: %s (%s)\n", prose(string(f.Level)), prose(findingText(f)), prose(findingSource(f))))
 	}
 	if next := nextStep(p, m.style); next != "" {
 		m.add(essential, "note", "\n"+prose(next)+"\n")
@@ -118,7 +118,7 @@ func (m *markdown) plan(p *plan.Plan) {
 func (m *markdown) forecast(f plan.Forecast) {
 	m.section("Nodes")
 	for _, d := range f.Disruptions {
-		m.add(important, "disruptive change", fmt.Sprintf("- **%s**: %s\n", prose(string(d.Action)), prose(about(d.Object, d.Message))))
+		m.add(important, "disruptive change", fmt.Sprintf("- **%s**: %s\n", prose(string(d.Action)), prose(withObjectName(d.Object, d.Message))))
 	}
 	for _, p := range pools(f) {
 		m.add(important, "pool", "- "+prose(capitalize(p.Summary())+": "+p.order(Style{}))+"\n")
@@ -131,11 +131,11 @@ func (m *markdown) forecast(f plan.Forecast) {
 		if b.Fix != "" {
 			text += "\n**Fix:** " + prose(b.Fix) + "\n"
 		}
-		need := useful
+		rank := useful
 		if i == 0 {
-			need = essential
+			rank = essential
 		}
-		m.add(need, "blocker", text)
+		m.add(rank, "blocker", text)
 	}
 	m.bullets("At risk", important, "risk", risks(f))
 	m.bullets("Not checked", important, "unchecked item", f.Unchecked)
@@ -149,14 +149,14 @@ func (m *markdown) change(c plan.Change) {
 	if c.Origin != "" {
 		title += " in " + htmlCode(c.Origin)
 	}
-	need := important
+	rank := important
 	switch c.Action {
 	case plan.Create:
-		need = optional
+		rank = optional
 	case plan.Update:
-		need = useful
+		rank = useful
 	}
-	m.add(need, "change", "\n<div>"+title+"</div>\n")
+	m.add(rank, "change", "\n<div>"+title+"</div>\n")
 	if len(c.Notes)+len(c.Diff)+len(c.ChangedPaths)+len(c.UnknownPaths) > 0 {
 		m.blocks[len(m.blocks)-1].expand = func() string {
 			return "\n<details><summary>" + title + "</summary>\n\n" + fenced("diff", m.diff(c)) + "\n</details>\n"
@@ -167,7 +167,7 @@ func (m *markdown) change(c plan.Change) {
 func (m *markdown) diff(c plan.Change) string {
 	var lines []string
 	for _, note := range c.Notes {
-		lines = append(lines, "# "+oneLine(shorten(note, longestProse)))
+		lines = append(lines, "# "+oneLine(shorten(note, maxProseLength)))
 	}
 	for _, line := range foldDiff(diffOf(c), commentLines, m.style) {
 		if line.Mark == changed {

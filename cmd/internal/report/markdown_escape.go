@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// longestProse keeps one message from filling a comment.
-const longestProse = 1000
+// maxProseLength keeps one message from filling a comment.
+const maxProseLength = 1000
 
 var (
 	plainWord   = regexp.MustCompile(`^([\pL\pN]+(['-][\pL\pN]+)*%?|[\d.]+|→|…|-)?$`)
@@ -15,11 +15,11 @@ var (
 	backtickRun = regexp.MustCompile("`+")
 )
 
-// prose makes untrusted text safe in Markdown, by putting each word that is not
-// plainly a word in a code span. Backslashes would not do: a git host finds
-// @mentions, #references and bare links after it has removed them.
+// prose makes untrusted text safe in Markdown, by putting every word with special characters in a code span.
+// Backslash escapes are not enough, because a git host looks for @mentions, #references and links after it has
+// removed them.
 func prose(s string) string {
-	words := splitWords(Printable(shorten(s, longestProse)))
+	words := splitWords(Printable(shorten(s, maxProseLength)))
 	for i, word := range words {
 		if i == 0 && listNumber.MatchString(word) {
 			words[i] = code(word)
@@ -38,7 +38,7 @@ func prose(s string) string {
 func cell(s string) string { return prose(strings.ReplaceAll(s, "|", "¦")) }
 
 func code(s string) string {
-	s = oneLine(shorten(s, longestProse))
+	s = oneLine(shorten(s, maxProseLength))
 	ticks := backticks(s, 1)
 	if len(ticks) > 1 {
 		s = " " + s + " "
@@ -48,7 +48,7 @@ func code(s string) string {
 
 // htmlCode is code for the inside of an HTML element, where Markdown is not read.
 func htmlCode(s string) string {
-	return "<code>" + html.EscapeString(oneLine(shorten(s, longestProse))) + "</code>"
+	return "<code>" + html.EscapeString(oneLine(shorten(s, maxProseLength))) + "</code>"
 }
 
 func fenced(language, body string) string {
@@ -56,7 +56,7 @@ func fenced(language, body string) string {
 	return fence + language + "\n" + body + "\n" + fence + "\n"
 }
 
-// backticks returns a run longer than any in s.
+// backticks returns a string of backticks that is longer than any in s.
 func backticks(s string, atLeast int) string {
 	for _, run := range backtickRun.FindAllString(s, -1) {
 		atLeast = max(atLeast, len(run)+1)

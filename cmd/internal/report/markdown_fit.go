@@ -35,14 +35,15 @@ type block struct {
 type comment struct {
 	blocks []block
 	room   int
-	// paid has the headings that have been counted against room.
-	paid map[[2]string]bool
+	// counted has the headings whose length has been taken from room.
+	counted map[[2]string]bool
 }
 
 // fit returns as much of blocks as fits in room, in their order, and what was left out.
 func fit(blocks []block, room int) (text string, leftOut []string) {
-	c := &comment{blocks: blocks, room: room, paid: map[[2]string]bool{}}
-	// No priority takes all of the room at first, or a flood of one thing would hide every other.
+	c := &comment{blocks: blocks, room: room, counted: map[[2]string]bool{}}
+	// At first each priority gets only half of the remaining room, so that many blocks of one priority cannot push
+	// out all the others.
 	for p := essential; p <= optional; p++ {
 		c.keep(p, c.room/2)
 	}
@@ -56,7 +57,7 @@ func fit(blocks []block, room int) (text string, leftOut []string) {
 	return c.text(), c.leftOut()
 }
 
-// keep takes the blocks of one priority that fit and leave reserve bytes over.
+// keep includes the blocks of one priority that fit while leaving reserve bytes free.
 func (c *comment) keep(p priority, reserve int) {
 	for i := range c.blocks {
 		b := &c.blocks[i]
@@ -64,11 +65,11 @@ func (c *comment) keep(p priority, reserve int) {
 			continue
 		}
 		cost := len(b.text)
-		if !c.paid[b.headings] {
+		if !c.counted[b.headings] {
 			cost += len(b.headings[0]) + len(b.headings[1])
 		}
 		if c.room-cost >= reserve {
-			b.kept, c.paid[b.headings] = true, true
+			b.kept, c.counted[b.headings] = true, true
 			c.room -= cost
 		}
 	}

@@ -6,8 +6,8 @@ import (
 	"unicode"
 )
 
-// Printable spells out the characters that would act on a terminal, or reorder
-// or hide the text around them. It keeps newlines and tabs.
+// Printable escapes the characters that a terminal would act on, or that reorder or hide nearby text. It keeps
+// newlines and tabs.
 func Printable(s string) string {
 	return escapeUnsafe(strings.ToValidUTF8(s, "\ufffd"))
 }
@@ -42,7 +42,7 @@ func isUnsafe(r rune) bool {
 	return unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.Is(unicode.Bidi_Control, r)
 }
 
-// shorten cuts s to at most limit characters, the last of which shows the cut.
+// shorten cuts s to at most limit characters. A string that was cut ends in "…".
 func shorten(s string, limit int) string {
 	if len(s) <= limit {
 		return s

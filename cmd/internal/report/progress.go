@@ -17,8 +17,8 @@ import (
 const (
 	// redrawEvery is how often a terminal's list of waits is brought up to date.
 	redrawEvery = 200 * time.Millisecond
-	// remindEvery is how often a log is told what is still awaited. Once a wait
-	// is a minute old, as in a rollout of hours, the reminders come each minute.
+	// remindEvery is how often the current waits are repeated when the output is not a terminal. Once the waits
+	// are a minute old, they are repeated every minute.
 	remindEvery = 10 * time.Second
 	// shownWaits is how many of the oldest waits are listed.
 	shownWaits = 8
@@ -33,7 +33,7 @@ type Progress struct {
 	stopped chan struct{}
 
 	mu    sync.Mutex
-	text  *text
+	text  *textWriter
 	waits map[plan.Ref]wait
 	// drawn counts the lines of the list that are on the terminal.
 	drawn    int
@@ -51,7 +51,7 @@ func NewProgress(w io.Writer, style Style) *Progress {
 	done := make(chan struct{})
 	p := &Progress{
 		stop: sync.OnceFunc(func() { close(done) }), stopped: make(chan struct{}),
-		text: &text{out: bufio.NewWriter(w), style: style}, waits: map[plan.Ref]wait{},
+		text: &textWriter{out: bufio.NewWriter(w), style: style}, waits: map[plan.Ref]wait{},
 	}
 	go func() {
 		defer close(p.stopped)
@@ -103,12 +103,12 @@ func (p *Progress) update(write func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	write()
-	_ = p.text.out.Flush() // a sync goes on even if nobody can watch it
+	_ = p.text.out.Flush() // A failure to show progress must not stop the sync.
 }
 
 func (p *Progress) live() bool { return p.text.style.measure != nil }
 
-// log writes a line that stays. The next tick puts the list back below it.
+// log writes a permanent line. The next tick redraws the list of waits below it.
 func (p *Progress) log(label span, c color, message string) {
 	p.erase()
 	p.text.para(label, c, message)
@@ -204,8 +204,8 @@ func (p *Progress) waitLines(prefix string, most int) []string {
 	return lines
 }
 
-// redraw keeps the list within the screen, since erase can count only the rows
-// that were broken here, and cannot reach those that have scrolled away.
+// redraw draws the list of waits, and keeps it within the screen. erase cannot remove rows that the terminal
+// wrapped, or rows that have scrolled away.
 func (p *Progress) redraw() {
 	p.erase()
 	if len(p.waits) == 0 {

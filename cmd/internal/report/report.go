@@ -26,17 +26,17 @@ func Targets(w io.Writer, targets []Target, format string, style Style) error {
 	r := review(targets)
 	switch format {
 	case "text":
-		return writeText(w, style, func(t *text) { t.review(r) })
+		return writeText(w, style, func(t *textWriter) { t.review(r) })
 	case "json":
 		return JSON(w, r.json())
 	case "markdown":
-		return writeMarkdown(w, r.rooted(), style)
+		return writeMarkdown(w, r.withRepoPaths(), style)
 	case "html":
-		return writeHTML(w, r.rooted(), style)
+		return writeHTML(w, r.withRepoPaths(), style)
 	case "sarif":
-		return JSON(w, sarifOf(r.rooted(), style))
+		return JSON(w, sarifOf(r.withRepoPaths(), style))
 	case "github":
-		return writeGitHub(w, r.rooted(), style)
+		return writeGitHub(w, r.withRepoPaths(), style)
 	}
 	return fmt.Errorf("unknown output format %q: use one of %s", format, strings.Join(Formats, ", "))
 }

@@ -22,7 +22,7 @@ type Target struct {
 	Dir string
 }
 
-// failed stands in for the verdict of a target that could not be planned.
+// failed is used as the verdict of a target that could not be planned.
 const failed plan.Verdict = "error"
 
 var worstFirst = []plan.Verdict{failed, plan.Denied, plan.Held, plan.Waiting, plan.Allowed}
@@ -51,7 +51,7 @@ func (t Target) row(now time.Time) []string {
 	return []string{t.Name, string(t.Plan.Verdict), countChanges(t.Plan.Changes, false), snapshot, nodes}
 }
 
-// review is all that one report covers.
+// review is the targets that one report covers.
 type review []Target
 
 func (r review) single() bool { return len(r) == 1 && r[0].Name == "" }
@@ -113,7 +113,7 @@ func (r review) summary() string {
 	return english.Count(len(r), "cluster") + ": " + strings.Join(parts, ", ") + "."
 }
 
-// staleSnapshots warns about the unchanged targets, which have no section to do it in.
+// staleSnapshots returns the snapshot warnings of the unchanged targets, which have no section of their own.
 func (r review) staleSnapshots(now time.Time) []string {
 	var warnings []string
 	for _, t := range r {
@@ -129,8 +129,8 @@ func (r review) staleSnapshots(now time.Time) []string {
 
 func (t Target) unchanged() bool { return t.verdict() == plan.Allowed && len(t.Plan.Changes) == 0 }
 
-// rooted returns a copy whose origins are paths from the repository's root.
-func (r review) rooted() review {
+// withRepoPaths returns a copy whose origins are paths from the repository's root.
+func (r review) withRepoPaths() review {
 	rooted := slices.Clone(r)
 	for i, target := range rooted {
 		if target.Err != nil || target.Dir == "" {

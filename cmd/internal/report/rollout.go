@@ -21,15 +21,15 @@ type pool struct {
 // batch is the nodes of one pool that go at the same time.
 type batch struct {
 	Number int
-	Nodes  []turn
+	Nodes  []rolloutNode
 }
 
-// turn is a node's forecast, and whether a blocker names it.
-type turn struct {
+// rolloutNode is a node's forecast, and whether a blocker names the node.
+type rolloutNode struct {
 	plan.NodeForecast
 	Stuck bool
-	// Fate is "stuck" or "may get stuck", for a node that is Stuck.
-	Fate string
+	// StuckLabel is "stuck" or "may get stuck", for a node that is Stuck.
+	StuckLabel string
 }
 
 // pools arranges a forecast's nodes by pool and batch.
@@ -51,7 +51,7 @@ func pools(f plan.Forecast) []pool {
 			p.Batches = append(p.Batches, batch{Number: node.Batch})
 		}
 		b := &p.Batches[len(p.Batches)-1]
-		b.Nodes = append(b.Nodes, turn{node, stuck[node.Name], fate(f.Verdict)})
+		b.Nodes = append(b.Nodes, rolloutNode{node, stuck[node.Name], stuckLabel(f.Verdict)})
 		p.Nodes++
 		p.Moved += len(node.MovedPods)
 	}
@@ -112,7 +112,7 @@ func (p pool) order(style Style) string {
 			}
 			name := node.Name
 			if node.Stuck {
-				name, stuckShown = name+" ("+node.Fate+")", true
+				name, stuckShown = name+" ("+node.StuckLabel+")", true
 			}
 			names = append(names, name)
 			room--
@@ -131,10 +131,10 @@ func (p pool) order(style Style) string {
 func risks(f plan.Forecast) []string {
 	var all []string
 	for _, pod := range f.Stranded {
-		all = append(all, about(pod.Pod, pod.Message))
+		all = append(all, withObjectName(pod.Pod, pod.Message))
 	}
 	for _, outage := range f.Outages {
-		all = append(all, about(outage.Object, outage.Message))
+		all = append(all, withObjectName(outage.Object, outage.Message))
 	}
 	return all
 }

@@ -49,7 +49,7 @@ func (s Style) now() time.Time {
 	return s.Now
 }
 
-// limit returns how many items of a list to show, out of count.
+// limit returns how many of count items to show. That is normally at most usual.
 func (s Style) limit(count, usual int) int {
 	// Saying "1 more" takes as much room as showing it.
 	if s.Full || count <= usual+1 {

@@ -7,17 +7,16 @@ import (
 	"unicode/utf8"
 )
 
-// text writes lines for a terminal or a log. Every string passes through it on
-// the way out, so that none can escape being made printable.
-type text struct {
+// textWriter writes lines for a terminal or a log. All output goes through it, so every string is made printable.
+type textWriter struct {
 	out   *bufio.Writer
 	style Style
-	// started is set once there is a line for a gap to follow.
+	// started is set once a line has been written.
 	started bool
 }
 
-func writeText(w io.Writer, style Style, write func(*text)) error {
-	t := &text{out: bufio.NewWriter(w), style: style}
+func writeText(w io.Writer, style Style, write func(*textWriter)) error {
+	t := &textWriter{out: bufio.NewWriter(w), style: style}
 	write(t)
 	return t.out.Flush()
 }
@@ -29,26 +28,26 @@ type span struct {
 }
 
 // line writes spans as one line, however long.
-func (t *text) line(spans ...span) {
+func (t *textWriter) line(spans ...span) {
 	var line strings.Builder
 	for _, s := range spans {
 		line.WriteString(t.style.paint(s.color, oneLine(s.text)))
 	}
-	t.out.WriteString(defuseLogCommands(line.String()) + "\n") //nolint:errcheck // Flush reports it
+	t.out.WriteString(escapeLogCommands(line.String()) + "\n") //nolint:errcheck // Flush reports it
 	t.started = true
 }
 
-// defuseLogCommands keeps a CI runner from obeying a line of its own log:
-// GitHub's acts on a leading "::", and on "##[" anywhere.
-func defuseLogCommands(line string) string {
+// escapeLogCommands keeps a CI runner from treating a line of output as a command. GitHub's runner acts on a
+// leading "::", and on "##[" anywhere.
+func escapeLogCommands(line string) string {
 	if strings.HasPrefix(strings.TrimSpace(line), "::") {
 		line = strings.Replace(line, "::", `\::`, 1)
 	}
 	return strings.ReplaceAll(line, "##[", `##\[`)
 }
 
-// para writes prose after a label, with further lines hanging under the first.
-func (t *text) para(label span, c color, prose string) {
+// para writes wrapped text after a label, and indents further lines to match the first.
+func (t *textWriter) para(label span, c color, prose string) {
 	indent := utf8.RuneCountInString(label.text)
 	width := 0
 	if t.style.Width > 0 {
@@ -83,19 +82,19 @@ func wrap(s string, width int) []string {
 	return append(lines, line)
 }
 
-func (t *text) gap() {
+func (t *textWriter) gap() {
 	if t.started {
 		t.line()
 	}
 }
 
-func (t *text) heading(title string) {
+func (t *textWriter) heading(title string) {
 	t.gap()
 	t.line(span{bold, title})
 }
 
 // list writes the first of some items, and says how many it folded.
-func list[T any](t *text, items []T, usual int, write func(T)) {
+func list[T any](t *textWriter, items []T, usual int, write func(T)) {
 	shown := t.style.limit(len(items), usual)
 	for _, item := range items[:shown] {
 		write(item)
@@ -106,7 +105,7 @@ func list[T any](t *text, items []T, usual int, write func(T)) {
 }
 
 // bullets writes a titled list of sentences, or nothing if there are none.
-func (t *text) bullets(title string, items []string) {
+func (t *textWriter) bullets(title string, items []string) {
 	if len(items) == 0 {
 		return
 	}

@@ -14,20 +14,20 @@ var forecastColors = map[plan.ForecastVerdict]color{
 
 // Forecast writes a what-if forecast as text.
 func Forecast(w io.Writer, f plan.Forecast, style Style) error {
-	return writeText(w, style, func(t *text) {
-		headline := capitalize(strings.TrimPrefix(forecastHeadline(f), "At risk: ")) // the label says so
+	return writeText(w, style, func(t *textWriter) {
+		headline := capitalize(strings.TrimPrefix(forecastHeadline(f), "At risk: ")) // The label already says this.
 		t.para(span{forecastColors[f.Verdict].bold(), strings.ToUpper(string(f.Verdict)) + ": "}, bold, headline)
 		t.forecast(f)
 		t.bullets("Notes", sentences(f.Notes))
 	})
 }
 
-func (t *text) forecast(f plan.Forecast) {
+func (t *textWriter) forecast(f plan.Forecast) {
 	if len(f.Disruptions)+len(f.Nodes) > 0 {
 		t.heading("Nodes")
 	}
 	list(t, f.Disruptions, 10, func(d plan.Disruption) {
-		t.para(span{yellow, fmt.Sprintf("  %s  ", d.Action)}, plain, about(d.Object, d.Message))
+		t.para(span{yellow, fmt.Sprintf("  %s  ", d.Action)}, plain, withObjectName(d.Object, d.Message))
 	})
 	for _, p := range pools(f) {
 		t.line(span{plain, "  " + p.Summary()})
@@ -41,7 +41,7 @@ func (t *text) forecast(f plan.Forecast) {
 	t.bullets("Not checked", f.Unchecked)
 }
 
-func (t *text) movedPods(nodes []plan.NodeForecast) {
+func (t *textWriter) movedPods(nodes []plan.NodeForecast) {
 	for _, node := range nodes {
 		for _, pod := range node.MovedPods {
 			t.line(span{dim, "  " + pod.String() + " leaves " + node.Name})
@@ -49,7 +49,7 @@ func (t *text) movedPods(nodes []plan.NodeForecast) {
 	}
 }
 
-func (t *text) blocker(verdict plan.ForecastVerdict, b plan.Blocker) {
+func (t *textWriter) blocker(verdict plan.ForecastVerdict, b plan.Blocker) {
 	t.gap()
 	t.line(span{forecastColors[verdict].bold(), capitalize(stuckAt(verdict, b))})
 	for depth, link := range chain(b) {

@@ -14,7 +14,7 @@ var statusColors = map[string]color{"Healthy": green, "Suspended": dim, "Degrade
 
 // Health writes a line for each object, in the order given, and then the counts.
 func Health(w io.Writer, objects []plan.ObjectHealth, style Style) error {
-	return writeText(w, style, func(t *text) {
+	return writeText(w, style, func(t *textWriter) {
 		counts := map[string]int{}
 		var statuses []string
 		for _, object := range objects {
@@ -37,7 +37,7 @@ func Health(w io.Writer, objects []plan.ObjectHealth, style Style) error {
 	})
 }
 
-func (t *text) health(indent string, h plan.ObjectHealth) {
+func (t *textWriter) health(indent string, h plan.ObjectHealth) {
 	line := h.Object.String()
 	if why := cmp.Or(h.Message, h.Reason); why != "" {
 		line += ": " + why

@@ -22,7 +22,7 @@ var (
 	markColors    = map[mark]color{added: green, removed: red, changed: yellow, unknown: yellow, same: dim}
 )
 
-func (t *text) review(r review) {
+func (t *textWriter) review(r review) {
 	if r.single() {
 		t.plan(r[0].Plan)
 		return
@@ -43,7 +43,7 @@ func (t *text) review(r review) {
 	t.para(span{}, bold, r.summary())
 }
 
-func (t *text) table(targets []Target) {
+func (t *textWriter) table(targets []Target) {
 	if len(targets) == 0 {
 		return
 	}
@@ -76,7 +76,7 @@ func (t *text) table(targets []Target) {
 	}
 }
 
-func (t *text) plan(p *plan.Plan) {
+func (t *textWriter) plan(p *plan.Plan) {
 	t.verdict(p)
 	if s := provenance(p, t.style.now()); s != "" {
 		t.para(span{}, dim, s)
@@ -95,12 +95,12 @@ func (t *text) plan(p *plan.Plan) {
 	t.para(span{}, bold, summary(p))
 }
 
-func (t *text) verdict(p *plan.Plan) {
+func (t *textWriter) verdict(p *plan.Plan) {
 	t.para(span{verdictColors[p.Verdict].bold(), strings.ToUpper(string(p.Verdict)) + ": "}, bold, Headline(p))
 }
 
-// findings gives every reason that stops the plan, however many there are.
-func (t *text) findings(findings []plan.Finding) {
+// findings writes the findings. Those that stop the plan are never folded away.
+func (t *textWriter) findings(findings []plan.Finding) {
 	findings = foldRepeats(findings, t.style)
 	if len(findings) == 0 {
 		return
@@ -118,7 +118,7 @@ func (t *text) findings(findings []plan.Finding) {
 	})
 }
 
-func (t *text) changes(changes []plan.Change) {
+func (t *textWriter) changes(changes []plan.Change) {
 	namesOnly := !t.style.Full && countAction(changes, plan.Create) > manyCreates
 	firstWith := map[string]plan.Ref{}
 	all := steps(changes)
@@ -136,7 +136,7 @@ func (t *text) changes(changes []plan.Change) {
 	}
 }
 
-func (t *text) changeHeader(c plan.Change) {
+func (t *textWriter) changeHeader(c plan.Change) {
 	symbol := actionSymbol(c.Action)
 	spans := []span{{symbol.color, "  " + symbol.text + " "}, {bold, c.Object.String()}}
 	if tags := changeTags(c); len(tags) > 0 {
@@ -152,7 +152,7 @@ func (t *text) changeHeader(c plan.Change) {
 }
 
 // diff writes a change's lines, or points to an earlier object that had the same ones.
-func (t *text) diff(c plan.Change, firstWith map[string]plan.Ref) {
+func (t *textWriter) diff(c plan.Change, firstWith map[string]plan.Ref) {
 	lines := diffOf(c)
 	if !t.style.Full && len(lines) > 2 {
 		key := fmt.Sprint(lines)

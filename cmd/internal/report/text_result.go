@@ -12,7 +12,7 @@ import (
 // Result writes how a sync ended: what stopped it, each object that failed or
 // is not healthy, and last a line of counts. syncErr is the error that came with the result.
 func Result(w io.Writer, r *engine.Result, syncErr error, style Style) error {
-	return writeText(w, style, func(t *text) {
+	return writeText(w, style, func(t *textWriter) {
 		stopped := r.Plan.Verdict != plan.Allowed
 		if stopped {
 			t.verdict(r.Plan)
@@ -39,7 +39,7 @@ func Result(w io.Writer, r *engine.Result, syncErr error, style Style) error {
 	})
 }
 
-func (t *text) failures(setbacks []engine.Setback) {
+func (t *textWriter) failures(setbacks []engine.Setback) {
 	if len(setbacks) > 0 {
 		t.heading("Failed")
 	}
@@ -53,7 +53,7 @@ func (t *text) failures(setbacks []engine.Setback) {
 }
 
 // skipped groups changes by reason, since one cause usually stops many.
-func (t *text) skipped(skipped []engine.Setback) {
+func (t *textWriter) skipped(skipped []engine.Setback) {
 	if len(skipped) == 0 {
 		return
 	}

@@ -13,7 +13,7 @@ import (
 
 // This file and headline.go hold the sentences that the formats share.
 
-// staleAfter is the age at which a snapshot draws a warning.
+// staleAfter is the age at which a snapshot gets a warning.
 const staleAfter = 24 * time.Hour
 
 // actionWords has the actions in the order in which they are counted.
@@ -89,7 +89,7 @@ func nextStep(p *plan.Plan, style Style) string {
 	if style.ApproveCommand != "" {
 		approve = "run " + style.ApproveCommand
 	} else if p.Base != "" {
-		// The id of a comparison is not that of the plan against the cluster.
+		// A plan with --base has a different id from the plan that sync makes against the cluster.
 		approve = "approve the id that sync prints after the merge"
 	}
 	switch {
@@ -166,8 +166,8 @@ func changeTags(c plan.Change) []string {
 	return tags
 }
 
-// findingsToShow sorts a plan's findings, and drops from each what the report
-// has just said under the nodes.
+// findingsToShow sorts a plan's findings, and removes from each the text that the report's Nodes section already
+// has.
 func findingsToShow(p *plan.Plan) []plan.Finding {
 	said := map[plan.Ref]string{}
 	for _, disruption := range p.Forecast.Disruptions {
@@ -182,10 +182,10 @@ func findingsToShow(p *plan.Plan) []plan.Finding {
 	return findings
 }
 
-// foldRepeats shortens each flood of findings that differ only in their object,
-// as when a mass deletion is held. It keeps every deny, which needs its own fix.
+// foldRepeats folds large groups of findings that differ only in their object, as when a mass deletion is held. It
+// keeps every deny, because each needs its own fix.
 func foldRepeats(findings []plan.Finding, style Style) []plan.Finding {
-	const flood, shown = 10, 3
+	const foldAbove, shown = 10, 3
 	total, seen := map[plan.Finding]int{}, map[plan.Finding]int{}
 	for _, f := range findings {
 		total[withoutObject(f)]++
@@ -195,7 +195,7 @@ func foldRepeats(findings []plan.Finding, style Style) []plan.Finding {
 		common := withoutObject(f)
 		seen[common]++
 		switch {
-		case style.Full || f.Level == plan.Deny || total[common] <= flood || seen[common] <= shown:
+		case style.Full || f.Level == plan.Deny || total[common] <= foldAbove || seen[common] <= shown:
 			kept = append(kept, f)
 		case seen[common] == shown+1:
 			common.Message = folded(total[common]-shown, "more objects: "+f.Message)
@@ -210,7 +210,7 @@ func withoutObject(f plan.Finding) plan.Finding {
 	return f
 }
 
-// notes are a plan's and its forecast's, as sentences.
+// notes returns the notes of a plan and of its forecast, as sentences.
 func notes(p *plan.Plan) []string { return sentences(slices.Concat(p.Forecast.Notes, p.Notes)) }
 
 func sentences(texts []string) []string {
@@ -221,9 +221,9 @@ func sentences(texts []string) []string {
 	return all
 }
 
-// findingText is a finding's message, with the object it is about and what softened it.
+// findingText returns a finding's message, with its object and any exception or approval.
 func findingText(f plan.Finding) string {
-	s := about(f.Object, f.Message)
+	s := withObjectName(f.Object, f.Message)
 	if f.Exception != "" {
 		s += " (exception: " + f.Exception + ")"
 	}
@@ -245,8 +245,8 @@ func findingSource(f plan.Finding) string {
 	return s
 }
 
-// about puts the object before a message that does not already name it.
-func about(object plan.Ref, message string) string {
+// withObjectName puts the object's name before a message that does not already have it.
+func withObjectName(object plan.Ref, message string) string {
 	name := object.String()
 	if object.Name == "" || strings.Contains(strings.ToLower(message), strings.ToLower(name)) {
 		return message
@@ -272,7 +272,7 @@ func splitWords(s string) []string {
 	return words
 }
 
-// capitalize leaves alone a name such as worker-1.
+// capitalize capitalizes the first word, unless it is a name such as worker-1.
 func capitalize(s string) string {
 	if !startsWithWord.MatchString(s) {
 		return s

@@ -29,8 +29,8 @@ func (r Result) String() string {
 	return fmt.Sprintf("exit code %d\n--- stdout\n%s--- stderr\n%s", r.Code, r.Stdout, r.Stderr)
 }
 
-// Command is the setting of a run. The binary sees none of the user's
-// environment, and has a home folder, with its caches, for each test.
+// Command holds the settings for running the binary. The binary gets none of the user's environment, and each test
+// has its own home folder and caches.
 type Command struct {
 	// Binary is the program to run. If it is empty, that is the binary under test.
 	Binary string

@@ -21,8 +21,8 @@ import (
 	"github.com/gitopsctl/gitopsctl/internal/sandbox/programs"
 )
 
-// patience is how long Eventually tries. Only a failing test waits that long.
-const patience = 2 * time.Minute
+// waitTimeout is how long Eventually tries. Only a failing test waits that long.
+const waitTimeout = 2 * time.Minute
 
 // Cluster is a sandbox whose helpers fail the test in place of returning an error.
 type Cluster struct{ *sandbox.Sandbox }
@@ -155,14 +155,14 @@ func (c *Cluster) As(t testing.TB, namespace, account string) (kubeconfig string
 // Eventually waits until condition returns nil, or fails the test with its last error.
 func Eventually(t testing.TB, what string, condition func() error) {
 	t.Helper()
-	deadline := time.Now().Add(patience)
+	deadline := time.Now().Add(waitTimeout)
 	for pause := 10 * time.Millisecond; ; pause = min(2*pause, 250*time.Millisecond) {
 		err := condition()
 		if err == nil {
 			return
 		}
 		if time.Now().After(deadline) {
-			t.Fatalf("waited %s for %s: %v", patience, what, err)
+			t.Fatalf("waited %s for %s: %v", waitTimeout, what, err)
 		}
 		time.Sleep(pause)
 	}

@@ -18,21 +18,21 @@ import (
 type Drain struct {
 	client kubernetes.Interface
 	node   string
-	// owed are the pods that were there at the start.
-	owed map[types.UID]bool
+	// toEvict are the pods that were on the node when the drain began.
+	toEvict map[types.UID]bool
 }
 
 // Attempt is the outcome of one round of evictions.
 type Attempt struct {
 	// Left counts the pods that were still on the node as the round began.
 	Left int
-	// Refusals has the API server's words for each eviction that it refused.
+	// Refusals has the API server's message for each eviction that it refused.
 	Refusals []string
 }
 
 // BeginDrain cordons a node.
 func BeginDrain(ctx context.Context, client kubernetes.Interface, node string) (*Drain, error) {
-	d := &Drain{client: client, node: node, owed: map[types.UID]bool{}}
+	d := &Drain{client: client, node: node, toEvict: map[types.UID]bool{}}
 	if err := d.setCordon(ctx, true); err != nil {
 		return nil, err
 	}
@@ -40,19 +40,19 @@ func BeginDrain(ctx context.Context, client kubernetes.Interface, node string) (
 	for _, pod := range pods {
 		_, isStatic := pod.Annotations[corev1.MirrorPodAnnotationKey]
 		if owner := metav1.GetControllerOf(&pod); !isStatic && (owner == nil || owner.Kind != "DaemonSet") {
-			d.owed[pod.UID] = true
+			d.toEvict[pod.UID] = true
 		}
 	}
 	return d, err
 }
 
-// Try asks once for the eviction of each pod that is left. The drain is over when none is.
+// Try requests the eviction of each remaining pod once. The drain is done when no pod is left.
 func (d *Drain) Try(ctx context.Context) (Attempt, error) {
 	pods, err := podsOn(ctx, d.client, d.node)
 	if err != nil {
 		return Attempt{}, err
 	}
-	pods = slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return !d.owed[pod.UID] })
+	pods = slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return !d.toEvict[pod.UID] })
 	attempt := Attempt{Left: len(pods)}
 	for _, pod := range pods {
 		if pod.DeletionTimestamp != nil {

@@ -36,7 +36,7 @@ func resourceOf(kind schema.GroupVersionKind) schema.GroupVersionResource {
 	return kind.GroupVersion().WithResource(strings.ToLower(kind.Kind) + "s")
 }
 
-// definition takes any content, so it checks nothing that OpenShift's own would.
+// definition is a CRD that accepts any content, unlike OpenShift's own CRDs.
 const definition = `
 metadata: {name: %[1]s.%[2]s}
 spec:
@@ -70,7 +70,8 @@ status:
   conditions: [{type: Available, status: "True"}, {type: Failing, status: "False"}, {type: Progressing, status: "False"}]
 `
 
-// install keeps what is already there, but for the version.
+// install creates the CRDs, the pools and the pull secret. It keeps objects that exist, but always sets the
+// version.
 func (u *Updater) install(ctx context.Context) error {
 	for _, kind := range []schema.GroupVersionKind{clusterVersionKind, poolKind, machineConfigKind, kubeletConfigKind} {
 		if err := u.create(ctx, definitionKind, fmt.Sprintf(definition, resourceOf(kind).Resource, kind.Group, kind.Kind)); err != nil {
@@ -104,7 +105,7 @@ func (u *Updater) create(ctx context.Context, kind schema.GroupVersionKind, mani
 		return err
 	}
 	object.SetGroupVersionKind(kind)
-	err := wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, patience, true, func(ctx context.Context) (bool, error) {
+	err := wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, waitTimeout, true, func(ctx context.Context) (bool, error) {
 		_, err := u.dynamic.Resource(resourceOf(kind)).List(ctx, metav1.ListOptions{Limit: 1})
 		return err == nil, nil
 	})

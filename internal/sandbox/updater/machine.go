@@ -23,8 +23,8 @@ type machine struct {
 	current, desired, state, reason string
 }
 
-// turn is a node on its way to a new config.
-type turn struct {
+// nodeUpdate is the state of a node that is being drained and rebooted.
+type nodeUpdate struct {
 	drain          *Drain
 	began, drained time.Time
 }
@@ -55,9 +55,9 @@ func (m *machine) unavailable() bool {
 func (u *Updater) advance(ctx context.Context, m *machine) error {
 	var err error
 	switch {
-	case m.current == m.desired && u.turns[m.Name] == nil:
-		u.holdCredential(m)
-	case m.current == m.desired || !u.needsReboot(m.current, m.desired) && u.turns[m.Name] == nil:
+	case m.current == m.desired && u.updates[m.Name] == nil:
+		u.recordCredential(m)
+	case m.current == m.desired || !u.needsReboot(m.current, m.desired) && u.updates[m.Name] == nil:
 		err = u.finish(ctx, m)
 	default:
 		err = u.drainAndReboot(ctx, m)
@@ -69,7 +69,7 @@ func (u *Updater) advance(ctx context.Context, m *machine) error {
 }
 
 func (u *Updater) drainAndReboot(ctx context.Context, m *machine) error {
-	t := u.turns[m.Name]
+	t := u.updates[m.Name]
 	if t == nil {
 		// The node says that it is working before it is cordoned, or it would look cordoned by hand.
 		m.state = stateWorking
@@ -80,8 +80,8 @@ func (u *Updater) drainAndReboot(ctx context.Context, m *machine) error {
 		if err != nil {
 			return err
 		}
-		t = &turn{drain: drain, began: time.Now()}
-		u.turns[m.Name] = t
+		t = &nodeUpdate{drain: drain, began: time.Now()}
+		u.updates[m.Name] = t
 		u.log("draining %s", m.Name)
 	}
 	if t.drained.IsZero() {
@@ -104,8 +104,8 @@ func (u *Updater) drainAndReboot(ctx context.Context, m *machine) error {
 
 func (u *Updater) finish(ctx context.Context, m *machine) error {
 	m.current, m.state, m.reason = m.desired, stateDone, ""
-	u.holdCredential(m)
-	t := u.turns[m.Name]
+	u.recordCredential(m)
+	t := u.updates[m.Name]
 	if t == nil {
 		return u.retryPulls(ctx, m)
 	}
@@ -113,7 +113,7 @@ func (u *Updater) finish(ctx context.Context, m *machine) error {
 		return err
 	}
 	m.Spec.Unschedulable = false
-	delete(u.turns, m.Name)
+	delete(u.updates, m.Name)
 	if !t.drained.IsZero() {
 		u.mu.Lock()
 		defer u.mu.Unlock()
@@ -122,7 +122,7 @@ func (u *Updater) finish(ctx context.Context, m *machine) error {
 	return nil
 }
 
-func (u *Updater) holdCredential(m *machine) {
+func (u *Updater) recordCredential(m *machine) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	u.credentials[m.Name] = u.configs[m.current].pullSecret

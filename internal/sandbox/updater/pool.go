@@ -96,10 +96,10 @@ func (u *Updater) reconcilePool(ctx context.Context, p *pool, in inputs, machine
 	slices.SortFunc(machines, compareMachines)
 	for _, m := range machines {
 		if m.current == "" {
-			m.current, m.desired, m.state = p.served(), p.served(), stateDone
+			m.current, m.desired, m.state = p.configForNewNodes(), p.configForNewNodes(), stateDone
 		}
 	}
-	p.startTurns(machines)
+	p.startUpdates(machines)
 	for _, m := range machines {
 		if err := u.advance(ctx, m); err != nil {
 			return err
@@ -117,15 +117,16 @@ func compareMachines(a, b *machine) int {
 	return cmp.Or(cmp.Compare(zone(a), zone(b)), a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
 }
 
-// served is the config of a new node: the old one until some node has taken the new.
-func (p *pool) served() string {
+// configForNewNodes returns the config that a new node starts with: the old one, until some node has applied the
+// new one.
+func (p *pool) configForNewNodes() string {
 	if p.Status.UpdatedMachineCount == 0 && p.Status.Configuration.Name != "" {
 		return p.Status.Configuration.Name
 	}
 	return p.Spec.Configuration.Name
 }
 
-func (p *pool) startTurns(machines []*machine) {
+func (p *pool) startUpdates(machines []*machine) {
 	if p.Spec.Paused {
 		return
 	}
@@ -134,7 +135,7 @@ func (p *pool) startTurns(machines []*machine) {
 	free := max(1, limit)
 	for _, m := range machines {
 		if m.state == stateDegraded {
-			m.desired = target // a newer config is the way out for a failing node
+			m.desired = target // A failing node recovers by moving to a newer config.
 		}
 		if m.unavailable() {
 			free--
@@ -150,7 +151,7 @@ func (p *pool) startTurns(machines []*machine) {
 
 func (p *pool) statusOf(machines []*machine) poolStatus {
 	status := poolStatus{ObservedGeneration: p.Generation, Configuration: p.Status.Configuration, MachineCount: len(machines)}
-	var complaints []string
+	var messages []string
 	for _, m := range machines {
 		updated := m.current == p.Spec.Configuration.Name && m.desired == m.current && m.state == stateDone
 		if updated {
@@ -163,21 +164,21 @@ func (p *pool) statusOf(machines []*machine) poolStatus {
 		}
 		if m.state == stateDegraded {
 			status.DegradedMachineCount++
-			complaints = append(complaints, fmt.Sprintf("Node %s is reporting: %q", m.Name, m.reason))
+			messages = append(messages, fmt.Sprintf("Node %s is reporting: %q", m.Name, m.reason))
 		}
 	}
 	done := status.ReadyMachineCount == len(machines)
 	if done {
 		status.Configuration = p.Spec.Configuration
 	}
-	degraded := condition("NodeDegraded", len(complaints) > 0)
-	if len(complaints) > 0 {
-		degraded.Reason = fmt.Sprintf("%d nodes are reporting degraded status on sync", len(complaints))
-		degraded.Message = strings.Join(complaints, ", ")
+	degraded := condition("NodeDegraded", len(messages) > 0)
+	if len(messages) > 0 {
+		degraded.Reason = fmt.Sprintf("%d nodes are reporting degraded status on sync", len(messages))
+		degraded.Message = strings.Join(messages, ", ")
 	}
 	status.Conditions = []poolCondition{
 		condition("Updated", done), condition("Updating", !done && !p.Spec.Paused),
-		condition("RenderDegraded", false), degraded, condition("Degraded", len(complaints) > 0),
+		condition("RenderDegraded", false), degraded, condition("Degraded", len(messages) > 0),
 	}
 	return status
 }

@@ -25,9 +25,9 @@ const (
 	probeName          = "registry-probe"
 )
 
-// Registry makes image pulls fail on some nodes. It is a webhook on the binding
-// of pods, the one moment at which a pod has a node and has not yet started:
-// the annotations of a binding go onto its pod, where kwok reads them.
+// Registry makes image pulls fail on some nodes. It is a webhook on pod bindings, because that is the only moment
+// at which a pod has a node and has not started. The API server copies a binding's annotations to the pod, where
+// kwok reads them.
 type Registry struct {
 	sandbox *sandbox.Sandbox
 	server  *httptest.Server
@@ -35,7 +35,7 @@ type Registry struct {
 	probed  chan struct{}
 }
 
-// StartRegistry returns once pods that are scheduled from now on are subject to refuses.
+// StartRegistry starts the webhook, and returns once it is active. Pulls then fail wherever refuses returns true.
 func StartRegistry(ctx context.Context, s *sandbox.Sandbox, refuses func(node, image string) bool) (*Registry, error) {
 	r := &Registry{sandbox: s, refuses: refuses, probed: make(chan struct{}, 1)}
 	r.server = httptest.NewUnstartedServer(http.HandlerFunc(r.review))
@@ -43,7 +43,7 @@ func StartRegistry(ctx context.Context, s *sandbox.Sandbox, refuses func(node, i
 	r.server.StartTLS()
 	_, err := s.Client.AdmissionregistrationV1().MutatingWebhookConfigurations().Create(ctx, r.configuration(), metav1.CreateOptions{})
 	if err == nil {
-		err = r.awaitInForce(ctx)
+		err = r.awaitActive(ctx)
 	}
 	if err != nil {
 		r.Stop()
@@ -76,10 +76,10 @@ func (r *Registry) configuration() *registrationv1.MutatingWebhookConfiguration 
 	}
 }
 
-// awaitInForce binds a pod that does not exist, until the webhook hears of it.
-func (r *Registry) awaitInForce(ctx context.Context) error {
+// awaitActive tries to bind a pod that does not exist, until the webhook is called.
+func (r *Registry) awaitActive(ctx context.Context) error {
 	probe := &corev1.Binding{ObjectMeta: metav1.ObjectMeta{Name: probeName}, Target: corev1.ObjectReference{Name: probeName}}
-	return wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, patience, true, func(ctx context.Context) (bool, error) {
+	return wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, waitTimeout, true, func(ctx context.Context) (bool, error) {
 		_ = r.sandbox.Client.CoreV1().Pods(metav1.NamespaceDefault).Bind(ctx, probe, metav1.CreateOptions{})
 		return len(r.probed) > 0, nil
 	})

@@ -43,7 +43,7 @@ func (u *Updater) readInputs(ctx context.Context) (in inputs, err error) {
 	return in, err
 }
 
-// pullSecret has no white space, which makes no difference to a node.
+// pullSecret returns the pull secret without white space, which makes no difference to a node.
 func (u *Updater) pullSecret(ctx context.Context) (string, error) {
 	secret, err := u.sandbox.Client.CoreV1().Secrets(secretNamespace).Get(ctx, secretName, metav1.GetOptions{})
 	if err != nil {
@@ -82,13 +82,13 @@ func (u *Updater) render(ctx context.Context, p *pool, in inputs) error {
 	name := fmt.Sprintf("rendered-%s-%x", p.Name, hash[:8])
 	u.configs[name] = rendered
 	if name == p.Spec.Configuration.Name {
-		delete(u.noticed, p.Name)
+		delete(u.changeSeenAt, p.Name)
 		return nil
 	}
-	if u.noticed[p.Name].IsZero() {
-		u.noticed[p.Name] = time.Now()
+	if u.changeSeenAt[p.Name].IsZero() {
+		u.changeSeenAt[p.Name] = time.Now()
 	}
-	if p.Spec.Configuration.Name != "" && time.Since(u.noticed[p.Name]) < u.options.RenderDelay {
+	if p.Spec.Configuration.Name != "" && time.Since(u.changeSeenAt[p.Name]) < u.options.RenderDelay {
 		return nil
 	}
 	p.Spec.Configuration.Name = name

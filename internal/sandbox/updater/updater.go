@@ -30,11 +30,11 @@ import (
 
 const (
 	tick = 200 * time.Millisecond
-	// patience bounds the waits of starting up, on a very busy machine.
-	patience = 5 * time.Minute
+	// waitTimeout bounds each wait during start-up, and allows for a very busy machine.
+	waitTimeout = 5 * time.Minute
 )
 
-// Options shape an Updater.
+// Options configure an Updater.
 type Options struct {
 	// Version is the OpenShift release to claim, such as 4.6.62.
 	Version string
@@ -58,10 +58,10 @@ type Updater struct {
 	cancel  context.CancelFunc
 	stopped chan struct{}
 
-	// These belong to the loop.
-	configs map[string]config
-	noticed map[string]time.Time
-	turns   map[string]*turn
+	// Only the reconcile loop uses these, so they need no lock.
+	configs      map[string]config
+	changeSeenAt map[string]time.Time
+	updates      map[string]*nodeUpdate
 
 	mu       sync.Mutex
 	rebooted []string
@@ -82,7 +82,7 @@ func Start(ctx context.Context, s *sandbox.Sandbox, options Options) (*Updater, 
 	options.DegradeAfter = cmp.Or(options.DegradeAfter, time.Hour)
 	u := &Updater{
 		sandbox: s, options: options, version: release, stopped: make(chan struct{}),
-		configs: map[string]config{}, noticed: map[string]time.Time{}, turns: map[string]*turn{},
+		configs: map[string]config{}, changeSeenAt: map[string]time.Time{}, updates: map[string]*nodeUpdate{},
 		credentials: map[string]string{}, revoked: map[string]string{},
 	}
 	if u.dynamic, err = dynamic.NewForConfig(s.Config); err != nil {
@@ -92,7 +92,7 @@ func Start(ctx context.Context, s *sandbox.Sandbox, options Options) (*Updater, 
 		return nil, err
 	}
 	var last error
-	err = wait.PollUntilContextTimeout(ctx, tick, patience, true, func(ctx context.Context) (bool, error) {
+	err = wait.PollUntilContextTimeout(ctx, tick, waitTimeout, true, func(ctx context.Context) (bool, error) {
 		last = u.reconcile(ctx)
 		return last == nil, nil
 	})
@@ -113,7 +113,7 @@ func (u *Updater) run(ctx context.Context) {
 	}, tick)
 }
 
-// Stop leaves the cluster as it is at that moment.
+// Stop stops the updater, and leaves any rollout unfinished.
 func (u *Updater) Stop() {
 	u.cancel()
 	<-u.stopped

@@ -12,7 +12,8 @@ import (
 	"github.com/gitopsctl/gitopsctl/internal/sandbox"
 )
 
-// A target is what a write is to. Each is counted by itself, so that renewals of a Lease cannot use up the count.
+// A target is the kind of object that a write goes to. Each target is counted separately, so that Lease renewals
+// do not shift the count of other writes.
 type target string
 
 const (
@@ -22,7 +23,7 @@ const (
 	theLease     target = "lease"
 )
 
-func (r *run) targetOf(request sandbox.Request) target {
+func (r *scenario) targetOf(request sandbox.Request) target {
 	switch {
 	case !request.IsWrite():
 	case request.Resource == "jobs":
@@ -37,25 +38,25 @@ func (r *run) targetOf(request sandbox.Request) target {
 	return ""
 }
 
-// A moment is just before or just after the nth write to a target.
-type moment struct {
+// A faultPoint is just before or just after the nth write to a target.
+type faultPoint struct {
 	target target
 	nth    int
 	after  bool
 }
 
-func (m moment) String() string {
+func (m faultPoint) String() string {
 	return fmt.Sprintf("%s-%s-%d", map[bool]string{false: "before", true: "after"}[m.after], m.target, m.nth)
 }
 
-// moments lists those on the way from the first revision to the second.
-func (s story) moments() (all []moment) {
+// faultPoints lists the points in the sync from the first revision to the second.
+func (s history) faultPoints() (all []faultPoint) {
 	// A save writes two copies, and there is one before the changes and one after.
 	writes := map[target]int{theInventory: 4, theLease: 2}
 	for k, o := range s.second.objects {
 		switch {
 		case o == s.first.objects[k] || k == guarded:
-		case o.vanishes:
+		case o.expires:
 			// It gets its time to live in a second write, after a save.
 			writes[aJob] += 2
 			writes[theInventory] += 2
@@ -72,31 +73,32 @@ func (s story) moments() (all []moment) {
 	}
 	for _, target := range []target{anObject, aJob, theInventory, theLease} {
 		for i := range writes[target] {
-			all = append(all, moment{target, i + 1, false}, moment{target, i + 1, true})
+			all = append(all, faultPoint{target, i + 1, false}, faultPoint{target, i + 1, true})
 		}
 	}
 	return all
 }
 
-// atAWrite strikes at the run's moment. The function that it returns waits for a strike under way, and rules out a later one.
-func (r *run) atAWrite(strike func()) (disarm func()) {
+// atAWrite calls fire at the scenario's fault point. The returned function waits for a call in progress, and
+// prevents a later one.
+func (r *scenario) atAWrite(fire func()) (disarm func()) {
 	var seen atomic.Int32
 	var once sync.Once
 	r.intercept(func(request sandbox.Request) sandbox.Fault {
-		if r.targetOf(request) != r.moment.target || int(seen.Add(1)) != r.moment.nth {
+		if r.targetOf(request) != r.faultPoint.target || int(seen.Add(1)) != r.faultPoint.nth {
 			return nil
 		}
 		return func(w http.ResponseWriter, req *http.Request, server http.Handler) {
 			answer := httptest.NewRecorder()
-			if r.moment.after {
+			if r.faultPoint.after {
 				server.ServeHTTP(answer, req)
 			}
 			once.Do(func() {
-				r.t.Logf("striking %s: %s", r.moment, request)
-				r.struck.Store(true)
-				strike()
+				r.t.Logf("firing %s: %s", r.faultPoint, request)
+				r.fired.Store(true)
+				fire()
 			})
-			if r.moment.after {
+			if r.faultPoint.after {
 				sandbox.Relay(answer, w)
 			} else {
 				server.ServeHTTP(w, req)

@@ -23,8 +23,8 @@ import (
 	"github.com/gitopsctl/gitopsctl/internal/sandbox/updater"
 )
 
-// lab is a sandbox with clusters side by side in it.
-type lab struct {
+// harness is a sandbox that holds several test clusters side by side.
+type harness struct {
 	settings
 	sandbox  *sandbox.Sandbox
 	registry *updater.Registry
@@ -32,12 +32,12 @@ type lab struct {
 	clusters sync.Map
 }
 
-func startLab(ctx context.Context, s settings) (*lab, error) {
+func startHarness(ctx context.Context, s settings) (*harness, error) {
 	box, err := sandbox.Start(ctx, sandbox.Options{})
 	if err != nil {
 		return nil, err
 	}
-	l := &lab{settings: s, sandbox: box}
+	l := &harness{settings: s, sandbox: box}
 	_, priorityErr := box.Client.SchedulingV1().PriorityClasses().Create(ctx,
 		&schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: highPriority}, Value: 1000}, create)
 	_, runtimeErr := box.Client.NodeV1().RuntimeClasses().Create(ctx, &nodev1.RuntimeClass{
@@ -50,20 +50,20 @@ func startLab(ctx context.Context, s settings) (*lab, error) {
 	return l, nil
 }
 
-func (l *lab) stop() error {
+func (l *harness) stop() error {
 	l.registry.Stop()
 	return l.sandbox.Stop()
 }
 
-func (l *lab) refuses(node, _ string) bool {
+func (l *harness) refuses(node, _ string) bool {
 	name, _, _ := strings.Cut(node, "-")
 	c, _ := l.clusters.Load(name)
 	return c.(*testCluster).refusesPull(node)
 }
 
 // try forecasts one cluster, drains it, and if it is stuck tries the suggested fixes.
-func (l *lab) try(ctx context.Context, b *blueprint) (result, error) {
-	c := &testCluster{blueprint: b, sandbox: l.sandbox, client: l.sandbox.Client}
+func (l *harness) try(ctx context.Context, b *clusterSpec) (result, error) {
+	c := &testCluster{clusterSpec: b, sandbox: l.sandbox, client: l.sandbox.Client}
 	l.clusters.Store(b.name, c)
 	r := result{seed: b.seed}
 	if err := c.build(ctx); err != nil {
@@ -100,7 +100,7 @@ func (l *lab) try(ctx context.Context, b *blueprint) (result, error) {
 var command = regexp.MustCompile("`kubectl ([^`]+)`")
 
 // applyFixes runs the kubectl command in each fix, and reports whether the drain then finishes.
-func (l *lab) applyFixes(ctx context.Context, c *testCluster, blockers []plan.Blocker) (bool, error) {
+func (l *harness) applyFixes(ctx context.Context, c *testCluster, blockers []plan.Blocker) (bool, error) {
 	for _, blocker := range blockers {
 		if found := command.FindStringSubmatch(blocker.Fix); found != nil {
 			// No argument holds a space, so the quotes are only for the shell.
@@ -114,7 +114,7 @@ func (l *lab) applyFixes(ctx context.Context, c *testCluster, blockers []plan.Bl
 }
 
 // dump is the cluster as a snapshot, if it is to be kept.
-func (l *lab) dump(ctx context.Context, b *blueprint) ([]byte, error) {
+func (l *harness) dump(ctx context.Context, b *clusterSpec) ([]byte, error) {
 	if l.keep == "" {
 		return nil, nil
 	}
@@ -123,7 +123,7 @@ func (l *lab) dump(ctx context.Context, b *blueprint) ([]byte, error) {
 	return append(nodes, rest...), errlist.Join(nodesErr, restErr)
 }
 
-func (l *lab) kubectl(ctx context.Context, args ...string) ([]byte, error) {
+func (l *harness) kubectl(ctx context.Context, args ...string) ([]byte, error) {
 	path, err := programs.Path(ctx, "kubectl")
 	if err != nil {
 		return nil, err
@@ -131,7 +131,7 @@ func (l *lab) kubectl(ctx context.Context, args ...string) ([]byte, error) {
 	return l.run(ctx, path, args...)
 }
 
-func (l *lab) run(ctx context.Context, program string, args ...string) ([]byte, error) {
+func (l *harness) run(ctx context.Context, program string, args ...string) ([]byte, error) {
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Env, cmd.Stderr = []string{"KUBECONFIG=" + l.sandbox.Kubeconfig, "HOME=" + l.sandbox.Dir}, &stderr

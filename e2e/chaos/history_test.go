@@ -47,8 +47,8 @@ type key struct{ resource, name string }
 type object struct {
 	version string
 	wave    int
-	// vanishes is for a Job that Kubernetes deletes as soon as it ends.
-	vanishes bool
+	// expires is set for a Job that Kubernetes deletes as soon as it ends.
+	expires bool
 }
 
 // A revision is what git holds at one commit.
@@ -69,34 +69,34 @@ func (r revision) yaml() string {
 		fmt.Fprintf(&all, "---\nmetadata:\n  name: %s\n  namespace: %s\n  annotations: {version: %q, argocd.argoproj.io/sync-wave: '%d'}\n",
 			k.name, r.namespace, o.version, o.wave)
 		fmt.Fprintf(&all, kinds[k.resource]+"\n", k.name, o.version)
-		if o.vanishes {
+		if o.expires {
 			fmt.Fprintln(&all, "  ttlSecondsAfterFinished: 0")
 		}
 	}
 	return all.String()
 }
 
-// A story is the revisions of one run. No object comes back once it has gone,
-// so that deleting one which the newest revision has is always wrong.
-type story struct {
+// A history is the revisions of one scenario. No object returns after it is removed, so deleting an object that
+// the newest revision has is always wrong.
+type history struct {
 	first, second, third, last revision
 }
 
 var guarded = key{"configmaps", "guarded"}
 
-func newStory(dice *rand.Rand, namespace string) story {
+func newHistory(random *rand.Rand, namespace string) history {
 	const waves = 2
 	resources := []string{"configmaps", "configmaps", "secrets", "serviceaccounts", "deployments"}
 	add := func(r revision, version string, count int) {
 		for i := range count {
-			r.objects[key{resources[dice.IntN(len(resources))], fmt.Sprintf("%s-%d", version, i)}] = object{version: version, wave: dice.IntN(waves)}
+			r.objects[key{resources[random.IntN(len(resources))], fmt.Sprintf("%s-%d", version, i)}] = object{version: version, wave: random.IntN(waves)}
 		}
-		r.objects[key{"jobs", version + "-job"}] = object{version: version, wave: dice.IntN(waves), vanishes: dice.IntN(2) == 0}
+		r.objects[key{"jobs", version + "-job"}] = object{version: version, wave: random.IntN(waves), expires: random.IntN(2) == 0}
 	}
 	next := func(from revision, version string) revision {
 		r := revision{namespace: namespace, objects: maps.Clone(from.objects), held: from.held}
 		keys := slices.DeleteFunc(from.keys(), func(k key) bool { return k == guarded || k.resource == "jobs" })
-		dice.Shuffle(len(keys), func(i, j int) { keys[i], keys[j] = keys[j], keys[i] })
+		random.Shuffle(len(keys), func(i, j int) { keys[i], keys[j] = keys[j], keys[i] })
 		// One of the newest always goes: it is the likeliest to have been created and not recorded.
 		newest := slices.MaxFunc(keys, func(a, b key) int { return strings.Compare(a.name, b.name) })
 		for _, k := range keys[1:4] {
@@ -108,10 +108,10 @@ func newStory(dice *rand.Rand, namespace string) story {
 		return r
 	}
 
-	s := story{first: revision{namespace: namespace, objects: map[key]object{guarded: {version: "v1", wave: waves}}}}
+	s := history{first: revision{namespace: namespace, objects: map[key]object{guarded: {version: "v1", wave: waves}}}}
 	add(s.first, "v1", 10)
 	s.second = next(s.first, "v2")
-	if s.second.held = dice.IntN(2) == 0; s.second.held {
+	if s.second.held = random.IntN(2) == 0; s.second.held {
 		s.second.objects[guarded] = object{version: heldValue, wave: waves}
 	}
 	s.third = next(s.second, "v3")

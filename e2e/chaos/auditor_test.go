@@ -22,30 +22,31 @@ import (
 	"github.com/gitopsctl/gitopsctl/internal/sandbox/clitest"
 )
 
-// A witness sees each write that reaches the API server, so it also catches a wrong that is later put right.
-type witness struct {
+// An auditor sees each write that reaches the API server, so it also catches a wrong write that is later
+// corrected.
+type auditor struct {
 	namespace string
 
 	mu      sync.Mutex
 	head    revision
 	created map[key]int
-	wrongs  []string
+	found   []string
 }
 
-func (w *witness) setHead(head revision) {
+func (w *auditor) setHead(head revision) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.head = head
 }
 
-func (w *witness) held() bool {
+func (w *auditor) held() bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.head.held
 }
 
-// behind returns an interceptor that has the witness between inject and the API server.
-func (w *witness) behind(inject sandbox.Interceptor) sandbox.Interceptor {
+// behind returns an interceptor that puts the auditor between inject and the API server.
+func (w *auditor) behind(inject sandbox.Interceptor) sandbox.Interceptor {
 	return func(request sandbox.Request) sandbox.Fault {
 		return func(reply http.ResponseWriter, r *http.Request, server http.Handler) {
 			if request.IsWrite() && request.Namespace == w.namespace {
@@ -62,7 +63,7 @@ func (w *witness) behind(inject sandbox.Interceptor) sandbox.Interceptor {
 	}
 }
 
-func (w *witness) watching(request sandbox.Request, server http.Handler) http.Handler {
+func (w *auditor) watching(request sandbox.Request, server http.Handler) http.Handler {
 	return http.HandlerFunc(func(reply http.ResponseWriter, r *http.Request) {
 		body, err := io.ReadAll(r.Body)
 		if err != nil {
@@ -78,15 +79,15 @@ func (w *witness) watching(request sandbox.Request, server http.Handler) http.Ha
 	})
 }
 
-func (w *witness) note(request sandbox.Request, body string, code int) {
+func (w *auditor) note(request sandbox.Request, body string, code int) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	k := key{request.Resource, request.Name}
 	if _, wanted := w.head.objects[k]; wanted && request.Verb == "delete" {
-		w.wrongs = append(w.wrongs, fmt.Sprintf("%v was deleted while git held it", k))
+		w.found = append(w.found, fmt.Sprintf("%v was deleted while git held it", k))
 	}
 	if strings.Contains(body, heldValue) {
-		w.wrongs = append(w.wrongs, fmt.Sprintf("the held change to %v was sent", k))
+		w.found = append(w.found, fmt.Sprintf("the held change to %v was sent", k))
 	}
 	if k.resource == "jobs" && code == http.StatusCreated {
 		if w.created == nil {
@@ -96,20 +97,20 @@ func (w *witness) note(request sandbox.Request, body string, code int) {
 	}
 }
 
-func (w *witness) offences() []string {
+func (w *auditor) violations() []string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	offences := slices.Clone(w.wrongs)
+	violations := slices.Clone(w.found)
 	for k, times := range w.created {
 		if times > 1 {
-			offences = append(offences, fmt.Sprintf("%v ran %d times (%+v)", k, times, w.head.objects[k]))
+			violations = append(violations, fmt.Sprintf("%v ran %d times (%+v)", k, times, w.head.objects[k]))
 		}
 	}
-	return offences
+	return violations
 }
 
-// live has the version of each object of the story that is in the namespace, and not on its way out.
-func (r *run) live() map[key]string {
+// live returns the version of each of the history's objects that exists and is not being deleted.
+func (r *scenario) live() map[key]string {
 	var list struct {
 		Items []metav1.PartialObjectMetadata
 	}
@@ -125,7 +126,7 @@ func (r *run) live() map[key]string {
 }
 
 // checkConverged checks that the namespace holds the revision, and nothing else of ours.
-func (r *run) checkConverged(want revision) {
+func (r *scenario) checkConverged(want revision) {
 	missing := maps.Clone(want.objects)
 	for k, version := range r.live() {
 		if version != want.objects[k].version {
@@ -133,10 +134,10 @@ func (r *run) checkConverged(want revision) {
 		}
 		delete(missing, k)
 	}
-	r.witness.mu.Lock()
-	defer r.witness.mu.Unlock()
+	r.auditor.mu.Lock()
+	defer r.auditor.mu.Unlock()
 	for k, o := range missing {
-		if !o.vanishes || r.witness.created[k] == 0 {
+		if !o.expires || r.auditor.created[k] == 0 {
 			r.t.Errorf("%v is missing", k)
 		}
 	}
@@ -144,7 +145,7 @@ func (r *run) checkConverged(want revision) {
 
 // checkTracked checks that each live object would be deleted if it left git.
 // A sync may be under way, so only those count that are there before and after the plan.
-func (r *run) checkTracked() {
+func (r *scenario) checkTracked() {
 	before := r.live()
 	other := revision{namespace: r.name, objects: map[key]object{{"configmaps", "other"}: {}}}
 	p := planOf(r.t, r.cluster.Kubeconfig, clitest.Files(r.t, map[string]string{"all.yaml": other.yaml()}), r.name)
