@@ -30,7 +30,7 @@ func (d fixedDisruptor) Effects(_ context.Context, _ forecast.State, changes []f
 	return d.effects, d.err
 }
 
-func sceneWith(object string, d fixedDisruptor) ruletest.Case {
+func caseWith(object string, d fixedDisruptor) ruletest.Case {
 	return ruletest.Case{
 		Cluster: []string{
 			ruletest.Node("a", "agent: new", "", ""), ruletest.Node("b", "agent: new", "", ""),
@@ -64,14 +64,14 @@ func TestCustomDisruptors(t *testing.T) {
 		"stands in for unknown":        {network, effects{{Action: plan.NodeNone}}, ruletest.Want{Action: plan.NodeNone, Verdict: plan.ForecastNone}},
 		"cannot lower a built-in rule": {taint, effects{{Action: plan.NodeNone}}, ruletest.Want{Action: plan.NodeDrain, Turns: "a"}},
 	} {
-		t.Run(name, func(t *testing.T) { sceneWith(c.object, fixedDisruptor{effects: c.effects}).Run(t).Check(t, c.want) })
+		t.Run(name, func(t *testing.T) { caseWith(c.object, fixedDisruptor{effects: c.effects}).Run(t).Check(t, c.want) })
 	}
 }
 
 func TestUnknownDoesNotHideADrainThatSticks(t *testing.T) {
-	scene := sceneWith(agentConfig, fixedDisruptor{effects: []forecast.Effect{{Action: plan.NodeUnknown}, {Action: plan.NodeDrain}}})
-	scene.Cluster = append(scene.Cluster, ruletest.Guarded("b")...)
-	scene.Run(t).Check(t, ruletest.Want{Action: plan.NodeUnknown, Turns: "a | b | c | d", Verdict: plan.ForecastBlocked})
+	testCase := caseWith(agentConfig, fixedDisruptor{effects: []forecast.Effect{{Action: plan.NodeUnknown}, {Action: plan.NodeDrain}}})
+	testCase.Cluster = append(testCase.Cluster, ruletest.Guarded("b")...)
+	testCase.Run(t).Check(t, ruletest.Want{Action: plan.NodeUnknown, Turns: "a | b | c | d", Verdict: plan.ForecastBlocked})
 }
 
 func TestABrokenDisruptorStopsTheRun(t *testing.T) {
@@ -81,7 +81,7 @@ func TestABrokenDisruptorStopsTheRun(t *testing.T) {
 		"does not change": {effects: []forecast.Effect{{Object: plan.Ref{Kind: "Pod", Name: "a"}, Action: plan.NodeNone}}},
 		`"some"`:          {effects: []forecast.Effect{{Action: plan.NodeDrain, MaxUnavailable: intstr.FromString("some")}}},
 	} {
-		if _, err := sceneWith(agentConfig, d).Assess(t); err == nil || !strings.Contains(err.Error(), says) {
+		if _, err := caseWith(agentConfig, d).Assess(t); err == nil || !strings.Contains(err.Error(), says) {
 			t.Errorf("got %v, want an error with %s", err, says)
 		}
 	}
@@ -89,7 +89,7 @@ func TestABrokenDisruptorStopsTheRun(t *testing.T) {
 
 func TestNoListOfAForecastIsNull(t *testing.T) {
 	for _, action := range []plan.NodeAction{plan.NodeNone, plan.NodeReload, plan.NodeReboot, plan.NodeUnknown} {
-		got := sceneWith(agentConfig, fixedDisruptor{effects: []forecast.Effect{{Action: action}}}).Run(t)
+		got := caseWith(agentConfig, fixedDisruptor{effects: []forecast.Effect{{Action: action}}}).Run(t)
 		if text, err := json.Marshal(got.Forecast); err != nil || strings.Contains(string(text), "null") {
 			t.Errorf("%s: %s, %v", action, text, err)
 		}

@@ -8,8 +8,8 @@ import (
 )
 
 type (
-	scene = ruletest.Case
-	want  = ruletest.Want
+	testCase = ruletest.Case
+	want     = ruletest.Want
 )
 
 var (
@@ -27,24 +27,24 @@ func drains(turns string) want {
 func list(objects ...string) []string { return objects }
 
 // update is a commit that changes one object of a cluster, which has a node that nothing touches.
-func update(cluster []string, before, after string) scene {
-	return scene{Cluster: append(list(ruletest.Node("other", "", "", ""), before), cluster...), Apply: list(after)}
+func update(cluster []string, before, after string) testCase {
+	return testCase{Cluster: append(list(ruletest.Node("other", "", "", ""), before), cluster...), Apply: list(after)}
 }
 
-func deletion(cluster []string, object string) scene {
+func deletion(cluster []string, object string) testCase {
 	s := update(cluster, object, "")
 	s.Apply, s.Delete = nil, list(object)
 	return s
 }
 
 type row struct {
-	name  string
-	scene scene
-	want  want
+	name     string
+	testCase testCase
+	want     want
 }
 
 func runRows(t *testing.T, rows []row) {
 	for _, r := range rows {
-		t.Run(r.name, func(t *testing.T) { r.scene.Run(t).Check(t, r.want) })
+		t.Run(r.name, func(t *testing.T) { r.testCase.Run(t).Check(t, r.want) })
 	}
 }

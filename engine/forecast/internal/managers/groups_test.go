@@ -26,15 +26,15 @@ func TestChangesWithoutARuleAreUnknown(t *testing.T) {
 		{"SR-IOV", update(nodes, sriov("a", "numVfs: 1"), sriov("a", "numVfs: 2")), on("a")},
 		{"its removal", deletion(nodes, sriov("a", "")), on("a")},
 		{"our labels", update(nodes, sriov("a", ""), sriov("a, labels: {gitopsctl.io/name: a}", "")), nothing},
-		{"released", scene{Cluster: nodes, Release: list(sriov("a", ""))}, nothing},
-		{"not comparable", scene{Cluster: append(list(sriov("a", "")), nodes...), Apply: list(sriov("a", "")), Unknown: list("spec.numVfs")}, on("a")},
+		{"released", testCase{Cluster: nodes, Release: list(sriov("a", ""))}, nothing},
+		{"not comparable", testCase{Cluster: append(list(sriov("a", "")), nodes...), Apply: list(sriov("a", "")), Unknown: list("spec.numVfs")}, on("a")},
 		{"a GPU driver", update(nodes, driver("a"), driver("b")), on("a other")},
-		{"NMState, with no cluster", scene{Apply: list(ruletest.Object("nmstate.io/v1", "NodeNetworkConfigurationPolicy", "a", ""))}, unknown},
-		{"a cloud node pool", scene{Cluster: nodes, Apply: list(ruletest.Object("eks.services.k8s.aws/v1alpha1", "Nodegroup", "a", ""))}, unknown},
-		{"another kind of its group", scene{Cluster: nodes, Apply: list(ruletest.Object("eks.services.k8s.aws/v1alpha1", "AccessEntry", "a", ""))}, nothing},
+		{"NMState, with no cluster", testCase{Apply: list(ruletest.Object("nmstate.io/v1", "NodeNetworkConfigurationPolicy", "a", ""))}, unknown},
+		{"a cloud node pool", testCase{Cluster: nodes, Apply: list(ruletest.Object("eks.services.k8s.aws/v1alpha1", "Nodegroup", "a", ""))}, unknown},
+		{"another kind of its group", testCase{Cluster: nodes, Apply: list(ruletest.Object("eks.services.k8s.aws/v1alpha1", "AccessEntry", "a", ""))}, nothing},
 		{"an annotation that its manager reads", update(nodes, host(""), host(`reboot.metal3.io: ""`)), unknown},
 		{"one that it does not", update(nodes, host(""), host("example.com/team: a")), nothing},
-		{"a MachineConfig where there is no OpenShift", scene{Cluster: nodes, Apply: list(ruletest.Object("machineconfiguration.openshift.io/v1", "MachineConfig", "a", "fips: true"))}, unknown},
+		{"a MachineConfig where there is no OpenShift", testCase{Cluster: nodes, Apply: list(ruletest.Object("machineconfiguration.openshift.io/v1", "MachineConfig", "a", "fips: true"))}, unknown},
 	})
 }
 

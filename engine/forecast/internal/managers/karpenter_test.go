@@ -21,7 +21,7 @@ func nodePool(templateSpec, spec string) string {
 
 func TestWhatMakesANodePoolDrift(t *testing.T) {
 	plain, all := nodePool("", ""), replaces("a | b | c")
-	to := func(after string) scene { return update(karpenterNodes, plain, after) }
+	to := func(after string) testCase { return update(karpenterNodes, plain, after) }
 	const x, y = "{key: x, effect: NoSchedule}", "{key: z, effect: NoSchedule}"
 	runRows(t, []row{
 		{"labels", to(strings.Replace(plain, "template: {", `template: {metadata: {labels: {a: ""}}, `, 1)), all},
@@ -38,15 +38,15 @@ func TestWhatMakesANodePoolDrift(t *testing.T) {
 		{"limits, weight and disruption", to(nodePool("", "limits: {cpu: 1}, weight: 2, disruption: {consolidateAfter: 1m}")), nothing},
 		{"list order", update(karpenterNodes, nodePool("taints: ["+x+", "+y+"]", ""), nodePool("taints: ["+y+", "+x+"]", "")), nothing},
 		{"a field without a rule", to(nodePool("", "replicas: 1")), unknown},
-		{"created", scene{Cluster: list(ruletest.Node("other", "", "", "")), Apply: list(plain)}, nothing},
+		{"created", testCase{Cluster: list(ruletest.Node("other", "", "", "")), Apply: list(plain)}, nothing},
 		{"deleted", deletion(karpenterNodes, plain), drains("a b c")},
-		{"not comparable", scene{Cluster: append(list(plain), karpenterNodes...), Apply: list(plain), Unknown: list("spec.template.spec.nodeClassRef.name")}, all},
-		{"no cluster", scene{Base: list(plain), Apply: list(nodePool("expireAfter: 24h", ""))}, want{Action: plan.NodeReplace, Verdict: plan.ForecastUnknown}},
+		{"not comparable", testCase{Cluster: append(list(plain), karpenterNodes...), Apply: list(plain), Unknown: list("spec.template.spec.nodeClassRef.name")}, all},
+		{"no cluster", testCase{Base: list(plain), Apply: list(nodePool("expireAfter: 24h", ""))}, want{Action: plan.NodeReplace, Verdict: plan.ForecastUnknown}},
 	})
 }
 
 func TestKarpentersPace(t *testing.T) {
-	under := func(budgets string, more ...string) scene {
+	under := func(budgets string, more ...string) testCase {
 		return update(slices.Concat(karpenterNodes, more), nodePool("", ""), nodePool("expireAfter: 24h", "disruption: {budgets: ["+budgets+"]}"))
 	}
 	blocked := func(turns, why string) want {
@@ -80,7 +80,7 @@ func TestPodsMustFitTheNodesThatKarpenterMakes(t *testing.T) {
 			"nodeName: "+node+", nodeSelector: {size: large}, containers: [{name: db, image: db}]") + `
 status: {phase: Running, conditions: [{type: Ready, status: "True"}]}`
 	}
-	under := func(minAvailable, before, after string) scene {
+	under := func(minAvailable, before, after string) testCase {
 		budget := ruletest.Object("policy/v1", "PodDisruptionBudget", "shop/db", "selector: {matchLabels: {app: db}}, minAvailable: "+minAvailable)
 		return update(append(list(pod("db-0", "b"), pod("db-1", "c"), budget), karpenterNodes[1:]...), before, after)
 	}
@@ -105,14 +105,14 @@ func TestEC2NodeClass(t *testing.T) {
 		return ruletest.Object("karpenter.k8s.aws/v1", "EC2NodeClass", name, spec)
 	}
 	cluster := append(list(nodePool("", "")), karpenterNodes...)
-	to := func(spec string) scene { return update(cluster, class("main", ""), class("main", spec)) }
+	to := func(spec string) testCase { return update(cluster, class("main", ""), class("main", spec)) }
 	rows := []row{
 		{"ipPrefixCount", to("ipPrefixCount: 1"), nothing},
-		{"seemingly new, with the NodePools unread", scene{Cluster: karpenterNodes, Hidden: list("NodePool"), Apply: list(class("main", "role: b"))},
+		{"seemingly new, with the NodePools unread", testCase{Cluster: karpenterNodes, Hidden: list("NodePool"), Apply: list(class("main", "role: b"))},
 			want{Action: plan.NodeReplace, Verdict: plan.ForecastUnknown}},
 		{"unused", update(cluster, class("spare", ""), class("spare", "role: b")), nothing},
 		{"deleted", deletion(cluster, class("main", "")), unknown},
-		{"no cluster", scene{Base: list(class("main", "")), Apply: list(class("main", "role: b"))}, want{Action: plan.NodeReplace, Verdict: plan.ForecastUnknown}},
+		{"no cluster", testCase{Base: list(class("main", "")), Apply: list(class("main", "role: b"))}, want{Action: plan.NodeReplace, Verdict: plan.ForecastUnknown}},
 	}
 	for _, spec := range list("userData: b", "role: b", "tags: {a: b}", "kubelet: {maxPods: 9}", "blockDeviceMappings: [{deviceName: a}]") {
 		rows = append(rows, row{spec, to(spec), replaces("a | b | c")})

@@ -27,7 +27,7 @@ func TestMachineSets(t *testing.T) {
 	}
 	owned := machines("machine.openshift.io/v1beta1", "machine.openshift.io/cluster-api-machineset")
 	cluster := slices.Concat(machineNodes, owned)
-	to := func(spec string, more ...string) scene {
+	to := func(spec string, more ...string) testCase {
 		return update(slices.Concat(cluster, more), set("replicas: 3"), set(spec))
 	}
 	marked := strings.Replace(owned[1], "labels:", `annotations: {machine.openshift.io/delete-machine: "true"}, labels:`, 1)
@@ -45,8 +45,8 @@ func TestMachineSets(t *testing.T) {
 		{"goes, and was empty", deletion(nil, set("replicas: 0")), nothing},
 		{"stuck", to("replicas: 0", ruletest.Guarded("b")...), want{Action: plan.NodeDrain, Turns: "a b c", Verdict: plan.ForecastBlocked}},
 		{"found by the nodes' annotations", deletion(named, set("replicas: 1")), drains("a")},
-		{"no cluster", scene{Base: list(set("replicas: 3")), Apply: list(set("replicas: 2"))}, want{Action: plan.NodeDrain, Verdict: plan.ForecastUnknown}},
-		{"created, with no cluster", scene{Apply: list(set("replicas: 2"))}, nothing},
+		{"no cluster", testCase{Base: list(set("replicas: 3")), Apply: list(set("replicas: 2"))}, want{Action: plan.NodeDrain, Verdict: plan.ForecastUnknown}},
+		{"created, with no cluster", testCase{Apply: list(set("replicas: 2"))}, nothing},
 	})
 }
 
@@ -56,7 +56,9 @@ func TestMachineDeployments(t *testing.T) {
 	}
 	owned := machines("cluster.x-k8s.io/v1beta2", "cluster.x-k8s.io/deployment-name")
 	cluster, plain, all := slices.Concat(machineNodes, owned), deployment("", ""), replaces("a | b | c")
-	to := func(templateSpec, spec string) scene { return update(cluster, plain, deployment(templateSpec, spec)) }
+	to := func(templateSpec, spec string) testCase {
+		return update(cluster, plain, deployment(templateSpec, spec))
+	}
 	const upgrade, soon = "version: v1.34.0", `"2026-04-01T00:00:00Z"`
 	rows := []row{
 		{"rollout.after", to("", "rollout: {after: "+soon+"}"), all},
@@ -72,8 +74,8 @@ func TestMachineDeployments(t *testing.T) {
 		{"a field without a rule", to("providerID: a", ""), unknown},
 		{"shrinks", update(cluster, deployment("", "replicas: 3"), deployment("", "replicas: 2, deletion: {order: Newest}")), drains("c")},
 		{"goes", deletion(cluster, plain), drains("a b c")},
-		{"created", scene{Cluster: machineNodes, Apply: list(deployment(upgrade, "replicas: 3"))}, nothing},
-		{"a new template", scene{Cluster: cluster, Apply: list(ruletest.Object("infrastructure.cluster.x-k8s.io/v1beta2", "AWSMachineTemplate", "fleet/next", "a: b"))}, nothing},
+		{"created", testCase{Cluster: machineNodes, Apply: list(deployment(upgrade, "replicas: 3"))}, nothing},
+		{"a new template", testCase{Cluster: cluster, Apply: list(ruletest.Object("infrastructure.cluster.x-k8s.io/v1beta2", "AWSMachineTemplate", "fleet/next", "a: b"))}, nothing},
 		{"on a management cluster", update(owned, plain, deployment(upgrade, "")),
 			want{Action: plan.NodeReplace, Turns: "a | b | c", Verdict: plan.ForecastUnknown, Says: "not in this cluster"}},
 	}

@@ -21,15 +21,15 @@ func TestUpgradePlans(t *testing.T) {
 		ruletest.Node("a", "role: agent", "", ""), ruletest.Node("b", "role: agent", "", ""), ruletest.Node("server", "role: server", "", ""),
 		ruletest.Node("exempt", "role: agent, plan.upgrade.cattle.io/os: disabled", "", ""))
 	plain, both := upgrade(agents+draining), drains("a | b")
-	to := func(spec string) scene { return update(nodes, plain, upgrade(agents+draining+spec)) }
+	to := func(spec string) testCase { return update(nodes, plain, upgrade(agents+draining+spec)) }
 	digesting := func(spec string) string {
 		return strings.Replace(upgrade(agents+draining+spec), "metadata: {", "metadata: {annotations: {upgrade.cattle.io/digest: spec.upgrade.envs}, ", 1)
 	}
-	mounting := func(entry string) scene {
+	mounting := func(entry string) testCase {
 		return update(slices.Concat(nodes, list(upgrade(agents+draining+"secrets: [{name: script, "+entry+"}]"))), secret("b2xk"), secret("bmV3"))
 	}
 	runRows(t, []row{
-		{"created", scene{Cluster: nodes, Apply: list(plain)}, both},
+		{"created", testCase{Cluster: nodes, Apply: list(plain)}, both},
 		{"version", to("version: v2"), both},
 		{"channel", to("channel: stable"), both},
 		{"serviceAccountName", to("serviceAccountName: b"), both},
@@ -45,6 +45,6 @@ func TestUpgradePlans(t *testing.T) {
 		{"a node gains another", update(slices.Concat(nodes, list(plain)), nodes[0], ruletest.Node("a", "role: agent, team: a", "", "")), nothing},
 		{"without a drain, the Job may do anything", update(nodes, upgrade(agents), upgrade(agents+"version: v2")), want{Action: plan.NodeUnknown, Turns: "a | b", Verdict: plan.ForecastUnknown}},
 		{"deleted", deletion(nodes, plain), nothing},
-		{"a secret, with no cluster", scene{Base: list(secret("b2xk")), Apply: list(secret("bmV3"))}, unknown},
+		{"a secret, with no cluster", testCase{Base: list(secret("b2xk")), Apply: list(secret("bmV3"))}, unknown},
 	})
 }

@@ -67,7 +67,7 @@ func TestActionOfEachDifferenceByRelease(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			c.actions.each(t, func(t *testing.T, version string, action plan.NodeAction) {
-				run(t, scene{
+				run(t, testCase{
 					Cluster: openShift(version, machineConfig("50-x", "master", c.specs[0])),
 					Apply:   list(machineConfig("50-x", "master", c.specs[1])),
 				}).Check(t, turnsIf(action, "m1"))
@@ -80,7 +80,7 @@ func TestIrreconcilableChangesAreBlocked(t *testing.T) {
 	blocked := want{Action: reboot, Turns: "m1", Verdict: plan.ForecastBlocked, Says: "RenderDegraded"}
 	var rows []row
 	add := func(name, version, before, after string, w want) {
-		rows = append(rows, row{name, scene{Cluster: openShift(version, machineConfig("50-x", "master", before)), Apply: list(machineConfig("50-x", "master", after))}, w})
+		rows = append(rows, row{name, testCase{Cluster: openShift(version, machineConfig("50-x", "master", before)), Apply: list(machineConfig("50-x", "master", after))}, w})
 	}
 	for name, spec := range map[string]string{
 		"fips":               "fips: true",
@@ -113,8 +113,8 @@ func TestIrreconcilableChangesAreBlocked(t *testing.T) {
 status: {configuration: {name: rendered-1}, conditions: [{type: RenderDegraded, status: "True", message: fips}]}`
 	repaired := want{Action: none, Verdict: plan.ForecastNone, Says: "already RenderDegraded"}
 	runRows(t, append(rows,
-		row{"taking the mistake back", scene{Cluster: openShift("4.16.0", refusing, mistake), Delete: list(mistake)}, repaired},
-		row{"back to what nodes run", scene{
+		row{"taking the mistake back", testCase{Cluster: openShift("4.16.0", refusing, mistake), Delete: list(mistake)}, repaired},
+		row{"back to what nodes run", testCase{
 			Cluster: openShift("4.16.0", refusing, machineConfig("50-x", "master", ""), ruletest.Object(mcoV1, "MachineConfig", "rendered-1", "fips: true")),
 			Apply:   list(mistake)}, repaired},
 	))
@@ -161,21 +161,21 @@ func TestNodeDisruptionPolicy(t *testing.T) {
 		"not before 4.16":       {"4.15.0", withStatus(spare, spare), conf, reboot},
 	} {
 		t.Run(name, func(t *testing.T) {
-			run(t, scene{Cluster: openShift(c.version, c.policy), Apply: list(machineConfig("50-x", "master", c.spec))}).Check(t, turnsIf(c.want, "m1"))
+			run(t, testCase{Cluster: openShift(c.version, c.policy), Apply: list(machineConfig("50-x", "master", c.spec))}).Check(t, turnsIf(c.want, "m1"))
 		})
 	}
 
 	t.Run("added in the same commit, it counts and goes first", func(t *testing.T) {
-		got := run(t, scene{Cluster: openShift("4.17.0", withStatus("", "")), Apply: list(machineConfig("50-x", "master", conf), disruptionPolicy(spare))})
+		got := run(t, testCase{Cluster: openShift("4.17.0", withStatus("", "")), Apply: list(machineConfig("50-x", "master", conf), disruptionPolicy(spare))})
 		got.Check(t, turnsIf(none, ""))
 		wantOrder(t, got, "MachineConfiguration cluster < MachineConfig 50-x")
 	})
 	t.Run("removed in the same commit", func(t *testing.T) {
-		run(t, scene{Cluster: openShift("4.17.0", withStatus(spare, spare)), Apply: list(machineConfig("50-x", "master", conf), disruptionPolicy(""))}).
+		run(t, testCase{Cluster: openShift("4.17.0", withStatus(spare, spare)), Apply: list(machineConfig("50-x", "master", conf), disruptionPolicy(""))}).
 			Check(t, turnsIf(reboot, "m1"))
 	})
 	t.Run("unreadable", func(t *testing.T) {
-		run(t, scene{Cluster: openShift("4.17.0"), Hidden: list("MachineConfiguration"), Apply: list(machineConfig("50-x", "master", conf))}).
+		run(t, testCase{Cluster: openShift("4.17.0"), Hidden: list("MachineConfiguration"), Apply: list(machineConfig("50-x", "master", conf))}).
 			Check(t, want{Action: reboot, Turns: "m1", Says: "default NodeDisruptionPolicy is assumed"})
 	})
 }
@@ -195,36 +195,36 @@ func TestMachineConfigsMerge(t *testing.T) {
 	motd := func(name, role, text string) string { return machineConfig(name, role, partFile("/etc/motd", text)) }
 	workers := turnsIf(reboot, workerAndHeir)
 	runRows(t, []row{
-		{"create", scene{Cluster: openShift("4.14.0"), Apply: list(motd("50-a", "worker", "x"))}, workers},
-		{"delete", scene{Cluster: openShift("4.14.0", motd("50-a", "worker", "x")), Delete: list(motd("50-a", "worker", "x"))}, workers},
-		{"release", scene{Cluster: openShift("4.6.1", motd("50-a", "worker", "x")), Release: list(motd("50-a", "worker", "x"))}, turnsIf(none, "")},
-		{"custom role", scene{Cluster: openShift("4.14.0"), Apply: list(motd("50-a", "infra", "x"))}, turnsIf(reboot, "i1")},
-		{"no pool's role", scene{Cluster: openShift("4.14.0"), Apply: list(motd("50-a", "wroker", "x"))}, want{Action: none, Says: "no MachineConfigPool selects it"}},
-		{"new role", scene{Cluster: openShift("4.14.0", motd("50-a", "worker", "x")), Apply: list(motd("50-a", "infra", "x"))}, turnsIf(reboot, "w1 | w2")},
-		{"overridden by a later name", scene{Cluster: openShift("4.14.0", motd("90-z", "worker", "z")), Apply: list(motd("50-a", "worker", "x"))}, turnsIf(none, "")},
-		{"overrides an earlier name", scene{Cluster: openShift("4.14.0", motd("10-z", "worker", "z")), Apply: list(motd("50-a", "worker", "x"))}, workers},
-		{"custom loses by name up to 4.14", scene{Cluster: openShift("4.14.0", motd("90-z", "worker", "z")), Apply: list(motd("50-a", "infra", "x"))}, turnsIf(none, "")},
-		{"custom wins from 4.15", scene{Cluster: openShift("4.15.0", motd("90-z", "worker", "z")), Apply: list(motd("50-a", "infra", "x"))}, turnsIf(reboot, "i1")},
-		{"kernel arguments concatenate", scene{
+		{"create", testCase{Cluster: openShift("4.14.0"), Apply: list(motd("50-a", "worker", "x"))}, workers},
+		{"delete", testCase{Cluster: openShift("4.14.0", motd("50-a", "worker", "x")), Delete: list(motd("50-a", "worker", "x"))}, workers},
+		{"release", testCase{Cluster: openShift("4.6.1", motd("50-a", "worker", "x")), Release: list(motd("50-a", "worker", "x"))}, turnsIf(none, "")},
+		{"custom role", testCase{Cluster: openShift("4.14.0"), Apply: list(motd("50-a", "infra", "x"))}, turnsIf(reboot, "i1")},
+		{"no pool's role", testCase{Cluster: openShift("4.14.0"), Apply: list(motd("50-a", "wroker", "x"))}, want{Action: none, Says: "no MachineConfigPool selects it"}},
+		{"new role", testCase{Cluster: openShift("4.14.0", motd("50-a", "worker", "x")), Apply: list(motd("50-a", "infra", "x"))}, turnsIf(reboot, "w1 | w2")},
+		{"overridden by a later name", testCase{Cluster: openShift("4.14.0", motd("90-z", "worker", "z")), Apply: list(motd("50-a", "worker", "x"))}, turnsIf(none, "")},
+		{"overrides an earlier name", testCase{Cluster: openShift("4.14.0", motd("10-z", "worker", "z")), Apply: list(motd("50-a", "worker", "x"))}, workers},
+		{"custom loses by name up to 4.14", testCase{Cluster: openShift("4.14.0", motd("90-z", "worker", "z")), Apply: list(motd("50-a", "infra", "x"))}, turnsIf(none, "")},
+		{"custom wins from 4.15", testCase{Cluster: openShift("4.15.0", motd("90-z", "worker", "z")), Apply: list(motd("50-a", "infra", "x"))}, turnsIf(reboot, "i1")},
+		{"kernel arguments concatenate", testCase{
 			Cluster: openShift("4.14.0", machineConfig("90-z", "worker", "kernelArguments: [a]")),
 			Apply:   list(machineConfig("50-a", "worker", "kernelArguments: [a]"))}, workers},
-		{"the others cannot be read", scene{Cluster: openShift("4.14.0"), Hidden: list("MachineConfig"), Apply: list(motd("50-a", "worker", "x"))}, workers},
-		{"says that a revert reboots", scene{Cluster: openShift("4.14.0"), Apply: list(motd("50-a", "master", "x"))},
+		{"the others cannot be read", testCase{Cluster: openShift("4.14.0"), Hidden: list("MachineConfig"), Apply: list(motd("50-a", "worker", "x"))}, workers},
+		{"says that a revert reboots", testCase{Cluster: openShift("4.14.0"), Apply: list(motd("50-a", "master", "x"))},
 			want{Action: reboot, Turns: "m1", Says: "reverting the change to MachineConfig 50-a would reboot"}},
 	})
 
 	t.Run("a rename disrupts nothing, if the new name comes first", func(t *testing.T) {
 		old := motd("50-a", "worker", "x")
-		got := run(t, scene{Cluster: openShift("4.14.0", old), Apply: list(motd("50-b", "worker", "x")), Delete: list(old)})
+		got := run(t, testCase{Cluster: openShift("4.14.0", old), Apply: list(motd("50-b", "worker", "x")), Delete: list(old)})
 		got.Check(t, turnsIf(none, ""))
 		wantOrder(t, got, "MachineConfig 50-b < MachineConfig 50-a")
 	})
 	t.Run("a deletion that reboots anyway waits for nothing", func(t *testing.T) {
 		old := motd("50-a", "worker", "x")
-		wantOrder(t, run(t, scene{Cluster: openShift("4.14.0", old), Apply: list(reboots("worker")), Delete: list(old)}), "")
+		wantOrder(t, run(t, testCase{Cluster: openShift("4.14.0", old), Apply: list(reboots("worker")), Delete: list(old)}), "")
 	})
 	t.Run("giving a file up is a reboot, since the change that takes it over may be held", func(t *testing.T) {
-		got := run(t, scene{
+		got := run(t, testCase{
 			Cluster: openShift("4.14.0", motd("50-a", "worker", "x")),
 			Apply:   list(machineConfig("50-a", "worker", ""), machineConfig("50-b", "worker", partFile("/etc/motd", "x")+", kernelType: realtime")),
 		})
@@ -235,9 +235,9 @@ func TestMachineConfigsMerge(t *testing.T) {
 }
 
 func TestContentThatCannotBeComparedIsChanged(t *testing.T) {
-	uncompared := func(spec string, paths ...string) scene {
+	uncompared := func(spec string, paths ...string) testCase {
 		config := machineConfig("50-x", "master", spec)
-		return scene{Cluster: openShift("4.14.0", config), Apply: list(config), Unknown: paths}
+		return testCase{Cluster: openShift("4.14.0", config), Apply: list(config), Unknown: paths}
 	}
 	const contents = "spec.config.storage.files[0].contents.source"
 	runRows(t, []row{
@@ -254,7 +254,7 @@ func TestContentThatCannotBeComparedIsChanged(t *testing.T) {
 
 func TestSecretValuesAreNotQuoted(t *testing.T) {
 	marked := `50-x, annotations: {gitopsctl.io/secret-paths: '["spec"]'}`
-	got := run(t, scene{Cluster: openShift("4.14.0"), Apply: list(machineConfig(marked, "master",
+	got := run(t, testCase{Cluster: openShift("4.14.0"), Apply: list(machineConfig(marked, "master",
 		ignition(`storage: {files: [{path: /etc/hunter2, append: [{source: "data:,x"}]}]}`)))})
 	if text := fmt.Sprintf("%+v", got); got.Verdict != plan.ForecastBlocked || strings.Contains(text, "hunter2") {
 		t.Error(text)

@@ -30,14 +30,14 @@ const (
 )
 
 type (
-	scene = ruletest.Case
-	want  = ruletest.Want
+	testCase = ruletest.Case
+	want     = ruletest.Want
 )
 
 func TestMain(m *testing.M) { sandboxtest.MainWith(m, sandbox.Options{NoControllers: true}) }
 
-// run also checks the scene's objects against OpenShift's own CRDs, where those are at hand.
-func run(t *testing.T, s scene) ruletest.Outcome {
+// run also checks the testCase's objects against OpenShift's own CRDs, where those are at hand.
+func run(t *testing.T, s testCase) ruletest.Outcome {
 	t.Helper()
 	if mcotest.HasCorpus() && s.Unknown == nil {
 		for _, object := range ruletest.Objects(t, slices.Concat(s.Cluster, s.Base, s.Apply, s.Delete)...) {
@@ -124,14 +124,14 @@ func list(objects ...string) []string { return objects }
 
 // row is one case of a table.
 type row struct {
-	name  string
-	scene scene
-	want  want
+	name     string
+	testCase testCase
+	want     want
 }
 
 func runRows(t *testing.T, rows []row) {
 	for _, r := range rows {
-		t.Run(r.name, func(t *testing.T) { run(t, r.scene).Check(t, r.want) })
+		t.Run(r.name, func(t *testing.T) { run(t, r.testCase).Check(t, r.want) })
 	}
 }
 

@@ -18,7 +18,7 @@ var (
 
 func TestPullSecret(t *testing.T) {
 	harmlessFrom47.each(t, func(t *testing.T, version string, action plan.NodeAction) {
-		got := run(t, scene{Cluster: openShift(version, oldSecret), Apply: list(newSecret)})
+		got := run(t, testCase{Cluster: openShift(version, oldSecret), Apply: list(newSecret)})
 		got.Check(t, turnsIf(action, allNodes))
 		if len(got.Disruptions) != 1 || !strings.Contains(got.Disruptions[0].Message, version) {
 			t.Errorf("the change is not explained by the version: %+v", got.Disruptions)
@@ -29,22 +29,22 @@ func TestPullSecret(t *testing.T) {
 	ours := strings.Replace(oldSecret, "name: pull-secret", "name: pull-secret, labels: {gitopsctl.io/name: a}", 1)
 	reboots, nothing := turnsIf(reboot, allNodes), turnsIf(none, "")
 	runRows(t, []row{
-		{"white space", scene{Cluster: openShift("4.6.1", pullSecret(`{"auths":{}}`)), Apply: list(pullSecret("{ \"auths\": {} }\n"))}, nothing},
-		{"our labels", scene{Cluster: openShift("4.6.1", oldSecret), Apply: list(ours)}, nothing},
-		{"deleted", scene{Cluster: openShift("4.6.1", oldSecret), Delete: list(oldSecret)}, reboots},
-		{"released", scene{Cluster: openShift("4.6.1", oldSecret), Release: list(oldSecret)}, nothing},
-		{"masked in a snapshot", scene{Cluster: openShift("4.6.1", masked), Apply: list(newSecret)}, reboots},
-		{"encrypted", scene{Cluster: openShift("4.6.1", oldSecret), Apply: list(oldSecret), Unknown: list(`data[".dockerconfigjson"]`)}, reboots},
-		{"new to the repository", scene{Cluster: openShift("4.6.1", masked), Base: []string{}, Apply: list(newSecret)}, reboots},
-		{"new to the repository, as the cluster has it", scene{Cluster: openShift("4.6.1", oldSecret), Base: []string{}, Apply: list(oldSecret)}, nothing},
-		{"another namespace", scene{Cluster: openShift("4.6.1"), Apply: list(strings.Replace(newSecret, "openshift-config", "shop", 1))}, nothing},
-		{"not OpenShift", scene{Cluster: list(node("w1", "worker"), oldSecret), Apply: list(newSecret)}, nothing},
-		{"no cluster", scene{Base: list(oldSecret), Apply: list(newSecret)},
+		{"white space", testCase{Cluster: openShift("4.6.1", pullSecret(`{"auths":{}}`)), Apply: list(pullSecret("{ \"auths\": {} }\n"))}, nothing},
+		{"our labels", testCase{Cluster: openShift("4.6.1", oldSecret), Apply: list(ours)}, nothing},
+		{"deleted", testCase{Cluster: openShift("4.6.1", oldSecret), Delete: list(oldSecret)}, reboots},
+		{"released", testCase{Cluster: openShift("4.6.1", oldSecret), Release: list(oldSecret)}, nothing},
+		{"masked in a snapshot", testCase{Cluster: openShift("4.6.1", masked), Apply: list(newSecret)}, reboots},
+		{"encrypted", testCase{Cluster: openShift("4.6.1", oldSecret), Apply: list(oldSecret), Unknown: list(`data[".dockerconfigjson"]`)}, reboots},
+		{"new to the repository", testCase{Cluster: openShift("4.6.1", masked), Base: []string{}, Apply: list(newSecret)}, reboots},
+		{"new to the repository, as the cluster has it", testCase{Cluster: openShift("4.6.1", oldSecret), Base: []string{}, Apply: list(oldSecret)}, nothing},
+		{"another namespace", testCase{Cluster: openShift("4.6.1"), Apply: list(strings.Replace(newSecret, "openshift-config", "shop", 1))}, nothing},
+		{"not OpenShift", testCase{Cluster: list(node("w1", "worker"), oldSecret), Apply: list(newSecret)}, nothing},
+		{"no cluster", testCase{Base: list(oldSecret), Apply: list(newSecret)},
 			want{Action: unknown, Verdict: plan.ForecastUnknown, Says: "reboot from 4.6, drain from 4.7, none from 4.7.4"}},
-		{"version hidden", scene{Cluster: openShift("4.14.0", oldSecret), Hidden: list("ClusterVersion"), Apply: list(newSecret)}, turnsIf(unknown, allNodes)},
-		{"nodes hidden", scene{Cluster: openShift("4.6.1", oldSecret), Hidden: list("Node"), Apply: list(newSecret)}, want{Action: reboot, Verdict: plan.ForecastUnknown}},
-		{"pools hidden", scene{Cluster: openShift("4.6.1", oldSecret), Hidden: list("MachineConfigPool"), Apply: list(newSecret)}, want{Action: reboot, Verdict: plan.ForecastUnknown}},
-		{"nodes hidden, and no matter", scene{Cluster: openShift("4.7.13", oldSecret), Hidden: list("Node"), Apply: list(newSecret)}, nothing},
+		{"version hidden", testCase{Cluster: openShift("4.14.0", oldSecret), Hidden: list("ClusterVersion"), Apply: list(newSecret)}, turnsIf(unknown, allNodes)},
+		{"nodes hidden", testCase{Cluster: openShift("4.6.1", oldSecret), Hidden: list("Node"), Apply: list(newSecret)}, want{Action: reboot, Verdict: plan.ForecastUnknown}},
+		{"pools hidden", testCase{Cluster: openShift("4.6.1", oldSecret), Hidden: list("MachineConfigPool"), Apply: list(newSecret)}, want{Action: reboot, Verdict: plan.ForecastUnknown}},
+		{"nodes hidden, and no matter", testCase{Cluster: openShift("4.7.13", oldSecret), Hidden: list("Node"), Apply: list(newSecret)}, nothing},
 	})
 }
 
@@ -67,7 +67,7 @@ func TestOnlyARevokedCredentialStopsPulls(t *testing.T) {
 		revoked, blocked bool
 	}{{"quay.io/web", true, true}, {"quay.io/web", false, false}, {"z.io/web", true, false}} {
 		cluster := slices.Concat(list(clusterVersion("4.6.1", ""), pool("worker", ""), node("w1", "worker"), node("w2", "worker"), oldSecret), workload(c.image))
-		got := run(t, scene{Cluster: cluster, Apply: list(newSecret), AssumeRevoked: c.revoked})
+		got := run(t, testCase{Cluster: cluster, Apply: list(newSecret), AssumeRevoked: c.revoked})
 		if (got.Verdict == plan.ForecastBlocked) != c.blocked {
 			t.Errorf("%+v: got %+v", c, got.Forecast)
 		}
@@ -86,16 +86,16 @@ func TestObjectsThatMakeThePullSecret(t *testing.T) {
 	owning, merging := external("a", data+"target: {name: pull-secret}"), external("a", data+"target: {name: pull-secret, creationPolicy: Merge}")
 	warned, nothing := want{Action: reboot, Turns: allNodes, Says: "bypasses the gate"}, turnsIf(none, "")
 	runRows(t, []row{
-		{"by target", scene{Cluster: openShift("4.6.1"), Apply: list(merging)}, warned},
-		{"by name", scene{Cluster: openShift("4.6.1"), Apply: list(external("pull-secret", data))}, warned},
-		{"by name, for another target", scene{Cluster: openShift("4.6.1"), Apply: list(external("pull-secret", data+"target: {name: b}"))}, nothing},
-		{"warns where it is harmless", scene{Cluster: openShift("4.14.0"), Apply: list(merging)}, want{Action: none, Says: "bypasses the gate"}},
-		{"refresh interval", scene{Cluster: openShift("4.6.1", owning), Apply: list(external("a", data+"refreshInterval: 1h, target: {name: pull-secret}"))}, nothing},
-		{"its owner goes", scene{Cluster: openShift("4.6.1", owning), Delete: list(owning)}, warned},
-		{"what merged into it goes", scene{Cluster: openShift("4.6.1", merging), Delete: list(merging)}, nothing},
-		{"sealed", scene{Cluster: openShift("4.6.1"), Apply: list(sealed)}, warned},
-		{"cluster-wide", scene{Cluster: openShift("4.6.1"), Apply: list(clusterWide("openshift-config"))}, warned},
-		{"cluster-wide, elsewhere", scene{Cluster: openShift("4.6.1"), Apply: list(clusterWide("shop"))}, nothing},
+		{"by target", testCase{Cluster: openShift("4.6.1"), Apply: list(merging)}, warned},
+		{"by name", testCase{Cluster: openShift("4.6.1"), Apply: list(external("pull-secret", data))}, warned},
+		{"by name, for another target", testCase{Cluster: openShift("4.6.1"), Apply: list(external("pull-secret", data+"target: {name: b}"))}, nothing},
+		{"warns where it is harmless", testCase{Cluster: openShift("4.14.0"), Apply: list(merging)}, want{Action: none, Says: "bypasses the gate"}},
+		{"refresh interval", testCase{Cluster: openShift("4.6.1", owning), Apply: list(external("a", data+"refreshInterval: 1h, target: {name: pull-secret}"))}, nothing},
+		{"its owner goes", testCase{Cluster: openShift("4.6.1", owning), Delete: list(owning)}, warned},
+		{"what merged into it goes", testCase{Cluster: openShift("4.6.1", merging), Delete: list(merging)}, nothing},
+		{"sealed", testCase{Cluster: openShift("4.6.1"), Apply: list(sealed)}, warned},
+		{"cluster-wide", testCase{Cluster: openShift("4.6.1"), Apply: list(clusterWide("openshift-config"))}, warned},
+		{"cluster-wide, elsewhere", testCase{Cluster: openShift("4.6.1"), Apply: list(clusterWide("shop"))}, nothing},
 	})
 }
 
@@ -117,8 +117,8 @@ func TestObjectsThatRender(t *testing.T) {
 	)
 	bundle := func(name string) string { return configMap("openshift-config", name, "ca-bundle.crt: x") }
 	trusting := config("Proxy", "trustedCA: {name: ours}")
-	on := func(version, applied string, existing ...string) scene {
-		return scene{Cluster: openShift(version, existing...), Apply: list(applied)}
+	on := func(version, applied string, existing ...string) testCase {
+		return testCase{Cluster: openShift(version, existing...), Apply: list(applied)}
 	}
 	all := func(action plan.NodeAction) want { return turnsIf(action, allNodes) }
 	runRows(t, []row{
@@ -127,7 +127,7 @@ func TestObjectsThatRender(t *testing.T) {
 		{"KubeletConfig, other pool", on("4.18.0", kubelet(pods+selecting("infra")), kubelet(pods+selecting("master"))), turnsIf(reboot, "i1 m1")},
 		{"KubeletConfig, same pool by other words", on("4.18.0", kubelet(pods+", machineConfigPoolSelector: {matchExpressions: [{key: pool, operator: In, values: [master]}]}"), kubelet(pods+selecting("master"))), all(none)},
 		{"ContainerRuntimeConfig", on("4.18.0", runtime), turnsIf(reboot, "m1")},
-		{"ContainerRuntimeConfig goes", scene{Cluster: openShift("4.18.0", runtime), Delete: list(runtime)}, turnsIf(reboot, "m1")},
+		{"ContainerRuntimeConfig goes", testCase{Cluster: openShift("4.18.0", runtime), Delete: list(runtime)}, turnsIf(reboot, "m1")},
 		{"httpProxy", on("4.18.0", config("Proxy", `httpProxy: "http://proxy"`)), all(reboot)},
 		{"httpsProxy", on("4.18.0", config("Proxy", `httpsProxy: "http://proxy"`)), all(reboot)},
 		{"noProxy", on("4.18.0", config("Proxy", "noProxy: a")), all(reboot)},
@@ -136,7 +136,7 @@ func TestObjectsThatRender(t *testing.T) {
 		{"trustedCA on 4.15", on("4.15.0", trusting), all(restart)},
 		{"its ConfigMap", on("4.15.0", bundle("ours"), trusting), all(restart)},
 		{"another ConfigMap", on("4.15.0", bundle("other"), trusting), all(none)},
-		{"a bundle, with the Proxy hidden", scene{Cluster: openShift("4.15.0"), Hidden: list("Proxy"), Apply: list(bundle("other"))}, all(unknown)},
+		{"a bundle, with the Proxy hidden", testCase{Cluster: openShift("4.15.0"), Hidden: list("Proxy"), Apply: list(bundle("other"))}, all(unknown)},
 		{"user-ca-bundle", on("4.15.0", bundle("user-ca-bundle")), all(restart)},
 		{"cloud-provider-config", on("4.15.0", configMap("openshift-config", "cloud-provider-config", "config: x")), all(unknown)},
 		{"TLS profile on 4.16", on("4.16.0", config("APIServer", "tlsSecurityProfile: {type: Old}")), all(none)},
@@ -163,13 +163,13 @@ func TestObjectsThatRender(t *testing.T) {
 func TestChangesAreNamedWithoutACluster(t *testing.T) {
 	unplaced := func(action plan.NodeAction) want { return want{Action: action, Verdict: plan.ForecastUnknown} }
 	runRows(t, []row{
-		{"kernel arguments", scene{Apply: list(machineConfig("a", "worker", "kernelArguments: [a]"))}, unplaced(reboot)},
-		{"a new role", scene{Base: list(machineConfig("a", "worker", "kernelArguments: [a]")), Apply: list(machineConfig("a", "infra", "kernelArguments: [a]"))}, unplaced(reboot)},
-		{"KubeletConfig", scene{Apply: list(ruletest.Object(mcoV1, "KubeletConfig", "a", "kubeletConfig: {maxPods: 500}"))}, unplaced(reboot)},
-		{"a mirror", scene{Apply: list(contentPolicy("b.io"))}, unplaced(unknown)},
-		{"unpausing", scene{Base: list(pool("worker", "paused: true")), Apply: list(pool("worker", ""))}, unplaced(unknown)},
-		{"pausing", scene{Base: list(pool("worker", "")), Apply: list(pool("worker", "paused: true"))}, turnsIf(none, "")},
-		{"a node's role", scene{Base: list(node("w1", "worker")), Apply: list(node("w1", "infra"))}, unplaced(unknown)},
+		{"kernel arguments", testCase{Apply: list(machineConfig("a", "worker", "kernelArguments: [a]"))}, unplaced(reboot)},
+		{"a new role", testCase{Base: list(machineConfig("a", "worker", "kernelArguments: [a]")), Apply: list(machineConfig("a", "infra", "kernelArguments: [a]"))}, unplaced(reboot)},
+		{"KubeletConfig", testCase{Apply: list(ruletest.Object(mcoV1, "KubeletConfig", "a", "kubeletConfig: {maxPods: 500}"))}, unplaced(reboot)},
+		{"a mirror", testCase{Apply: list(contentPolicy("b.io"))}, unplaced(unknown)},
+		{"unpausing", testCase{Base: list(pool("worker", "paused: true")), Apply: list(pool("worker", ""))}, unplaced(unknown)},
+		{"pausing", testCase{Base: list(pool("worker", "")), Apply: list(pool("worker", "paused: true"))}, turnsIf(none, "")},
+		{"a node's role", testCase{Base: list(node("w1", "worker")), Apply: list(node("w1", "infra"))}, unplaced(unknown)},
 	})
 }
 
@@ -179,7 +179,7 @@ func TestMetadataDisruptsNothingAndCostsNoRead(t *testing.T) {
 		if marked = strings.Replace(marked, "labels: {", "labels: {gitopsctl.io/name: a, ", 1); marked == object {
 			t.Fatal("nothing changed in", object)
 		}
-		if got := run(t, scene{Cluster: openShift("4.6.1", object), Apply: list(marked)}); len(got.Disruptions) > 0 || got.Reads > 0 {
+		if got := run(t, testCase{Cluster: openShift("4.6.1", object), Apply: list(marked)}); len(got.Disruptions) > 0 || got.Reads > 0 {
 			t.Errorf("%d reads and %+v for:\n%s", got.Reads, got.Disruptions, marked)
 		}
 	}

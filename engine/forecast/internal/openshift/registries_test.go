@@ -51,7 +51,7 @@ func TestWhichEditsOfRegistriesConfDrain(t *testing.T) {
 		"not TOML":                  {"", "[[", drain},
 	} {
 		t.Run(name, func(t *testing.T) {
-			run(t, scene{
+			run(t, testCase{
 				Cluster: openShift("4.14.0", machineConfig("50-x", "master", partFile(registriesFile, edit.from))),
 				Apply:   list(machineConfig("50-x", "master", partFile(registriesFile, edit.to))),
 			}).Check(t, turnsIf(edit.want, "m1"))
@@ -67,7 +67,7 @@ func TestWhichEditsOfRegistriesConfDrain(t *testing.T) {
 		"compressed":      fmt.Sprintf(`compression: gzip, source: "data:;base64,%s"`, encode(packed.String())),
 	} {
 		t.Run(name, func(t *testing.T) {
-			run(t, scene{
+			run(t, testCase{
 				Cluster: openShift("4.14.0", machineConfig("50-x", "master", partFile(registriesFile, ""))),
 				Apply:   list(machineConfig("50-x", "master", ignition("storage: {files: [{path: "+registriesFile+", mode: 420, contents: {"+contents+"}}]}"))),
 			}).Check(t, turnsIf(reload, "m1"))
@@ -89,8 +89,8 @@ func TestMirrorSetsAndTheImageConfig(t *testing.T) {
 	tagMirrors := ruletest.Object(configV1, "ImageTagMirrorSet", "a", "imageTagMirrors: [{source: a.io, mirrors: [b.io]}]")
 	sources := func(field string) string { return image("registrySources: {" + field + ": [z.io]}") }
 	override := configMap("openshift-machine-config-operator", "image-registry-override-drain", "")
-	on := func(version string, existing []string, applied string) scene {
-		return scene{Cluster: append(openShift(version, image("")), existing...), Apply: list(applied)}
+	on := func(version string, existing []string, applied string) testCase {
+		return testCase{Cluster: append(openShift(version, image("")), existing...), Apply: list(applied)}
 	}
 	all := func(action plan.NodeAction) want { return turnsIf(action, allNodes) }
 	runRows(t, []row{
@@ -101,8 +101,8 @@ func TestMirrorSetsAndTheImageConfig(t *testing.T) {
 		{"ICSP beside an insecure registry on 4.10", on("4.10.0", list(sources("insecureRegistries")), contentPolicy("b.io")), all(reload)},
 		{"ICSP loses a mirror", on("4.14.0", list(contentPolicy("b.io, c.io")), contentPolicy("b.io")), want{Action: drain, Turns: allNodes, Says: "loses mirror c.io"}},
 		{"ICSP reorders", on("4.14.0", list(contentPolicy("b.io, c.io")), contentPolicy("c.io, b.io")), all(reload)},
-		{"ICSP goes", scene{Cluster: openShift("4.14.0", contentPolicy("b.io")), Delete: list(contentPolicy("b.io"))}, all(drain)},
-		{"ICSP becomes IDMS", scene{Cluster: openShift("4.14.0", contentPolicy("b.io")), Apply: list(digestMirrors("")), Delete: list(contentPolicy("b.io"))}, all(none)},
+		{"ICSP goes", testCase{Cluster: openShift("4.14.0", contentPolicy("b.io")), Delete: list(contentPolicy("b.io"))}, all(drain)},
+		{"ICSP becomes IDMS", testCase{Cluster: openShift("4.14.0", contentPolicy("b.io")), Apply: list(digestMirrors("")), Delete: list(contentPolicy("b.io"))}, all(none)},
 		{"IDMS", on("4.13.0", nil, digestMirrors("")), all(reload)},
 		{"IDMS blocks its source", on("4.14.0", list(digestMirrors("")), digestMirrors("mirrorSourcePolicy: NeverContactSource")), all(drain)},
 		{"ITMS", on("4.13.0", nil, tagMirrors), all(drain)},
