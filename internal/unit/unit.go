@@ -49,8 +49,8 @@ func (s Source) IsPackagedChart() bool {
 	return s.Options.Helm.Chart != "" || strings.HasPrefix(s.Location, "oci://")
 }
 
-// Open returns the source, pinned to a revision that its ref was found to have.
-// It makes no request. A packaged chart is pinned by its ref alone.
+// Open returns the source, and makes no request. A revision that is not empty pins
+// the source to what its ref was found to be. A packaged chart is pinned by its ref alone.
 func (s Source) Open(open Opener, revision string) (sources.Source, error) {
 	if !s.IsPackagedChart() {
 		s.Options.Commit = revision

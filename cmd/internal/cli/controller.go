@@ -17,11 +17,9 @@ import (
 	"github.com/gitopsctl/gitopsctl/cmd/internal/controller"
 	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/api"
 	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/install"
+	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/runner"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 )
-
-// urgentRenders is how many units the controller runs beyond --concurrency, for webhooks, approvals and drift.
-const urgentRenders = 2
 
 type controllerFlags struct {
 	cluster      clusterFlags
@@ -45,7 +43,7 @@ func (a *app) controllerCommand() *cobra.Command {
 			if err := f.complete(); err != nil {
 				return err
 			}
-			pool, err := f.workers.newPool(f.options.Concurrency + urgentRenders)
+			pool, err := f.workers.newPool(f.options.Concurrency + runner.ReservedSlots)
 			if err != nil {
 				return err
 			}

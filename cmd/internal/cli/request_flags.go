@@ -9,6 +9,7 @@ import (
 	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/api"
 	"github.com/gitopsctl/gitopsctl/engine"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/unit"
 )
 
 // requestFlags say what to plan or sync.
@@ -30,19 +31,30 @@ func (f *requestFlags) register(flags *pflag.FlagSet) {
 
 // request opens the source. Objects that name no namespace go to namespace.
 func (f *requestFlags) request(location, namespace string) (engine.Request, error) {
-	request := engine.Request{Namespace: namespace, NoPrune: !f.prune, Only: f.only}
-	var err error
-	if request.Unit, err = parseUnit(f.name); err != nil {
-		return request, err
+	u, err := f.describe(location, namespace)
+	if err != nil {
+		return engine.Request{}, err
+	}
+	source, err := u.Source.Open(f.source.pool.Open, "")
+	request := u.Request(source)
+	request.Only = f.only
+	return request, err
+}
+
+// describe reads the flags, and the files that they name, into a unit.
+func (f *requestFlags) describe(location, namespace string) (u unit.Unit, err error) {
+	u.Sync = unit.Settings{Namespace: namespace, NoPrune: !f.prune}
+	if u.Name, err = parseUnit(f.name); err != nil {
+		return u, err
 	}
 	for _, text := range f.ignore {
 		object, pointer, ok := strings.Cut(text, ":/")
 		kind, name, _ := strings.Cut(object, "/")
 		if !ok || kind == "" || pointer == "" {
-			return request, fmt.Errorf("--ignore %q: write KIND[/NAME]:/json/pointer, such as Deployment/web:/spec/replicas", text)
+			return u, fmt.Errorf("--ignore %q: write KIND[/NAME]:/json/pointer, such as Deployment/web:/spec/replicas", text)
 		}
-		request.Ignore = append(request.Ignore, engine.IgnoreRule{Object: plan.Ref{Kind: kind, Name: name}, Paths: []string{"/" + pointer}})
+		u.Sync.Ignore = append(u.Sync.Ignore, engine.IgnoreRule{Object: plan.Ref{Kind: kind, Name: name}, Paths: []string{"/" + pointer}})
 	}
-	request.Source, err = f.source.open(location)
-	return request, err
+	u.Source, err = f.source.describe(location)
+	return u, err
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gitopsctl/gitopsctl/cmd/internal/renderpool"
 	"github.com/gitopsctl/gitopsctl/internal/errlist"
+	"github.com/gitopsctl/gitopsctl/internal/unit"
 	"github.com/gitopsctl/gitopsctl/sources"
 )
 
@@ -67,12 +68,19 @@ func (f *sourceFlags) open(location string) (sources.Source, error) {
 // openAt opens another revision of the source. A directory is then read from
 // the history of the git repository that it is in.
 func (f *sourceFlags) openAt(location, ref string) (sources.Source, error) {
-	options := f.options
-	options.Ref = ref
-	if err := errlist.Join(f.readKeys(&options), f.readVariables(&options), f.readValues(&options)); err != nil {
+	source, err := f.describe(location)
+	if err != nil {
 		return nil, err
 	}
-	return f.pool.Open(location, options)
+	source.Options.Ref = ref
+	return source.Open(f.pool.Open, "")
+}
+
+// describe reads the files and the environment variables that the flags name.
+func (f *sourceFlags) describe(location string) (unit.Source, error) {
+	options := f.options
+	err := errlist.Join(f.readKeys(&options), f.readVariables(&options), f.readValues(&options))
+	return unit.Source{Location: location, Options: options}, err
 }
 
 func (f *sourceFlags) readKeys(options *sources.Options) error {

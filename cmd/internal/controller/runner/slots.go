@@ -2,16 +2,16 @@ package runner
 
 import "context"
 
-// reservedSlots are kept for webhooks, approvals and drift, so that those never
+// ReservedSlots are kept for webhooks, approvals and drift, so that those never
 // queue behind the thousand units that one commit to a shared repository wakes.
-const reservedSlots = 2
+const ReservedSlots = 2
 
 // Slots bound the attempts that are rendering, planning or writing. An attempt that is only waiting holds none.
 type Slots struct{ ordinary, reserved chan struct{} }
 
 // NewSlots returns so many ordinary slots, and the reserved ones.
 func NewSlots(concurrency int) Slots {
-	return Slots{ordinary: make(chan struct{}, concurrency), reserved: make(chan struct{}, reservedSlots)}
+	return Slots{ordinary: make(chan struct{}, concurrency), reserved: make(chan struct{}, ReservedSlots)}
 }
 
 // New returns a Slot that is not held yet. Only an urgent one can be a reserved slot.
