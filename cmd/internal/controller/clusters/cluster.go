@@ -24,7 +24,8 @@ type Cluster struct {
 	Engine *engine.Engine
 	Drift  *drift.Watcher
 
-	capabilities atomic.Pointer[sources.Target]
+	// target is nil until the first sync has succeeded.
+	target atomic.Pointer[sources.Target]
 }
 
 // Connect returns the handle of a cluster. It sends no request.
@@ -45,12 +46,12 @@ func Connect(name string, config *rest.Config) (*Cluster, error) {
 }
 
 // RememberTarget keeps the version and the APIs that a sync has found the cluster to have.
-func (c *Cluster) RememberTarget(target sources.Target) { c.capabilities.Store(&target) }
+func (c *Cluster) RememberTarget(target sources.Target) { c.target.Store(&target) }
 
 // Target returns what a render for a namespace would be told of the cluster, as of the last
 // RememberTarget. It sends no request, and reports false if nothing is known yet.
 func (c *Cluster) Target(namespace string) (sources.Target, bool) {
-	known := c.capabilities.Load()
+	known := c.target.Load()
 	if known == nil {
 		return sources.Target{}, false
 	}

@@ -102,7 +102,7 @@ func (r *reconciler) observeSource(ctx context.Context, w *worker, sync *api.Git
 
 	source, err := u.Source.Open(r.OpenSource, target.Commit)
 	if err != nil {
-		return observation{blocker: invalidSpec(err.Error())}, nil //nolint:nilerr // The status shows the error.
+		return observation{blocker: invalidSpec(err.Error())}, nil
 	}
 	found := observation{job: &runner.Job{Unit: u, Source: runner.Cache(source)}, blocker: target.Blocker}
 	found.Goal.Commit, found.Goal.Inputs = target.Commit, digest

@@ -58,8 +58,8 @@ type attempt struct {
 
 // Run makes one attempt. The caller has acquired the slot, and releases it afterwards.
 // Run gives up the slot whenever it waits.
-func (r Runner) Run(ctx context.Context, job Job, orders schedule.Attempt, slot *Slot) (result schedule.Result) {
-	a := attempt{Runner: r, Attempt: orders, job: job, slot: slot}
+func (r Runner) Run(ctx context.Context, job Job, instructions schedule.Attempt, slot *Slot) (result schedule.Result) {
+	a := attempt{Runner: r, Attempt: instructions, job: job, slot: slot}
 	defer r.recoverPanic(ctx, func() {
 		state := stateAfter(a.Goal.Version, nil, errors.New("an internal error stopped the sync; the controller's log has the details"))
 		r.Publish(ctx, events.Concluded{State: withFallback(state, a.Fallback)})

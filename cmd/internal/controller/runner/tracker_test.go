@@ -31,15 +31,15 @@ type trackedSync struct {
 	published chan events.Event
 }
 
-func track(t *testing.T, job Job, orders schedule.Attempt) *trackedSync {
+func track(t *testing.T, job Job, instructions schedule.Attempt) *trackedSync {
 	s := &trackedSync{t: t, clock: clocktesting.NewFakeClock(time.Unix(0, 0)), slots: NewSlots(1), published: make(chan events.Event, 100)}
 	slot := s.slots.New(false)
 	if err := slot.Acquire(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	orders.Goal.Commit = "c1"
+	instructions.Goal.Commit = "c1"
 	runner := Runner{Clock: s.clock, Publish: func(_ context.Context, event events.Event) { s.published <- event }}
-	s.tracker = newGoalTracker(attempt{Runner: runner, Attempt: orders, job: job, slot: slot})
+	s.tracker = newGoalTracker(attempt{Runner: runner, Attempt: instructions, job: job, slot: slot})
 	t.Cleanup(s.tracker.close)
 	return s
 }
@@ -132,8 +132,8 @@ func TestWhichPlansAreAccepted(t *testing.T) {
 
 func TestWhichWritesRepairDrift(t *testing.T) {
 	for name, test := range map[string]struct {
-		orders schedule.Attempt
-		want   []plan.Ref
+		instructions schedule.Attempt
+		want         []plan.Ref
 	}{
 		"a new goal":               {schedule.Attempt{}, nil},
 		"the same goal":            {schedule.Attempt{Planned: true}, []plan.Ref{web, db}},
@@ -141,15 +141,15 @@ func TestWhichWritesRepairDrift(t *testing.T) {
 		"one left of another goal": {schedule.Attempt{Pending: sets.New(db)}, nil},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			s, pending := track(t, Job{}, test.orders), len(test.orders.Pending)
+			s, pending := track(t, Job{}, test.instructions), len(test.instructions.Pending)
 			for _, event := range []engine.Event{planned(plan.Allowed, plan.Change{Object: web}, plan.Change{Object: db}), written(web), written(db)} {
 				s.tracker.handle(t.Context(), event)
 			}
 			if got := s.tracker.writes.repaired; !slices.Equal(got, test.want) {
 				t.Errorf("%s: repaired %v, want %v", name, got, test.want)
 			}
-			if len(s.tracker.pending) > 0 || len(test.orders.Pending) != pending {
-				t.Errorf("%s: %v are pending, and the scheduler's set is %v", name, s.tracker.pending, test.orders.Pending)
+			if len(s.tracker.pending) > 0 || len(test.instructions.Pending) != pending {
+				t.Errorf("%s: %v are pending, and the scheduler's set is %v", name, s.tracker.pending, test.instructions.Pending)
 			}
 		})
 	}

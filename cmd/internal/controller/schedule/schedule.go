@@ -4,10 +4,9 @@
 //
 // A unit has at most one attempt at a time, which goes through these phases:
 //
-//	idle -> queued -> working -> idle
-//	          ^        |   ^
-//	          +--------+   +--> paused
+//	idle -> queued <-> working <-> paused
 //
+// It can end in any of them, and the unit is then idle again.
 // A queued attempt waits for a slot, and a paused one has given up its slot to
 // wait for health, a policy or the unit's lock.
 package schedule

@@ -16,7 +16,6 @@ import (
 
 	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/api"
 	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/events"
-	"github.com/gitopsctl/gitopsctl/internal/english"
 	"github.com/gitopsctl/gitopsctl/internal/errlist"
 )
 
@@ -63,54 +62,55 @@ func identity(sync *api.GitSync) *api.GitSync {
 	return &api.GitSync{ObjectMeta: metav1.ObjectMeta{Namespace: sync.Namespace, Name: sync.Name, UID: sync.UID}}
 }
 
-// Handle implements events.Handler.
+// Handle implements events.Handler. It takes the lock only for the events that it
+// acts on, because the writer's own events come back to it while it holds the lock.
 func (w *writer) Handle(ctx context.Context, event events.Event) error {
-	switch event.(type) {
-	case events.ReasonChanged, events.Notification:
-		// The writer publishes these itself, with the lock held.
-		return nil
-	case events.Planned, events.Requeued, events.Paused, events.Resumed, events.ObjectRepaired, events.Removed:
-		// These change no status, so their publisher need not wait for a write that is under way.
+	update := w.updateFor(ctx, event)
+	if update == nil {
 		return nil
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	return update()
+}
+
+// updateFor returns what to do about an event, or nil.
+func (w *writer) updateFor(ctx context.Context, event events.Event) func() error {
 	switch e := event.(type) {
 	case events.Blocked:
-		w.blocked = &e
-		return w.write(ctx)
+		return func() error { return w.block(ctx, e) }
 	case events.Unblocked:
-		return w.unblock(ctx, e.Goal)
-	case events.Accepted:
-		w.status.Accepted = e.Revision // It is stored with the next write.
+		return func() error { return w.unblock(ctx, e.Goal) }
 	case events.Progressed:
-		return w.show(ctx, e.State)
+		return func() error { return w.show(ctx, e.State) }
 	case events.Concluded:
-		record := newRecord(e.State.Commit, e.State.Reason, e.Writes)
-		if record.Drift = e.Writes.OnlyRepairs; e.State.Reason != api.Synced {
-			record.Message = truncate(e.State.Message, maxHistoryMessage)
+		return func() error { return w.conclude(ctx, e) }
+	case events.Accepted:
+		return func() error {
+			w.status.Accepted = e.Revision // It is stored with the next write.
+			return nil
 		}
-		w.addToHistory(record)
-		return w.show(ctx, e.State)
 	case events.Superseded:
-		w.addToHistory(newRecord(e.Commit, api.Superseded, e.Writes))
-		w.state.Reason, w.state.Message = api.Progressing, "the last sync was cut short"
-	case events.ApprovalUsed:
-		spec := e.Approval.Spec
-		return w.notify(ctx, events.Notification{
-			Reason: "Approved", Message: fmt.Sprintf("plan %s goes ahead, approved by %s: %s", spec.Plan, spec.Approver, spec.Reason),
-		})
-	case events.DriftRepaired:
-		return w.notify(ctx, events.Notification{
-			Reason: "DriftRepaired", Message: fmt.Sprintf("repaired %s%s", e.Objects[0], english.AndMore(len(e.Objects))),
-		})
-	case events.Contested:
-		return w.notify(ctx, events.Notification{
-			Warning: true, Reason: "Contested", Message: fmt.Sprintf("something keeps changing %s back, so its repairs are slowed down; "+
-				"kubectl get --show-managed-fields names the writer, and spec.ignore leaves a field to it", e.Object),
-		})
+		return func() error {
+			w.addToHistory(newRecord(e.Commit, api.Superseded, e.Writes))
+			w.state.Reason, w.state.Message = api.Progressing, "the last sync was cut short"
+			return nil
+		}
+	}
+	if notification, ok := notificationOf(event); ok {
+		return func() error { return w.notify(ctx, notification) }
 	}
 	return nil
+}
+
+func (w *writer) conclude(ctx context.Context, e events.Concluded) error {
+	record := newRecord(e.State.Commit, e.State.Reason, e.Writes)
+	record.Drift = e.Writes.OnlyRepairs
+	if e.State.Reason != api.Synced {
+		record.Message = truncate(e.State.Message, maxHistoryMessage)
+	}
+	w.addToHistory(record)
+	return w.show(ctx, e.State)
 }
 
 func newRecord(commit string, outcome api.Reason, writes events.Writes) api.Record {
@@ -132,6 +132,11 @@ func (w *writer) show(ctx context.Context, state events.State) error {
 	if state.Reason == api.Synced {
 		w.status.Revision = state.Commit
 	}
+	return w.write(ctx)
+}
+
+func (w *writer) block(ctx context.Context, e events.Blocked) error {
+	w.blocked = &e
 	return w.write(ctx)
 }
 
@@ -181,17 +186,6 @@ func (w *writer) current() (reason api.Reason, message string, generation int64)
 		reason, message, generation = b.Blocker.Reason, b.Blocker.Message, b.Generation
 	}
 	return reason, truncate(message, maxMessage), generation
-}
-
-// notifiesOfNewMessage reports whether people are told of a new message when the reason stays the same.
-// They are not told for bad health, whose message changes often, nor for a commit that
-// changed nothing, which most units of a shared repository get at every push.
-func notifiesOfNewMessage(reason api.Reason, history []api.Record) bool {
-	if reason != api.Synced || len(history) == 0 {
-		return reason != api.Unhealthy
-	}
-	// A superseded sync has had no notification of what it wrote.
-	return history[0].Changes > 0 || len(history) > 1 && history[1].Outcome == api.Superseded
 }
 
 func (w *writer) notify(ctx context.Context, notification events.Notification) error {
