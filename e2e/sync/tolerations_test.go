@@ -78,17 +78,22 @@ func TestTolerationsAreReplacedInEveryHistory(t *testing.T) {
 			for _, h := range histories {
 				u.want(kind.object+"/"+h.name, strings.ReplaceAll(kind.path, "/", ".")+".tolerations[*].key", h.want)
 			}
-			generations := strings.Fields(u.get(kind.object, ".items[*].metadata.generation"))
-			if len(before) != len(histories) || len(generations) != len(histories) {
-				t.Fatalf("want %d generations, got %q and then %q", len(histories), before, generations)
-			}
-			for i, after := range generations {
-				if was, _ := strconv.Atoi(before[i]); after != strconv.Itoa(was+1) {
-					t.Errorf("a generation went from %d to %s", was, after)
-				}
-			}
+			wantOneWriteEach(t, len(histories), before, strings.Fields(u.get(kind.object, ".items[*].metadata.generation")))
 			u.wantSettled()
 		})
+	}
+}
+
+// wantOneWriteEach checks that the generation of each of count objects went up by one.
+func wantOneWriteEach(t *testing.T, count int, before, after []string) {
+	t.Helper()
+	if len(before) != count || len(after) != count {
+		t.Fatalf("want %d generations, got %q and then %q", count, before, after)
+	}
+	for i := range after {
+		if was, _ := strconv.Atoi(before[i]); after[i] != strconv.Itoa(was+1) {
+			t.Errorf("a generation went from %d to %s", was, after[i])
+		}
 	}
 }
 

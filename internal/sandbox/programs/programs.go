@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/gitopsctl/gitopsctl/internal/errlist"
 )
 
 const (
@@ -110,7 +112,7 @@ func goBundle(name string, buildArgs ...string) bundle {
 	mod, _ := modules.ReadFile(name + ".mod") // embedded above
 	sum, _ := modules.ReadFile(name + ".sum")
 	return bundle{name, fmt.Sprint(string(mod), buildArgs), func(ctx context.Context, dir string) error {
-		err := errors.Join(
+		err := errlist.Join(
 			os.MkdirAll(dir, 0o755),
 			os.WriteFile(filepath.Join(dir, "go.mod"), mod, 0o644),
 			os.WriteFile(filepath.Join(dir, "go.sum"), sum, 0o644))
