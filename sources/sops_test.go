@@ -182,6 +182,23 @@ func TestEncryptedFilesInGenerators(t *testing.T) {
 	wantList(t, "a file in a Secret", render(t, inSecret, noKey).Objects[0].UnknownPaths, "data.token")
 }
 
+func TestAGeneratorsFileThatWasEditedIsNeverUsedAsItIs(t *testing.T) {
+	generated := func(name, content string) string {
+		return files{"kustomization.yaml": "secretGenerator: [{name: db, files: [" + name + "]}]", name: content}.write(t)
+	}
+	dotenv, keyed := fixture(t, "app.env"), withKeys(t, "test.agekey")
+	for _, options := range []sources.Options{keyed, noKey} {
+		wantError(t, generated("a.env", regexp.MustCompile(`=(.*)`).ReplaceAllString(dotenv, `="$1"`)), options, "a.env: the encrypted file has gained quotes")
+		wantError(t, generated("a.yaml", "<<<<<<< HEAD\n"+fixture(t, "values.yaml")), options, "a.yaml:1: invalid YAML: an unresolved merge conflict")
+		wantError(t, generated("a.txt", "// a note\n"+fixture(t, "token.txt")), options, "a.txt:1:", "// comments")
+		wantError(t, generated("a.txt", strings.TrimSuffix(strings.TrimSpace(fixture(t, "token.txt")), "}")), options, "a.txt:", "invalid YAML")
+	}
+	for _, edited := range []string{strings.Replace(dotenv, "\n", "\r\n", 3), strings.ReplaceAll(dotenv, "\n", "  \n")} {
+		wantFields(t, render(t, generated("a.env", edited), keyed).Objects[0], map[string]any{`data["a.env"]`: base64.StdEncoding.EncodeToString([]byte("PASSWORD=" + password + "\n"))})
+	}
+	wantList(t, "after an empty document", render(t, generated("a.yaml", "---\n---\n"+fixture(t, "values.yaml")), noKey).Objects[0].UnknownPaths, `data["a.yaml"]`, "metadata.name")
+}
+
 func TestAnEncryptedPatch(t *testing.T) {
 	dir := files{
 		"kustomization.yaml": "resources: [m.yaml]\npatches: [{path: p.yaml}]", "p.yaml": fixture(t, "merge.yaml"), "m.yaml": configMap("settings") + "data: {kept: a}",

@@ -14,6 +14,8 @@ import (
 
 var (
 	dotenvMAC = regexp.MustCompile(`(?m)^sops_mac=ENC\[`)
+	// reformattedDotenvMAC also matches after an editor has added quotes, spaces or "export".
+	reformattedDotenvMAC = regexp.MustCompile(`(?m)^[ \t]*(export )?sops_mac[ \t]*=[ \t]*["']?ENC\[`)
 	// dotenvMACWithLF matches if the line of the MAC ends as SOPS wrote it.
 	dotenvMACWithLF = regexp.MustCompile(`(?m)^sops_mac=ENC\[[^\r\n]*\]\n`)
 )
@@ -37,8 +39,12 @@ func (o *Opener) dotenv(data []byte) ([]byte, error) {
 	var metadata sops.TreeBranch
 	for i, line := range strings.Split(string(text), "\n") {
 		name, value, isVariable := strings.Cut(line, "=")
+		isMetadata := strings.HasPrefix(name, stores.SopsPrefix)
+		if isMetadata || strings.HasPrefix(value, valuePrefix) {
+			value = strings.TrimSpace(value) // SOPS wrote this value, and put no space or CR after it
+		}
 		value = strings.ReplaceAll(value, `\n`, "\n")
-		if strings.HasPrefix(name, stores.SopsPrefix) {
+		if isMetadata {
 			metadata = append(metadata, sops.TreeItem{Key: name, Value: value})
 		} else if isVariable && !strings.HasPrefix(name, "#") {
 			variables = append(variables, variable{name, &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: value, Line: i + 1}})

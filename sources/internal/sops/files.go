@@ -6,6 +6,7 @@ import (
 	"errors"
 	"path"
 	"regexp"
+	"slices"
 
 	"go.yaml.in/yaml/v3"
 
@@ -25,18 +26,24 @@ func (o *Opener) File(name string, data []byte) ([]byte, error) {
 	if !MayBeEncrypted(data) {
 		return data, nil
 	}
+	// An encrypted file that cannot be read must be an error. Otherwise its ciphertext would be used as the content.
 	text, err := decode.Text(data)
 	switch {
 	case err != nil && anyMAC.Match(withoutZeros(data)):
-		// Otherwise the ciphertext would be used as the content.
 		return nil, err
 	case dotenvMAC.Match(text):
 		return o.dotenv(data)
+	case reformattedDotenvMAC.Match(text):
+		return nil, errors.New("the encrypted file has gained quotes or spaces; restore it, and edit it only with sops")
 	case iniMAC.Match(text):
 		return nil, errors.New("SOPS's INI format is not supported; encrypt the file with --input-type binary")
 	}
-	roots, _ := decode.Nodes(text) // a file that does not parse is not one that SOPS wrote
-	if len(roots) == 0 || !isEncrypted(roots[0]) {
+	roots, err := decode.Nodes(text)
+	// A file of another kind, such as a script, may quote encrypted YAML.
+	if err != nil && anyMAC.Match(text) && (isYAMLName(name) || bytes.Contains(text, []byte(`"mac": "ENC[`))) {
+		return nil, err
+	}
+	if first := slices.IndexFunc(roots, func(root *yaml.Node) bool { return !isNull(root) }); first < 0 || !isEncrypted(roots[first]) {
 		return data, nil
 	}
 	inner := Opener{Keys: o.Keys}
@@ -47,23 +54,25 @@ func (o *Opener) File(name string, data []byte) ([]byte, error) {
 		return []byte(o.placeholder(string(text))), nil
 	}
 	o.Secrets = append(o.Secrets, inner.Secrets...)
-	plaintext, err := emit(roots, path.Ext(name), bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")))
+	plaintext, err := emit(roots, name, bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")))
 	return []byte(o.Secret(plaintext)), err
 }
 
+func isYAMLName(name string) bool { return path.Ext(name) == ".yaml" || path.Ext(name) == ".yml" }
+
 // emit writes decrypted documents as sops --decrypt does, but without their comments.
-func emit(roots []*yaml.Node, extension string, wasJSON bool) (string, error) {
+func emit(roots []*yaml.Node, name string, wasJSON bool) (string, error) {
 	for _, root := range roots {
 		if isNull(root) {
 			*root = yaml.Node{Kind: yaml.MappingNode}
 		}
 	}
 	var out bytes.Buffer
-	isYAML := extension == ".yaml" || extension == ".yml"
+	extension := path.Ext(name)
 	switch root := roots[0]; {
 	case wasJSON && extension != ".json" && len(root.Content) == 2 && root.Content[0].Value == "data":
 		return root.Content[1].Value, nil // the binary format
-	case extension == ".json" || wasJSON && !isYAML:
+	case extension == ".json" || wasJSON && !isYAMLName(name):
 		err := json.Indent(&out, appendJSON(nil, root), "", "\t")
 		return out.String() + "\n", err
 	}

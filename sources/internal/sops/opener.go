@@ -143,7 +143,7 @@ func valueAt(node *yaml.Node, path ...string) string {
 	return node.Value
 }
 
-// DecryptAnnotation, when set to "disabled", causes an object to be applied without being decrypted.
+// DecryptAnnotation causes an object to be applied without being decrypted, if its value is "disabled".
 const DecryptAnnotation = "kustomize.toolkit.fluxcd.io/decrypt"
 
 // IsForCluster reports whether an object's ciphertext is for something in the cluster to decrypt.

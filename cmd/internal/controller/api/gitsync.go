@@ -99,7 +99,7 @@ type GitSyncSpec struct {
 	// Settings for a chart. Values are merged from valuesFiles, then valuesFrom, then values.
 	Helm Helm `json:"helm,omitzero"`
 
-	// A Secret of age or PGP private keys for SOPS.
+	// A Secret of private keys or key service credentials for SOPS.
 	Decryption *Keys `json:"decryption,omitempty"`
 
 	// A Secret of PGP or SSH public keys, one of which must have signed the commit.

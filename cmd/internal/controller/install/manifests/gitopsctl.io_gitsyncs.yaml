@@ -71,7 +71,8 @@ spec:
                 - Always
                 type: string
               decryption:
-                description: A Secret of age or PGP private keys for SOPS.
+                description: A Secret of private keys or key service credentials for
+                  SOPS.
                 properties:
                   secretRef:
                     description: A Secret in this namespace.
