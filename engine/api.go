@@ -78,7 +78,7 @@ const (
 	Failed EventType = "failed"
 	// Awaiting sets Object and Message, and comes again when the message changes.
 	Awaiting EventType = "awaiting"
-	// Settled sets Object and Message: what was awaited has ended, well or not.
+	// Settled sets Object and Message. The wait for that object has ended, in success or failure.
 	Settled EventType = "settled"
 	// Notice sets Message.
 	Notice EventType = "notice"
@@ -96,7 +96,7 @@ type Event struct {
 
 // Result says how far a sync got. It holds no secret value.
 type Result struct {
-	// Plan has the gate's last word: its id, verdict, forecast and findings.
+	// Plan has the id, verdict, forecast and findings of the gate's last check.
 	Plan *plan.Plan
 	// Written are the changes that were made.
 	Written []plan.Change
@@ -104,7 +104,7 @@ type Result struct {
 	Failed []Setback
 	// Skipped are the changes that were not tried, or whose write was cut off by the end of the sync.
 	Skipped []Setback
-	// Unhealthy are the objects that were awaited in vain.
+	// Unhealthy are the objects that the sync waited for, and that did not become healthy.
 	Unhealthy []plan.ObjectHealth
 }
 

@@ -16,13 +16,13 @@ import (
 // assessor is a package under gitopsctl.health.
 type assessor struct {
 	*kindRule
-	// stalled is when it last ran out of time.
-	stalled atomic.Pointer[time.Time]
+	// timedOutAt is when it last ran out of time.
+	timedOutAt atomic.Pointer[time.Time]
 }
 
-// stallRest is how long an assessor that ran out of time is not asked. An endless
-// rule would otherwise cost the whole limit for each object.
-const stallRest = time.Minute
+// skipAfterTimeout is how long an assessor is skipped after it has run out of time. Otherwise an endless rule would use
+// up the whole limit for each object.
+const skipAfterTimeout = time.Minute
 
 type assessorInput struct {
 	Object plan.Manifest `json:"object"`
@@ -50,14 +50,14 @@ func (a *assessor) Assess(ctx context.Context, live *health.Live) (health.Result
 	if !a.covers(object.GroupVersionKind().GroupKind()) {
 		return health.Result{}, nil
 	}
-	if stalled := a.stalled.Load(); stalled != nil && time.Since(*stalled) < stallRest {
+	if timedOutAt := a.timedOutAt.Load(); timedOutAt != nil && time.Since(*timedOutAt) < skipAfterTimeout {
 		return health.Result{}, fmt.Errorf("it %w a moment ago, and is not asked again for a minute", errOutOfTime)
 	}
 	var result *assessorResult
 	input := assessorInput{Object: redact.Object(object.Object), Now: live.Now()}
 	err := a.set.evalInto(ctx, a.query, input, input.Now, &result)
 	if errors.Is(err, errOutOfTime) {
-		a.stalled.Store(new(time.Now()))
+		a.timedOutAt.Store(new(time.Now()))
 	}
 	if err != nil || result == nil {
 		return health.Result{}, err

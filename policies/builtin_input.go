@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 	"github.com/gitopsctl/gitopsctl/policies/internal/program"
@@ -32,22 +33,34 @@ type builtinChange struct {
 	Done   bool        `json:"done"`
 }
 
-func newBuiltinInput(input *plan.Input) builtinInput {
+// newBuiltinInput leaves out the changes that no built-in policy looks at, so that
+// the check before a step does not cost more for each ordinary create or update.
+// The policies look at removals, replacements and the changes that act on nodes.
+// With allChanges, which a maintenance window can ask for, none is left out.
+func newBuiltinInput(input *plan.Input, allChanges bool) builtinInput {
 	brief := builtinInput{Unit: input.Unit, Cluster: input.Cluster, Now: input.Now}
 	brief.Forecast.Disruptions = input.Forecast.Disruptions
-	for _, change := range input.Changes {
-		brief.Changes = append(brief.Changes, builtinChange{change.Object, change.Action, change.Done})
+	actsOnNodes := sets.New[plan.Ref]()
+	for _, disruption := range input.Forecast.Disruptions {
+		actsOnNodes.Insert(disruption.Object)
+	}
+	for i := range input.Changes {
+		change := &input.Changes[i]
+		ordinary := (change.Action == plan.Create || change.Action == plan.Update) && !actsOnNodes.Has(change.Object)
+		if allChanges || !ordinary {
+			brief.Changes = append(brief.Changes, builtinChange{change.Object, change.Action, change.Done})
+		}
 	}
 	return brief
 }
 
 // advice is what a built-in policy about manifests reads, from the custom part of its METADATA.
 type advice struct {
-	// subjects are the kinds that it is about. Without one it has nothing to say.
+	// subjects are the kinds that the policy is about. It is skipped if the source has none of them.
 	subjects []string
 	// related are the other kinds that it looks at.
 	related []string
-	// fields are paths in those objects. One that has none of them is left out.
+	// fields are the paths that the policy reads. An object that has none of them is left out of its input.
 	fields [][]string
 }
 

@@ -122,8 +122,8 @@ func (e *evaluation) checkObject(ctx context.Context, g *gate, object plan.Manif
 	return findings, nil
 }
 
-// isHelper spots a value such as warn_threshold, which only other rules read.
-// One that nothing reads is meant as a finding, and has the wrong shape.
+// isHelper recognises a value such as warn_threshold, which only other rules read. If no rule reads such a value,
+// it was meant as a finding, and is reported as having the wrong shape.
 func isHelper(g *gate, rule string, result *program.Result) bool {
 	switch result.Values[rule].(type) {
 	case nil, ast.Set, *ast.Array:

@@ -24,7 +24,7 @@ type evaluation struct {
 
 func (p *PlanGate) newEvaluation(input *plan.Input) *evaluation {
 	return &evaluation{
-		PlanGate: p, input: input, refs: shape.NewRefs(input), brief: newBuiltinInput(input),
+		PlanGate: p, input: input, refs: shape.NewRefs(input), brief: newBuiltinInput(input, p.set.settings.Maintenance.AppliesTo == "all"),
 		userFields: ast.NewObject(), builtinFields: ast.NewObject(),
 	}
 }

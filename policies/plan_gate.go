@@ -17,7 +17,7 @@ import (
 type PlanGate struct {
 	set       *Set
 	converter document.Converter
-	// steadyFindings are those of the gates that read only the objects.
+	// steadyFindings are those of the gates that read only the objects, and so cannot change.
 	steadyFindings sync.Map // *gate -> []plan.Finding
 }
 

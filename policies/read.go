@@ -9,6 +9,7 @@ import (
 	"github.com/open-policy-agent/opa/v1/ast"
 
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/errlist"
 	"github.com/gitopsctl/gitopsctl/policies/internal/document"
 	"github.com/gitopsctl/gitopsctl/policies/internal/files"
 	"github.com/gitopsctl/gitopsctl/policies/internal/program"
@@ -36,7 +37,7 @@ type userFiles struct {
 
 func read(options Options, withTests bool) (*userFiles, error) {
 	user := &userFiles{modules: map[string]*ast.Module{}, data: map[string]any{}}
-	var faults []error
+	var errs []error
 	for _, location := range options.Policies {
 		found, err := location.read(files.Policies)
 		if !withTests {
@@ -45,16 +46,16 @@ func read(options Options, withTests bool) (*userFiles, error) {
 		if err == nil && !slices.ContainsFunc(found, files.File.IsRego) {
 			err = fmt.Errorf("%s holds no Rego policy; check the path, or make one with 'gitopsctl policy init'", location.Name)
 		}
-		faults = append(faults, err, user.add(found))
+		errs = append(errs, err, user.add(found))
 	}
 	for _, location := range options.Data {
 		found, err := location.read(files.Data)
 		if err == nil && len(found) == 0 {
 			err = fmt.Errorf("%s holds no data; data files end in .json, .yaml or .yml", location.Name)
 		}
-		faults = append(faults, err, user.add(found))
+		errs = append(errs, err, user.add(found))
 	}
-	err := errors.Join(faults...)
+	err := errlist.Join(errs...)
 	if err == nil {
 		user.settings, err = settings.From(user.data)
 	}
@@ -72,15 +73,15 @@ func (l Location) read(wanted files.Filter) ([]files.File, error) {
 }
 
 func (u *userFiles) add(found []files.File) error {
-	var faults []error
+	var errs []error
 	for _, file := range found {
 		if file.IsRego() {
-			faults = append(faults, u.addModule(file))
+			errs = append(errs, u.addModule(file))
 		} else {
-			faults = append(faults, u.addData(file))
+			errs = append(errs, u.addData(file))
 		}
 	}
-	return errors.Join(faults...)
+	return errlist.Join(errs...)
 }
 
 func (u *userFiles) addModule(file files.File) error {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/gitopsctl/gitopsctl/internal/errlist"
 	"github.com/gitopsctl/gitopsctl/policies/internal/program"
 )
 
@@ -25,15 +26,15 @@ func (s *Set) addUsers(ctx context.Context, user *userFiles) error {
 	}
 	packages := compiled.Packages()
 	var queries []*program.Query
-	var faults []error
+	var errs []error
 	for _, pkg := range packages {
 		added, err := s.addPackage(ctx, pkg)
-		queries, faults = append(queries, added...), append(faults, err)
+		queries, errs = append(queries, added...), append(errs, err)
 	}
-	if err := errors.Join(faults...); err != nil {
+	if err := errlist.Join(errs...); err != nil {
 		return err
 	}
-	if err := s.findIdle(packages, queries); err != nil {
+	if err := s.findUnused(packages, queries); err != nil {
 		return err
 	}
 	if len(queries) == 0 {

@@ -23,6 +23,8 @@ type Client struct {
 	config    *rest.Config
 	rest      rest.Interface
 	discovery *discoveryCache
+	// writeGuard is nil unless WithWriteGuard has set it.
+	writeGuard func() error
 }
 
 // Connect prepares a client. It sends no request.
@@ -40,7 +42,7 @@ func Connect(config *rest.Config) (*Client, error) {
 	return &Client{config: config, rest: client, discovery: &discoveryCache{rest: client, host: config.Host}}, nil
 }
 
-// As returns a client that impersonates a user, and shares what this one has discovered.
+// As returns a client that impersonates a user, and keeps this client's discovery cache and write guard.
 func (c *Client) As(user string) (*Client, error) {
 	config := rest.CopyConfig(c.config)
 	config.Impersonate = rest.ImpersonationConfig{UserName: user}
@@ -48,7 +50,7 @@ func (c *Client) As(user string) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	other.discovery = c.discovery
+	other.discovery, other.writeGuard = c.discovery, c.writeGuard
 	return other, nil
 }
 

@@ -22,12 +22,12 @@ type Writer struct {
 	dryRun          bool
 }
 
-type guardKey struct{}
-
-// GuardWrites returns a context under which a Writer asks guard before each write
-// but a dry run, and fails with its error. The guard outlasts context.WithoutCancel.
-func GuardWrites(ctx context.Context, guard func() error) context.Context {
-	return context.WithValue(ctx, guardKey{}, guard)
+// WithWriteGuard returns a client that calls guard before each write, dry runs
+// aside. If guard returns an error, the write fails with it and is not sent.
+func (c *Client) WithWriteGuard(guard func() error) *Client {
+	guarded := *c
+	guarded.writeGuard = guard
+	return &guarded
 }
 
 // Writer addresses one object.
@@ -100,7 +100,7 @@ func (w Writer) exchange(ctx context.Context, request *rest.Request, body any) (
 	if err != nil {
 		return nil, err
 	}
-	if guard, ok := ctx.Value(guardKey{}).(func() error); ok && !w.dryRun {
+	if guard := w.client.writeGuard; guard != nil && !w.dryRun {
 		if err := guard(); err != nil {
 			return nil, err
 		}

@@ -18,9 +18,8 @@ import (
 	"github.com/gitopsctl/gitopsctl/internal/redact"
 )
 
-// Applier previews and writes the objects of one run. It is safe for concurrent
-// use while nobody changes the Inventory.
-type Applier struct {
+// Config says whose objects an Applier works on, and how.
+type Config struct {
 	// Client acts as the unit. It is nil offline, where previews are estimates.
 	Client *cluster.Client
 	// State reads with the engine's own identity.
@@ -32,13 +31,33 @@ type Applier struct {
 	Ignored func(plan.Ref) []string
 	// Retry reruns a Job that has failed and expired.
 	Retry bool
-
-	newNamespaces map[string]bool
-	autoscaled    autoscaled
-	inventories   sync.Map // plan.Unit to func() (*inventory.Inventory, error)
 }
 
-// Preview is what applying an object would do.
+// Applier previews and writes the objects of one plan. It reads the inventory and
+// never changes it. It is safe for concurrent use while nobody else changes the inventory.
+type Applier struct {
+	Config
+	// newNamespaces are those whose objects are validated locally, without a dry run.
+	newNamespaces map[string]bool
+
+	// These cache what has been read from the cluster.
+	autoscaled  *autoscaled
+	inventories *sync.Map // plan.Unit to func() (*inventory.Inventory, error)
+}
+
+// New returns an Applier. states has the live state of each desired object.
+func New(config Config, states map[plan.Ref]live.State) *Applier {
+	return &Applier{Config: config, newNamespaces: locallyCheckedNamespaces(config.Desired, states), autoscaled: &autoscaled{}, inventories: &sync.Map{}}
+}
+
+// WithInventory returns an Applier that reads another copy of the inventory.
+func (a *Applier) WithInventory(inv *inventory.Inventory) *Applier {
+	other := *a
+	other.Inventory = inv
+	return &other
+}
+
+// Preview is what applying an object would do. It does not change once it has been returned.
 type Preview struct {
 	Object *desired.Object
 	State  live.State
@@ -49,33 +68,30 @@ type Preview struct {
 	UnknownPaths []string
 	Notes        []string
 	Warnings     []string
-	// Left says that the object is not ours to write, track or wait for.
-	Left bool
-	// Disowned says that the source marks the object to be kept, and that the mark
-	// will not reach the live object. Only leaving the inventory can protect it.
-	Disowned bool
-	// Finished says that a Job or hook has run and gone. Its inventory entry has the outcome.
+	// Excluded says that this sync does not write the object, record it or wait for it.
+	Excluded bool
+	// Untrack says that the object must leave the inventory. The source marks it to be
+	// kept, but that mark is never applied, so pruning would not see it on the live object.
+	Untrack bool
+	// Finished says that a Job or hook has run and been deleted. Its inventory entry has the outcome.
 	Finished bool
-	// Entry is what to record while there is nothing to do.
+	// Entry is what to record in the inventory if there is nothing to do.
 	Entry inventory.Entry
 
-	method
+	writeMethod
 }
 
-// method is how to write.
-type method struct {
+// writeMethod is how to write the object.
+type writeMethod struct {
 	body  *unstructured.Unstructured
 	claim *fields.Claim
-	// guarded: body repeats live values, so it must not land on a newer object.
-	guarded bool
-	// repair: the live object cannot be merged with, and is overwritten first.
+	// repeatsLive says that body holds values of the live object, so it must not land on a newer version.
+	repeatsLive bool
+	// repair says that the manifest cannot be merged with the live object, which is overwritten first.
 	repair bool
-	// doubtful: the object must be read again before it is written.
-	doubtful bool
+	// unverified says that no dry run backs the preview, so the object is previewed again before it is written.
+	unverified bool
 }
-
-// Doubt makes Write read the object again, as it should after a long wait.
-func (p *Preview) Doubt() { p.doubtful = true }
 
 // Before is the live object, or nil.
 func (p *Preview) Before() *unstructured.Unstructured {
@@ -85,7 +101,7 @@ func (p *Preview) Before() *unstructured.Unstructured {
 	return p.State.Object.Content()
 }
 
-// entry records that object, as the server now has it, is what body gives.
+// entry returns the inventory entry which says that applying body gives object.
 func (a *Applier) entry(o *desired.Object, body, object *unstructured.Unstructured, shared bool) inventory.Entry {
 	secret := len(redact.Paths(o.Manifest.Object)) > 0
 	entry := inventory.Entry{UID: object.GetUID(), Shared: shared, Desired: a.desiredHash(o)}

@@ -58,8 +58,8 @@ func (a *Applier) isAutoscaled(ctx context.Context, ref plan.Ref) (bool, error) 
 	return a.autoscaled.targets[ref], nil
 }
 
-// findAutoscaled leaves out the autoscalers that may not be read, and the plan
-// then shows the count changing. A passing fault must not reset a count.
+// findAutoscaled skips the autoscalers that it may not read, and the plan then shows the count changing. A
+// transient failure is an error, because going on would reset the count.
 func (a *Applier) findAutoscaled(ctx context.Context) error {
 	a.autoscaled.targets = map[plan.Ref]bool{}
 	var namespaced []plan.Ref
@@ -86,7 +86,7 @@ func (a *Applier) findAutoscaled(ctx context.Context) error {
 	return nil
 }
 
-// addLiveAutoscaler passes over the unit's own: the source says what becomes of those.
+// addLiveAutoscaler skips the unit's own autoscalers, because the source says whether those stay.
 func (a *Applier) addLiveAutoscaler(autoscaler map[string]any) {
 	object := unstructured.Unstructured{Object: autoscaler}
 	ref := plan.Ref{Group: kinds.Autoscaler.Group, Kind: kinds.Autoscaler.Kind, Namespace: object.GetNamespace(), Name: object.GetName()}

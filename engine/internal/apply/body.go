@@ -16,16 +16,16 @@ import (
 // newBody is what to apply when the object does not exist.
 func (a *Applier) newBody(o *desired.Object) *unstructured.Unstructured {
 	body := o.Manifest.DeepCopy()
-	if a.stamps() {
+	if a.addsLabels() {
 		marks.Stamp(body, a.Unit, false)
 	}
 	return body
 }
 
-// bodyFor is what to apply over an object that exists. guarded says that it repeats live values.
-func (a *Applier) bodyFor(ctx context.Context, o *desired.Object, before *unstructured.Unstructured, shared bool) (body *unstructured.Unstructured, guarded bool, err error) {
+// bodyFor is what to apply over an object that exists. repeatsLive says that it repeats live values.
+func (a *Applier) bodyFor(ctx context.Context, o *desired.Object, before *unstructured.Unstructured, shared bool) (body *unstructured.Unstructured, repeatsLive bool, err error) {
 	body = o.Manifest.DeepCopy()
-	if a.stamps() {
+	if a.addsLabels() {
 		marks.Stamp(body, a.Unit, shared)
 	} else {
 		marks.Stamp(body, marks.Owner(before), marks.Shared(before))

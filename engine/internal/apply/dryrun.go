@@ -39,11 +39,12 @@ func (a *Applier) canDryRun(ctx context.Context, p *Preview) (bool, error) {
 }
 
 func notValidated(p *Preview, why string) {
-	p.doubtful = true
+	p.unverified = true
 	p.Notes = append(p.Notes, "not validated: "+why)
 }
 
-// deferOrExplain lets a dry run fail for want of something that the sync may yet bring.
+// deferOrExplain handles a failed dry run. If it failed for lack of something that the sync may still create, the
+// object is planned as not validated. Otherwise it returns the error, with advice.
 func (a *Applier) deferOrExplain(p *Preview, err error) error {
 	o := p.Object
 	if namespace, missing := missingNamespace(err); missing {
@@ -71,11 +72,11 @@ func (a *Applier) isChanging(ref plan.Ref) bool {
 }
 
 // previewApply sets After for an object that exists.
-func (a *Applier) previewApply(ctx context.Context, p *Preview, record fields.Record, s standing) error {
+func (a *Applier) previewApply(ctx context.Context, p *Preview, record fields.Record, s ownership) error {
 	o := p.Object
-	dead := a.deadVersions(ctx, o.Ref, record)
+	dead := a.unservedVersions(ctx, o.Ref, record)
 	claim := record.Claim(p.body.Object, fields.Wanted{
-		Tools: s.takeOver, Shared: s.shared, DeadVersions: dead,
+		Tools: s.takeOver, Shared: s.shared, UnservedVersions: dead,
 		Tolerations: !o.Keys.KeepTolerations && !kinds.BuiltIn(o.Ref.GroupKind()),
 	})
 	if claim.Needed() {
@@ -97,7 +98,7 @@ func (a *Applier) previewApply(ctx context.Context, p *Preview, record fields.Re
 	return err
 }
 
-func (a *Applier) deadVersions(ctx context.Context, ref plan.Ref, record fields.Record) []string {
+func (a *Applier) unservedVersions(ctx context.Context, ref plan.Ref, record fields.Record) []string {
 	return slices.DeleteFunc(record.Versions(), func(apiVersion string) bool {
 		if a.Client == nil {
 			return true
@@ -133,9 +134,10 @@ func (a *Applier) dryRunUpdate(ctx context.Context, p *Preview) error {
 	}
 }
 
-// recoverFrom finds another way after a dry run has failed. It sets After, unless the object is left unvalidated.
+// recoverFrom tries an overwrite or a replacement after a failed dry run. It sets After, unless the object is left
+// unvalidated.
 func (a *Applier) recoverFrom(ctx context.Context, p *Preview, record fields.Record, err error) error {
-	if mayBeLiveObjectsFault(err) {
+	if isMergeError(err) {
 		if result, repairErr := a.writer(p).DryRun().Patch(ctx, types.MergePatchType, repairPatch(p.body)); repairErr == nil {
 			p.After, p.repair = result.Content(), true
 			note := "its lists are overwritten, since merging with the live object fails: " + err.Error()
@@ -175,10 +177,10 @@ func repairPatch(body *unstructured.Unstructured) map[string]any {
 
 // previewReplace proves that the replacement is valid before anything is deleted.
 func (a *Applier) previewReplace(ctx context.Context, p *Preview) error {
-	if p.Entry.Shared && a.stamps() {
+	if p.Entry.Shared && a.addsLabels() {
 		return errors.New("it would have to be replaced, and gitopsctl did not create it; delete it yourself, or revert the change")
 	}
-	p.Action, p.method = plan.Replace, method{body: a.newBody(p.Object)}
+	p.Action, p.writeMethod = plan.Replace, writeMethod{body: a.newBody(p.Object)}
 	p.After = p.body
 	if possible, err := a.canDryRun(ctx, p); !possible {
 		return err

@@ -60,11 +60,11 @@ func isSchemaError(err error) bool {
 	return strings.Contains(err.Error(), "failed to create typed patch object")
 }
 
-var absence = regexp.MustCompile(`not found|no \w+ with name .* was found`)
+var missingObject = regexp.MustCompile(`not found|no \w+ with name .* was found`)
 
-// isDependencyError recognises the want of another object, such as a pod's ServiceAccount.
+// isDependencyError recognises a write that needs another object, such as a pod's ServiceAccount.
 func isDependencyError(err error) bool {
-	return apierrors.IsNotFound(err) || apierrors.IsForbidden(err) && absence.MatchString(err.Error())
+	return apierrors.IsNotFound(err) || apierrors.IsForbidden(err) && missingObject.MatchString(err.Error())
 }
 
 func isWebhookDown(err error) bool {
@@ -105,9 +105,9 @@ func immutableFields(err error) []string {
 	return slices.Compact(fixed)
 }
 
-// mayBeLiveObjectsFault recognises what goes wrong when a valid manifest is
+// isMergeError recognises what goes wrong when a valid manifest is
 // merged with a live object: two ports of one name, or a leftover default.
-func mayBeLiveObjectsFault(err error) bool {
+func isMergeError(err error) bool {
 	return strings.Contains(err.Error(), "failed to create typed live object") ||
 		slices.ContainsFunc(detailsOf(err).Causes, func(cause metav1.StatusCause) bool {
 			return cause.Type == metav1.CauseTypeFieldValueDuplicate || strings.HasSuffix(cause.Field, ".rollingUpdate") ||

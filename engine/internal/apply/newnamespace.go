@@ -7,6 +7,7 @@ import (
 	"k8s.io/client-go/applyconfigurations"
 	"k8s.io/client-go/kubernetes/scheme"
 
+	"github.com/gitopsctl/gitopsctl/engine/internal/desired"
 	"github.com/gitopsctl/gitopsctl/engine/internal/live"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 	"github.com/gitopsctl/gitopsctl/internal/kinds"
@@ -25,23 +26,24 @@ var builtInSchemas = sync.OnceValue(func() managedfields.TypeConverter {
 	return applyconfigurations.NewTypeConverter(scheme.Scheme)
 })
 
-// NoteNewNamespaces learns which namespaces the source brings. It comes before any Preview.
-func (a *Applier) NoteNewNamespaces(states map[plan.Ref]live.State) {
+// locallyCheckedNamespaces returns the namespaces that the source creates, if they hold enough objects.
+func locallyCheckedNamespaces(set *desired.Set, states map[plan.Ref]live.State) map[string]bool {
 	namespaces, objects := map[string]bool{}, 0
-	for _, o := range a.Desired.Objects {
+	for _, o := range set.Objects {
 		namespace := plan.Ref{Kind: kinds.Namespace.Kind, Name: o.Ref.Namespace}
-		if state := states[namespace]; a.Desired.Get(namespace) != nil && state.Object == nil && state.Err == nil {
+		if state := states[namespace]; set.Get(namespace) != nil && state.Object == nil && state.Err == nil {
 			namespaces[o.Ref.Namespace] = true
 			objects++
 		}
 	}
-	if objects > worthLocalCheck {
-		a.newNamespaces = namespaces
+	if objects <= worthLocalCheck {
+		return nil
 	}
+	return namespaces
 }
 
-// needsNoDryRun only ever passes an object. One that fails here goes to the
-// server, which may know newer fields.
+// needsNoDryRun reports whether the object passes the local check. An object that
+// fails it still gets a dry run, because the server may know newer fields.
 func (a *Applier) needsNoDryRun(p *Preview) bool {
 	if !a.newNamespaces[p.Object.Ref.Namespace] {
 		return false

@@ -26,7 +26,7 @@ func (a *Applier) Preview(ctx context.Context, o *desired.Object, state live.Sta
 	var err error
 	switch before := p.Before(); {
 	case o.Keys.Skip:
-		p.Left, p.Disowned = true, true
+		p.Excluded, p.Untrack = true, true
 	case state.Err != nil:
 		err = a.previewUnread(ctx, p)
 	case before != nil && before.GetDeletionTimestamp() == nil:
@@ -81,7 +81,8 @@ func (a *Applier) previewUnread(ctx context.Context, p *Preview) error {
 	return nil
 }
 
-// checkUnserved tells a kind that may yet come from one that is misspelt or retired.
+// checkUnserved fails for a kind that is misspelt or retired. It passes a kind that a CRD or an operator may still
+// install.
 func (a *Applier) checkUnserved(ctx context.Context, o *desired.Object) error {
 	kind := o.Ref.GroupKind()
 	if crd := a.Desired.CRD(kind); crd != nil {
@@ -97,7 +98,7 @@ func (a *Applier) checkUnserved(ctx context.Context, o *desired.Object) error {
 }
 
 func (a *Applier) assumeCreate(p *Preview, note string) {
-	p.Action, p.After, p.doubtful = plan.Create, a.newBody(p.Object), true
+	p.Action, p.After, p.unverified = plan.Create, a.newBody(p.Object), true
 	p.Notes = append(p.Notes, note)
 }
 
@@ -122,7 +123,7 @@ func (a *Applier) previewCreate(ctx context.Context, p *Preview) error {
 
 func (a *Applier) previewUpdate(ctx context.Context, p *Preview) error {
 	o, before := p.Object, p.Before()
-	if s, ok := a.known(p); ok && !a.mustRerun(p) && len(o.UnknownPaths) == 0 {
+	if s, ok := a.recordedOwnership(p); ok && !a.mustRerun(p) && len(o.UnknownPaths) == 0 {
 		body, _, err := a.bodyFor(ctx, o, before, s.shared)
 		if err != nil {
 			return err
@@ -135,19 +136,19 @@ func (a *Applier) previewUpdate(ctx context.Context, p *Preview) error {
 	// A bad key on the live object is no fault of the source.
 	liveKeys, _ := marks.Read(before)
 	if liveKeys.Skip {
-		p.Left, p.Warnings = true, []string{"it is not applied, since the live object is marked to be skipped"}
+		p.Excluded, p.Warnings = true, []string{"it is not applied, since the live object is marked to be skipped"}
 		return nil
 	}
 	if o.Keys.CreateOnly {
-		p.Disowned = o.Keys.Protects() && !liveKeys.Protects()
+		p.Untrack = o.Keys.Protects() && !liveKeys.Protects()
 		return nil
 	}
 	record, err := fields.Of(before)
 	if err != nil {
 		return err
 	}
-	s, err := a.stand(ctx, p, record)
-	if err != nil || p.Left {
+	s, err := a.decideOwnership(ctx, p, record)
+	if err != nil || p.Excluded {
 		return err
 	}
 	p.Entry.Shared = s.shared
@@ -155,31 +156,32 @@ func (a *Applier) previewUpdate(ctx context.Context, p *Preview) error {
 		p.Notes = append(p.Notes, "a hook, which runs anew")
 		return a.previewReplace(ctx, p)
 	}
-	if p.body, p.guarded, err = a.bodyFor(ctx, o, before, s.shared); err != nil {
+	if p.body, p.repeatsLive, err = a.bodyFor(ctx, o, before, s.shared); err != nil {
 		return err
 	}
 	if err := a.previewApply(ctx, p, record, s); err != nil {
 		return err
 	}
 	explainTolerations(p, record)
-	a.conclude(p)
+	a.decideAction(p)
 	return nil
 }
 
-// conclude compares the object with what it would become.
-func (a *Applier) conclude(p *Preview) {
+// decideAction compares the object with what it would become.
+func (a *Applier) decideAction(p *Preview) {
 	o := p.Object
 	switch {
 	case p.Action != "":
 	case len(p.UnknownPaths)+len(o.UnknownPaths) > 0 || !sameContent(o, p.Before(), p.After):
 		p.Action = plan.Update
-	case p.doubtful && p.Entry.Desired != a.desiredHash(o):
+	case p.unverified && p.Entry.Desired != a.desiredHash(o):
 		// An estimate can miss a change, so a new manifest is applied regardless.
 		p.Action = plan.Update
 	default:
 		p.Entry = a.entry(o, p.body, p.Before(), p.Entry.Shared)
-		// No seal on a guess, nor on a warning that the next run should repeat.
-		if p.doubtful || len(p.Warnings) > 0 {
+		// An estimate gets no seal. Neither does an object with a warning, so that the next plan repeats the
+		// warning.
+		if p.unverified || len(p.Warnings) > 0 {
 			p.Entry.Seal = ""
 		}
 		p.After = nil

@@ -20,23 +20,24 @@ import (
 	"github.com/gitopsctl/gitopsctl/internal/nested"
 )
 
-// conflictTries rides out a controller that is updating the object's status.
+// conflictTries allows for a controller that keeps updating the object's status.
 const conflictTries = 5
 
 // Written is the outcome of a write.
 type Written struct {
 	Object *cluster.Object
 	Entry  inventory.Entry
-	// Unarmed says that a Job was created without its time to live. Record it,
-	// then call Arm: a Job that could vanish unrecorded could be run twice.
-	Unarmed bool
+	// TTLDeferred says that a Job was created without its time to live. Record the
+	// Job, and then call SetTTL. If the Job expired before it was recorded, it would run twice.
+	TTLDeferred bool
 }
 
-// Write carries out a preview. After an error it may be called again.
-func (a *Applier) Write(ctx context.Context, p *Preview) (Written, error) {
+// Write carries out a preview. With stale, it first previews the object again:
+// pass that after a long wait, and when an earlier Write has failed.
+func (a *Applier) Write(ctx context.Context, p *Preview, stale bool) (Written, error) {
 	for try := 1; ; try++ {
 		current := p
-		if p.doubtful {
+		if stale || p.unverified || try > 1 {
 			var err error
 			if current, err = a.refresh(ctx, p); err != nil {
 				return Written{}, err
@@ -46,15 +47,14 @@ func (a *Applier) Write(ctx context.Context, p *Preview) (Written, error) {
 		if err == nil {
 			return written, nil
 		}
-		p.Doubt()
-		if !isOvertaken(err) || try == conflictTries {
+		if !isStaleWrite(err) || try == conflictTries {
 			return Written{}, explainIfFinal(err)
 		}
 	}
 }
 
-// isOvertaken recognises a write that was meant for another object, or another version of it.
-func isOvertaken(err error) bool {
+// isStaleWrite recognises a write that was meant for another object, or another version of it.
+func isStaleWrite(err error) bool {
 	return apierrors.IsConflict(err) || slices.Contains(immutableFields(err), "metadata.uid")
 }
 
@@ -89,7 +89,7 @@ func (a *Applier) refresh(ctx context.Context, p *Preview) (*Preview, error) {
 	switch err := a.previewUpdate(ctx, fresh); {
 	case err != nil:
 		return nil, err
-	case fresh.Left:
+	case fresh.Excluded:
 		return nil, fmt.Errorf("since the plan was made: %s", fresh.Warnings[0])
 	case fresh.Action == plan.Replace && p.Action != plan.Replace:
 		return nil, errors.New("it would have to be replaced, which the plan did not show; run the sync again")
@@ -134,13 +134,13 @@ func (a *Applier) create(ctx context.Context, p *Preview) (Written, error) {
 	}
 	written := a.written(ctx, p, object, false)
 	if expires {
-		written.Unarmed, written.Entry.Seal = true, ""
+		written.TTLDeferred, written.Entry.Seal = true, ""
 	}
 	return written, nil
 }
 
-// Arm gives a Job that was written Unarmed its time to live.
-func (a *Applier) Arm(ctx context.Context, p *Preview, job *cluster.Object) (Written, error) {
+// SetTTL gives a Job its time to live, after a Write that set TTLDeferred.
+func (a *Applier) SetTTL(ctx context.Context, p *Preview, job *cluster.Object) (Written, error) {
 	resource, err := a.Client.Resource(ctx, job.Content().GroupVersionKind())
 	if err != nil {
 		return Written{}, err
@@ -187,7 +187,7 @@ func (a *Applier) update(ctx context.Context, p *Preview) (Written, error) {
 	}
 	body := p.body.DeepCopy()
 	body.SetUID(before.GetUID()) // what was decided for this object does not hold for a successor
-	if p.guarded {
+	if p.repeatsLive {
 		body.SetResourceVersion(before.GetResourceVersion())
 	}
 	object, err := writer.Apply(ctx, body)

@@ -1,22 +1,20 @@
-// Package desired turns a rendered revision into the objects that the engine
-// applies: each with its final identity, its keys read, and the fields that
-// server-side apply mishandles put right.
+// Package desired turns a rendered revision into the objects that the engine applies. It gives each object its
+// final identity, reads its annotations, and corrects the fields that server-side apply mishandles.
 package desired
 
 import (
 	"crypto/sha256"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/hashicorp/go-multierror"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/gitopsctl/gitopsctl/engine/internal/marks"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/errlist"
 	"github.com/gitopsctl/gitopsctl/internal/fieldpath"
 	"github.com/gitopsctl/gitopsctl/internal/kinds"
 	"github.com/gitopsctl/gitopsctl/internal/nested"
@@ -36,7 +34,8 @@ type Object struct {
 	// Digest changes when the manifest does. It is not keyed, so for an object
 	// with secret values it must not leave the process.
 	Digest []byte
-	// OwnDigest is Digest before a hook was stamped with the rest of the source.
+	// OwnDigest covers only this object. It differs from Digest for a hook, whose Digest also covers the rest of
+	// the source.
 	OwnDigest []byte
 }
 
@@ -72,8 +71,9 @@ func (s *Set) CRD(kind schema.GroupKind) *Object { return s.crds[kind] }
 // Scope says whether a kind is namespaced, if the cluster knows the kind.
 type Scope func(schema.GroupKind) (namespaced, known bool)
 
-// Prepare copies and readies the objects of a revision. The error lists every bad one.
-func Prepare(revision *sources.Revision, defaultNamespace string, scope Scope) (*Set, error) {
+// Prepare copies and readies the objects of a revision. It returns the good
+// objects, and an error for each bad one.
+func Prepare(revision *sources.Revision, defaultNamespace string, scope Scope) (*Set, []error) {
 	set := &Set{byRef: make(map[plan.Ref]*Object, len(revision.Objects)), crds: map[schema.GroupKind]*Object{}}
 	rendered := map[schema.GroupKind]bool{}
 	for _, source := range revision.Objects {
@@ -81,7 +81,7 @@ func Prepare(revision *sources.Revision, defaultNamespace string, scope Scope) (
 			rendered[kinds.Defined(source.Manifest)] = nested.Text(source.Manifest.Object, "spec", "scope") != "Cluster"
 		}
 	}
-	var errs *multierror.Error
+	var errs []error
 	for _, source := range revision.Objects {
 		manifest := source.Manifest.DeepCopy()
 		namespaced, known := scope(kinds.Of(manifest))
@@ -93,9 +93,11 @@ func Prepare(revision *sources.Revision, defaultNamespace string, scope Scope) (
 		if err == nil {
 			err = set.add(object)
 		}
-		errs = multierror.Append(errs, err)
+		if err != nil {
+			errs = append(errs, err)
+		}
 	}
-	return set, errs.ErrorOrNil()
+	return set, errs
 }
 
 func (s *Set) add(object *Object) error {
@@ -128,7 +130,8 @@ func setNamespace(manifest *unstructured.Unstructured, fallback string, namespac
 func prepare(manifest *unstructured.Unstructured, source sources.Object) (*Object, error) {
 	keys, keysErr := marks.Read(manifest)
 	if manifest.GetName() == "" && manifest.GetGenerateName() != "" {
-		// A hook is replaced on each run, so one fixed name serves, and keeps it trackable.
+		// A hook is deleted before it runs again, so it can have a fixed name. The inventory needs one to track
+		// it.
 		manifest.SetName(manifest.GetGenerateName() + "hook")
 		manifest.SetGenerateName("")
 	}
@@ -139,7 +142,7 @@ func prepare(manifest *unstructured.Unstructured, source sources.Object) (*Objec
 	if object.Ref.Name == "" || object.Ref.Kind == "" {
 		return nil, object.Errorf("it needs an apiVersion, a kind and a metadata.name")
 	}
-	if err := errors.Join(keysErr, normalize(manifest)); err != nil {
+	if err := errlist.Join(keysErr, normalize(manifest)); err != nil {
 		return nil, object.Errorf("%w", err)
 	}
 	markSecretPaths(manifest, storedPaths(manifest, source.SecretPaths))
@@ -162,7 +165,7 @@ func prepare(manifest *unstructured.Unstructured, source sources.Object) (*Objec
 	return object, nil
 }
 
-// storedPaths follows a Secret's stringData into data.
+// storedPaths returns the paths at which the server stores the fields: a Secret's stringData becomes data.
 func storedPaths(manifest *unstructured.Unstructured, paths []string) []string {
 	paths = slices.Clone(paths)
 	for i, path := range paths {

@@ -10,9 +10,8 @@ import (
 	"github.com/gitopsctl/gitopsctl/engine/internal/marks"
 )
 
-// StampHooks makes every hook differ whenever any object does. A hook thus runs
-// once for each content of the source, and not again on a retry or a repair of
-// drift. The stamp is public, so it is keyed.
+// StampHooks annotates every hook with a hash of the whole source. A hook then runs once for each content of the
+// source, and not again on a retry or a repair of drift. Anyone can read the annotation, so the hash is keyed.
 func (s *Set) StampHooks(key string) {
 	if !slices.ContainsFunc(s.Objects, func(o *Object) bool { return o.Keys.Hook.Reruns }) {
 		return

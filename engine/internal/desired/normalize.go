@@ -12,10 +12,10 @@ import (
 	"github.com/gitopsctl/gitopsctl/internal/nested"
 )
 
-// normalize never goes through typed structs, which would drop a misspelt
-// field before the server could reject it.
+// normalize corrects the fields that server-side apply mishandles. It avoids typed structs, which would drop a
+// misspelt field before the server could reject it.
 func normalize(manifest *unstructured.Unstructured) error {
-	// An export carries the marks of the unit it was exported from.
+	// A manifest that was exported from a cluster still has the labels of the unit that owned it.
 	for _, key := range marks.OwnerLabels {
 		delete(nested.Map(manifest.Object, "metadata", "labels"), key)
 	}

@@ -9,8 +9,8 @@ import (
 	"github.com/gitopsctl/gitopsctl/internal/nested"
 )
 
-// CheckAgainst looks for misspelt fields in a custom resource, by a CRD that
-// the server does not have yet and so cannot check it by.
+// CheckAgainst looks for misspelt fields in a custom resource. It is for a CRD that the server does not have yet,
+// where a dry run cannot check them.
 func (o *Object) CheckAgainst(crd *Object) error {
 	version := o.Manifest.GroupVersionKind().Version
 	for _, defined := range nested.Maps(crd.Manifest.Object, "spec", "versions") {

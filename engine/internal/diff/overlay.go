@@ -9,9 +9,9 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 )
 
-// Overlay estimates an apply without a server: live, with desired laid over it.
-// Fields that desired leaves out stay, as defaults would. previous, if known, is
-// the manifest applied before, and what only it has is removed.
+// Overlay estimates the result of an apply without a server, by laying desired over live. Fields that desired
+// leaves out stay, as defaults would. previous is the manifest applied before, or nil. The fields that only
+// previous has are removed.
 func Overlay(live, desired, previous map[string]any) map[string]any {
 	merged := maps.Clone(live)
 	if merged == nil {
@@ -99,7 +99,7 @@ func overlay(key string, live, desired, previous any) any {
 	}
 }
 
-// counterpart finds desired[i] in another list: by name, or else by position if the lists are as long.
+// counterpart finds desired[i] in another list: by name, or else by position if both lists have the same length.
 func counterpart(list, desired []any, i int) any {
 	if item, _ := desired[i].(map[string]any); item["name"] == nil && len(list) == len(desired) {
 		return list[i]

@@ -23,8 +23,8 @@ type Wanted struct {
 	Tolerations bool
 	// Shared spares the tolerations in parts of the object that the manifest does not mention.
 	Shared bool
-	// DeadVersions are API versions, no longer served, at which fields may be recorded.
-	DeadVersions []string
+	// UnservedVersions are API versions, no longer served, at which fields may be recorded.
+	UnservedVersions []string
 }
 
 // Claim is a transfer of fields to our manager. An apply removes only fields
@@ -33,7 +33,7 @@ type Claim struct {
 	record   Record
 	manifest map[string]any
 	dead     []string
-	// ours is what we own already, and taken what the claim adds.
+	// ours has the fields that we own already, and taken has those that the claim adds.
 	ours, taken *fieldpath.Set
 	// others are the entries that remain.
 	others []entry
@@ -41,9 +41,9 @@ type Claim struct {
 
 // Claim works out the transfer, for applying manifest.
 func (r Record) Claim(manifest map[string]any, wanted Wanted) Claim {
-	c := Claim{record: r, manifest: manifest, dead: wanted.DeadVersions, ours: fieldpath.NewSet(), taken: fieldpath.NewSet()}
-	// The server names an unrecorded past "before-first-apply". It is a tool's
-	// only if kubectl's annotation shows that one deployed the object.
+	c := Claim{record: r, manifest: manifest, dead: wanted.UnservedVersions, ours: fieldpath.NewSet(), taken: fieldpath.NewSet()}
+	// The server gives fields from before managedFields existed to "before-first-apply". They count as a
+	// deployment tool's only if the object has kubectl's last-applied annotation.
 	deployed := r.Tool() != ""
 	for _, e := range r.entries {
 		switch {
@@ -129,8 +129,8 @@ func (c Claim) drop(object map[string]any, owned *fieldpath.Set) (dropped bool) 
 	for _, e := range c.others {
 		kept = kept.Union(e.set)
 	}
-	// A client-side apply also owns the defaults that the server filled in, and
-	// will fill in again. Its annotation tells them from what was written.
+	// A client-side apply also owns the defaults that the server filled in, and the server will fill them in
+	// again. The last-applied annotation says which fields were really written.
 	var written map[string]any
 	_ = json.Unmarshal([]byte(nested.Text(c.record.object.Object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)), &written) // nil if absent
 	if plain := nested.Map(written, "stringData"); plain != nil {

@@ -32,8 +32,9 @@ var tools = map[string]string{
 	"configsync.gke.io":             "Config Sync",
 }
 
-// controllers are the tools that also reconcile the kinds of a group. What they
-// write there other than by an apply, such as a finalizer or a status, they write as its controller.
+// controllers are the deployment tools that are also the controller of an API group. On objects of that group,
+// only their applies count as deployments. Their other writes, such as a finalizer or a status, are not taken
+// over.
 var controllers = map[string]string{
 	"kustomize-controller":          "kustomize.toolkit.fluxcd.io",
 	"helm-controller":               "helm.toolkit.fluxcd.io",

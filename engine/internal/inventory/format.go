@@ -33,9 +33,9 @@ type head struct {
 	Admission     Admission `json:"admission"`
 	HeldAtSize    int       `json:"heldAtSize,omitempty"`
 	Rollouts      []Rollout `json:"rollouts,omitempty"`
-	// Shards are the digests of the pieces of the entries. The first piece lies
-	// beside the head, and each other in a ConfigMap named after its digest, so
-	// that one write of the head switches them all.
+	// Shards are the digests of the pieces into which the entries are split. The first piece is stored with the
+	// head. Each other piece is in a ConfigMap named after its digest, so one write of the head switches to all
+	// the new pieces at once.
 	Shards []string `json:"shards"`
 }
 
@@ -60,8 +60,8 @@ type storedEntry struct {
 	Entry
 }
 
-// A place is where one copy of an inventory lies. There are two, since the
-// cluster cannot tell again which Jobs have run, nor which approvals are spent.
+// A place is where one copy of an inventory is stored. There are two copies, because nothing else in the cluster
+// records which Jobs have run and which approvals are spent.
 type place string
 
 const (

@@ -11,18 +11,20 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/health"
 )
 
 // Entry is what is remembered of one object.
 type Entry struct {
-	// UID is empty from just before the object's first write until that is known to have happened.
+	// UID is empty while the object may or may not have been created: from just before its first write, until that
+	// write is known to have happened.
 	UID types.UID `json:"uid,omitempty"`
 	// Shared marks an object that was there before us, and so is never deleted.
 	Shared bool `json:"shared,omitempty"`
 	// Desired is a hash of the manifest last applied.
 	Desired string `json:"desired,omitempty"`
-	// Seal is a hash of a manifest and of live content that were found to agree.
-	// While both still give it, no dry run is needed.
+	// Seal is a hash of the manifest and the live content, from when they were last found to agree. While the hash
+	// still matches, the object needs no dry run.
 	Seal string `json:"seal,omitempty"`
 	// Outcome is how a Job or hook ended, since it may be gone by the next run.
 	Outcome Outcome `json:"outcome,omitzero"`
@@ -33,6 +35,12 @@ type Outcome struct {
 	Status  string `json:"status"`
 	Reason  string `json:"reason"`
 	Message string `json:"message"`
+}
+
+// Health returns the outcome as a health result. A Job that has ended badly cannot recover.
+func (o Outcome) Health() health.Result {
+	status := health.Status(o.Status)
+	return health.Result{Status: status, Reason: o.Reason, Message: o.Message, Final: !status.OK()}
 }
 
 // Admission identifies what the server does to an object on its way in.
@@ -54,10 +62,18 @@ type Inventory struct {
 	// storedHead is the head's text in the cluster. It covers the entries, by their digests.
 	storedHead string
 	hasKey     bool
-	// keyRefused is set if there may be a key that this run may not read.
+	// keyRefused is the error with which the server refused to let this sync read the key.
 	keyRefused error
 	dirty      bool
 	damage     error
+}
+
+// Clone returns a copy that can be changed and saved without affecting inv.
+func (inv *Inventory) Clone() *Inventory {
+	clone := *inv
+	clone.entries = maps.Clone(inv.entries)
+	clone.head.Admission.Kinds = maps.Clone(inv.head.Admission.Kinds)
+	return &clone
 }
 
 // Damage says why the inventory was read from its spare copy, or is nil.
@@ -112,8 +128,8 @@ func (inv *Inventory) SpendApproval() {
 	inv.dirty = true
 }
 
-// Revalidate breaks the seals that were made under other admission rules, since
-// an unchanged manifest may now give another object.
+// Revalidate clears the seals that were made under other admission rules, because an unchanged manifest may now
+// give a different object.
 func (inv *Inventory) Revalidate(now Admission) {
 	was := inv.head.Admission
 	for ref, entry := range inv.entries {
@@ -125,7 +141,8 @@ func (inv *Inventory) Revalidate(now Admission) {
 	inv.head.Admission = now
 }
 
-// Define records a CRD that this run has created, and under which its objects will be sealed.
+// Define records a CRD that this sync has created, so that the seals of its custom resources are still valid in
+// the next sync.
 func (inv *Inventory) Define(kind, fingerprint string) {
 	inv.head.Admission.Kinds[kind] = fingerprint
 }

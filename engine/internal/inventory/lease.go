@@ -18,9 +18,9 @@ import (
 	"github.com/gitopsctl/gitopsctl/internal/cluster"
 )
 
-// lease is client-go's LeaseLock, made to report the errors that the elector only logs, and
-// to stay lost. After a pause, the elector by itself would go on as the holder for a while,
-// take the Lease again if it were free, and release it though it were another's.
+// lease wraps client-go's LeaseLock for two reasons. It reports the errors that the leader elector only logs. And
+// once the Lease is lost, it stays lost. Without that, an elector that was paused would go on as the holder, take
+// the Lease again if it were free, or release a Lease that another sync holds.
 type lease struct {
 	*resourcelock.LeaseLock
 	client  *cluster.Client
@@ -87,7 +87,7 @@ func (l *lease) check() error {
 }
 
 func (l *lease) lose() {
-	// First, so that whoever is refused a write finds the run already ended.
+	// onLost comes first, so that the sync has already been cancelled when a write is refused.
 	l.onLost()
 	l.lost.Store(true)
 }

@@ -45,7 +45,7 @@ func Load(ctx context.Context, reader cluster.Reader, unit plan.Unit) (*Inventor
 	return inv, nil
 }
 
-// fromSpare returns what is to take the place of an inventory that could not be loaded.
+// fromSpare loads the spare copy in place of a main copy that is missing or damaged.
 func (inv *Inventory) fromSpare(ctx context.Context, reader cluster.Reader, damage error) (*Inventory, error) {
 	other, err := spare.load(ctx, reader, inv.unit)
 	switch {
@@ -125,8 +125,8 @@ func (p place) read(ctx context.Context, reader cluster.Reader, inv *Inventory) 
 	return shards, nil
 }
 
-// loadKey goes on without a key that is not to be had, but not past a passing
-// fault: under a new key, an expired Job with secret values would look changed.
+// loadKey reads the key. A key that is missing or forbidden is not an error, but a transient failure is: with a
+// new key, an expired Job that holds secret values would look changed, and would run again.
 func (inv *Inventory) loadKey(ctx context.Context, reader cluster.Reader) error {
 	data, err := reader.Get(ctx, kinds.Secret, inv.unit.Namespace, primary.head(inv.unit))
 	if apierrors.IsForbidden(err) {

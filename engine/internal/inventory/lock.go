@@ -24,16 +24,17 @@ const (
 	leaseDuration = 15 * time.Second
 	renewDeadline = 10 * time.Second
 	retryPeriod   = time.Second
-	// trustedFor is how long after a renewal a write may start. The rest of leaseDuration is for it to arrive.
+	// trustedFor is how long after a renewal a write may start. The rest of leaseDuration gives that write time to
+	// arrive.
 	trustedFor = renewDeadline + 2*retryPeriod
 )
 
 // LockRequest asks for a unit's Lease.
 type LockRequest struct {
 	Unit plan.Unit
-	// Patience is how long to wait for another holder.
-	Patience time.Duration
-	// Waiting is told who that is.
+	// Timeout is how long to wait for another holder.
+	Timeout time.Duration
+	// Waiting is called with the name of that holder.
 	Waiting func(holder string)
 	// Lost is called, perhaps more than once, if the Lease ends before its release.
 	Lost func()
@@ -79,7 +80,7 @@ func Lock(ctx context.Context, client *cluster.Client, request LockRequest) (*Ho
 	}()
 	release := func() { stop(); <-done }
 
-	deadline := time.After(max(request.Patience, retryPeriod))
+	deadline := time.After(max(request.Timeout, retryPeriod))
 	for err == nil {
 		select {
 		case <-acquired:

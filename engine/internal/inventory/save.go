@@ -79,7 +79,8 @@ func (inv *Inventory) save(ctx context.Context, client *cluster.Client) error {
 	return nil
 }
 
-// parts are the ConfigMaps of one copy. The head comes last, since it makes the others count.
+// parts returns the ConfigMaps of one copy, in the order in which to write them. The head comes last, because it
+// names the others.
 func (inv *Inventory) parts(p place, head []byte, shards [][]byte) []corev1.ConfigMap {
 	var parts []corev1.ConfigMap
 	for _, shard := range shards[1:] {
@@ -90,7 +91,7 @@ func (inv *Inventory) parts(p place, head []byte, shards [][]byte) []corev1.Conf
 	return append(parts, first)
 }
 
-// put writes over whatever has the name.
+// put creates an object, or replaces the object that has its name.
 func put(ctx context.Context, writer cluster.Writer, object any) error {
 	_, err := writer.Update(ctx, object)
 	if apierrors.IsNotFound(err) {
@@ -122,7 +123,7 @@ func (inv *Inventory) saveKey(ctx context.Context, client *cluster.Client) error
 	return err
 }
 
-// saveHead is the one write that another run's save makes fail.
+// saveHead writes the main copy's head. It fails if another sync has saved since Load.
 func (inv *Inventory) saveHead(ctx context.Context, client *cluster.Client, first corev1.ConfigMap) error {
 	first.ResourceVersion = inv.version
 	writer := client.Writer(configMaps, first.Namespace, first.Name)

@@ -15,9 +15,9 @@ import (
 	"github.com/gitopsctl/gitopsctl/internal/kinds"
 )
 
-// Admission fingerprints what can make an unchanged manifest give another
-// object, with no sign of it on the object: a new server version, mutating
-// webhook or CRD default. What cannot be read is taken to change every hour.
+// Admission fingerprints the things that can change the result of applying an unchanged manifest: the server's
+// version, mutating webhooks and policies, and CRD defaults. If one of them cannot be read, the fingerprint
+// changes every hour.
 func Admission(ctx context.Context, client *cluster.Client, serverVersion string, used []schema.GroupKind, now time.Time) inventory.Admission {
 	thisHour := now.UTC().Truncate(time.Hour).Format(time.RFC3339)
 	common := sha256.New()

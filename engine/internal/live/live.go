@@ -85,7 +85,7 @@ func One(ctx context.Context, client *cluster.Client, want Want) State {
 	return State{Resource: resource, Object: object, Err: explain(resource, err)}
 }
 
-// find falls back on another version of the kind: the object is the same.
+// find looks up a kind. If the version is not served it takes another, since all versions show the same object.
 func find(ctx context.Context, client *cluster.Client, kind schema.GroupVersionKind) (cluster.Resource, error) {
 	resource, err := client.Resource(ctx, kind)
 	if meta.IsNoMatchError(err) && kind.Version != "" {
@@ -117,9 +117,9 @@ type reading struct {
 
 var errEnough = errors.New("listed enough")
 
-// strangersPerObject is how many objects of others we read past, for each of
-// ours, before a GET each is the cheaper way.
-const strangersPerObject = 8
+// unrelatedPerObject is how many unrelated objects a list may return for each object that is wanted. Beyond that,
+// a GET for each object is cheaper.
+const unrelatedPerObject = 8
 
 func list(ctx context.Context, client *cluster.Client, kind schema.GroupVersionKind, selector string, wants []Want) *reading {
 	r := &reading{client: client, missing: map[plan.Ref]bool{}, found: map[plan.Ref]*cluster.Object{}}
@@ -134,10 +134,11 @@ func list(ctx context.Context, client *cluster.Client, kind schema.GroupVersionK
 		err = r.scan(ctx, selector, 0)
 	}
 	if err == nil && len(r.missing) > 1 {
-		err = r.scan(ctx, "", 32+strangersPerObject*len(r.missing))
+		err = r.scan(ctx, "", 32+unrelatedPerObject*len(r.missing))
 		r.complete = err == nil
 	}
-	// Whoever may not list may still get, and an expired page only costs the shortcut.
+	// A failed list is not an error, because the objects are then read with a GET each. A user who may not list
+	// may still be allowed that.
 	if !errors.Is(err, errEnough) && !apierrors.IsForbidden(err) && !apierrors.IsMethodNotSupported(err) && !apierrors.IsResourceExpired(err) {
 		r.err = explain(r.resource, err)
 	}
@@ -162,8 +163,8 @@ func (r *reading) scan(ctx context.Context, selector string, budget int) error {
 	})
 }
 
-// AcrossNamespaces calls list so as to cover the namespaces of refs: once for
-// the whole cluster if there are several, and for each if that is forbidden.
+// AcrossNamespaces calls list so that it covers the namespaces of refs. For several namespaces it first tries one
+// call for the whole cluster. If that is forbidden, it makes a call for each namespace.
 func AcrossNamespaces(refs []plan.Ref, list func(namespace string) error) error {
 	namespaces := map[string]bool{}
 	for _, ref := range refs {

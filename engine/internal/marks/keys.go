@@ -1,7 +1,6 @@
 package marks
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,6 +11,7 @@ import (
 	"sigs.k8s.io/cli-utils/pkg/object/dependson"
 
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/errlist"
 	"github.com/gitopsctl/gitopsctl/internal/nested"
 	"github.com/gitopsctl/gitopsctl/internal/redact"
 )
@@ -57,8 +57,8 @@ type Keys struct {
 // Protects reports whether any key stands in the way of a deletion.
 func (k *Keys) Protects() bool { return k.Skip || k.Keep || k.KeepOnTeardown || k.ConfirmDelete }
 
-// switches maps a key, and its value in lower case, to what it turns on. A nil
-// entry is something that we do anyway.
+// switches maps a key, and its value in lower case, to the setting that it turns on. A nil entry asks for what
+// gitopsctl does anyway.
 var switches = map[string]map[string]func(*Keys){
 	prefix + "apply":       {"skip": skip, "create-only": createOnly, "merge": merge},
 	prefix + "prune":       {"disabled": keep},
@@ -114,7 +114,7 @@ func Read(object *unstructured.Unstructured) (Keys, error) {
 	}
 	keys.readHook(object)
 	errs = append(errs, keys.readWave(object), keys.readDependsOn(object))
-	return keys, errors.Join(errs...)
+	return keys, errlist.Join(errs...)
 }
 
 func (k *Keys) readSwitch(key string, value any) error {

@@ -6,20 +6,20 @@ import (
 	"strings"
 )
 
-// breakCycles drops the least firm edges of each cycle. A cycle of declared edges is an error.
+// breakCycles drops the edges of the lowest priority from each cycle. A cycle of declared edges is an error.
 func (g *Graph) breakCycles() error {
-	for weakest := gathering; ; weakest++ {
+	for lowest := defaultBarrier; ; lowest++ {
 		component, cyclic := g.components(), false
 		for node := range g.edges {
 			inCycle := func(e Edge) bool { return component[e.On] == component[node] }
 			if !slices.ContainsFunc(g.edges[node], inCycle) {
 				continue
 			}
-			if weakest == declared {
+			if lowest == declared {
 				return g.describeCycle(node, component)
 			}
 			cyclic = true
-			g.edges[node] = slices.DeleteFunc(g.edges[node], func(e Edge) bool { return e.firmness == weakest && inCycle(e) })
+			g.edges[node] = slices.DeleteFunc(g.edges[node], func(e Edge) bool { return e.priority == lowest && inCycle(e) })
 		}
 		if !cyclic {
 			return nil

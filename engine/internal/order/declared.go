@@ -10,12 +10,12 @@ import (
 	"github.com/gitopsctl/gitopsctl/internal/kinds"
 )
 
-func (g *Graph) addPairs(pairs []plan.Edge, need Need, firmness firmness) {
+func (g *Graph) addPairs(pairs []plan.Edge, need Need, priority priority) {
 	for _, pair := range pairs {
 		before, hasBefore := g.index[pair.Before]
 		after, hasAfter := g.index[pair.After]
 		if hasBefore && hasAfter {
-			g.add(after, before, need, firmness)
+			g.add(after, before, need, priority)
 		}
 	}
 }
@@ -28,7 +28,7 @@ func (g *Graph) addDependsOn() {
 			case !item.isRemoval():
 				g.add(node, on, Healthy, declared)
 			case g.items[on].isRemoval():
-				// The annotation is a past commit's, so it cannot be corrected and must give way.
+				// The annotation is on the live object, where no commit can correct it, so a cycle may drop this edge.
 				g.add(on, node, Made, implied)
 			}
 		}
@@ -66,26 +66,26 @@ func (g *Graph) addWaves() {
 	}
 }
 
-// waves gives each item its wave. What an early wave cannot exist or start
-// without, such as its Namespace, moves up with it unless it has a wave of its own.
+// waves gives each item its wave. If an object of an early wave needs another
+// object, such as its Namespace, that object moves up too, unless it declares a wave.
 func (g *Graph) waves() []wave {
 	waves := make([]wave, len(g.items))
 	for node, item := range g.items {
 		waves[node] = wave{item.Keys.Hook.Phase, item.Keys.Wave}
 	}
-	var hoist func(node int)
-	hoist = func(node int) {
+	var moveUp func(node int)
+	moveUp = func(node int) {
 		for _, edge := range g.edges[node] {
 			on := g.items[edge.On]
 			needed := edge.Need == Made || on.Ref.GroupKind() == kinds.CRD
 			if needed && !on.isRemoval() && !on.Keys.HasWave && waves[edge.On].compare(waves[node]) > 0 {
 				waves[edge.On] = waves[node]
-				hoist(edge.On)
+				moveUp(edge.On)
 			}
 		}
 	}
 	for node := range g.items {
-		hoist(node)
+		moveUp(node)
 	}
 	return waves
 }

@@ -21,11 +21,11 @@ func (i Item) GoesLast() bool { return i.isRemoval() && !i.Disruptive && !i.goes
 
 func (g *Graph) addDefaults() {
 	first, last := g.where(Item.goesFirst), g.where(Item.GoesLast)
-	calm := g.where(func(i Item) bool { return i.Action != "" && !i.isRemoval() && !i.Disruptive })
+	ordinary := g.where(func(i Item) bool { return i.Action != "" && !i.isRemoval() && !i.Disruptive })
 	disruptive := g.where(func(i Item) bool { return i.Disruptive })
 
-	g.separate(first, calm, Tried, byDefault)
-	g.separate(slices.Concat(first, calm), disruptive, RolledOut, byDefault)
+	g.separate(first, ordinary, Tried, byDefault)
+	g.separate(slices.Concat(first, ordinary), disruptive, RolledOut, byDefault)
 	g.separate(g.where(func(i Item) bool { return i.Object != nil && !i.GoesLast() }), last, Healthy, byDefault)
 
 	// An operator must outlive its custom resources, to clear their finalizers.

@@ -5,12 +5,13 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/gitopsctl/gitopsctl/engine/internal/marks"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 )
 
-// Item is an object that takes part in a run.
+// Item is an object that takes part in a plan.
 type Item struct {
 	Ref plan.Ref
 	// Object is the manifest, or for a removal the live object. It is nil for an
@@ -25,28 +26,31 @@ type Item struct {
 
 func (i Item) isRemoval() bool { return i.Action == plan.Delete || i.Action == plan.Release }
 
-// Need is how far a dependency must have got. A removal is Made, and Healthy, once the object is gone.
+// Need is how far a dependency must have got. A removal meets Made and Healthy once its object is gone.
 type Need int
 
 const (
-	// Tried is met however the change ends, even if it is held.
+	// Tried is met once the change has had its turn, even if it failed or is held.
 	Tried Need = iota
 	// Made is met once the change is written.
 	Made
-	// RolledOut is Made, and then a short wait for Healthy.
+	// RolledOut is met once the change is written and, for a workload, has had a short time to become healthy.
 	RolledOut
 	// Healthy is met by live health, whether or not the object changed.
 	Healthy
 )
 
-// firmness says which edges give way when they form a cycle: the least firm.
-type firmness int
+// priority says where an edge came from. To break a cycle, the edges of the lowest priority are dropped.
+type priority int
 
 const (
-	// gathering joins items to a default barrier.
-	gathering firmness = iota
+	// defaultBarrier edges make a barrier of the default order wait for its earlier group.
+	defaultBarrier priority = iota
+	// byDefault edges are the default order, such as deletions last.
 	byDefault
+	// implied edges follow references, such as from an object to its Namespace.
 	implied
+	// declared edges were asked for by an annotation or a policy, and are never dropped.
 	declared
 )
 
@@ -54,16 +58,25 @@ const (
 type Edge struct {
 	On       int
 	Need     Need
-	firmness firmness
+	priority priority
+}
+
+// Waiter is an Edge seen from its other end: Node is the node that waits.
+type Waiter struct {
+	Node     int
+	Need     Need
+	priority priority
 }
 
 // Graph has a node for each Item, at the same index. The nodes after those are
 // barriers, which stand between two groups to save an edge for each pair.
+// A Graph does not change after Build.
 type Graph struct {
-	items []Item
-	index map[plan.Ref]int
-	edges [][]Edge
-	steps []int
+	items   []Item
+	index   map[plan.Ref]int
+	edges   [][]Edge
+	waiters [][]Waiter
+	steps   []int
 }
 
 // Build orders items. A policy's edges wait for health, and a forecast's for the write.
@@ -82,6 +95,7 @@ func Build(items []Item, policy, forecast []plan.Edge) (*Graph, error) {
 		return nil, err
 	}
 	g.number()
+	g.indexWaiters()
 	return g, nil
 }
 
@@ -91,53 +105,70 @@ func (g *Graph) Len() int { return len(g.edges) }
 // Edges returns what a node waits for.
 func (g *Graph) Edges(node int) []Edge { return g.edges[node] }
 
+// Waiters returns the nodes that wait for a node.
+func (g *Graph) Waiters(node int) []Waiter { return g.waiters[node] }
+
+// Item returns the item of a node that is not a barrier.
+func (g *Graph) Item(node int) Item { return g.items[node] }
+
+// Node returns the node of an object, and whether the graph has one.
+func (g *Graph) Node(ref plan.Ref) (int, bool) {
+	node, ok := g.index[ref]
+	return node, ok
+}
+
 // Step returns the step of a changed item, from 1.
 func (g *Graph) Step(item int) int { return g.steps[item] }
 
-// Dependents returns the given nodes and all that depend on them. With
-// byDefaultToo, that takes in those that merely come later by default.
-func (g *Graph) Dependents(nodes []int, byDefaultToo bool) map[int]bool {
-	reached := map[int]bool{}
-	if len(nodes) == 0 {
-		return reached
-	}
-	waiters := make([][]int, g.Len())
-	for node, edges := range g.edges {
-		for _, edge := range edges {
-			if edge.Need != Tried && (byDefaultToo || edge.firmness >= implied) {
-				waiters[edge.On] = append(waiters[edge.On], node)
-			}
-		}
-	}
+// Dependents returns the given nodes, and all that depend on them through a reference or a declared order.
+func (g *Graph) Dependents(nodes []int) sets.Set[int] { return g.reach(nodes, implied) }
+
+// Successors is Dependents, and also the nodes that only come later in the default order.
+func (g *Graph) Successors(nodes []int) sets.Set[int] { return g.reach(nodes, defaultBarrier) }
+
+// reach follows the edges of at least the given priority. It leaves out Tried edges, which can hold nothing back for good.
+func (g *Graph) reach(nodes []int, lowest priority) sets.Set[int] {
+	reached := sets.New(nodes...)
 	for queue := slices.Clone(nodes); len(queue) > 0; queue = queue[1:] {
-		if !reached[queue[0]] {
-			reached[queue[0]] = true
-			queue = append(queue, waiters[queue[0]]...)
+		for _, waiter := range g.waiters[queue[0]] {
+			if waiter.Need != Tried && waiter.priority >= lowest && !reached.Has(waiter.Node) {
+				reached.Insert(waiter.Node)
+				queue = append(queue, waiter.Node)
+			}
 		}
 	}
 	return reached
 }
 
-func (g *Graph) add(node, on int, need Need, firmness firmness) {
-	g.edges[node] = append(g.edges[node], Edge{On: on, Need: need, firmness: firmness})
+func (g *Graph) indexWaiters() {
+	g.waiters = make([][]Waiter, g.Len())
+	for node, edges := range g.edges {
+		for _, edge := range edges {
+			g.waiters[edge.On] = append(g.waiters[edge.On], Waiter{Node: node, Need: edge.Need, priority: edge.priority})
+		}
+	}
+}
+
+func (g *Graph) add(node, on int, need Need, priority priority) {
+	g.edges[node] = append(g.edges[node], Edge{On: on, Need: need, priority: priority})
 }
 
 // separate makes each of later wait for each of earlier.
-func (g *Graph) separate(earlier, later []int, need Need, firmness firmness) {
+func (g *Graph) separate(earlier, later []int, need Need, priority priority) {
 	if len(earlier) == 0 || len(later) == 0 {
 		return
 	}
 	barrier := len(g.edges)
 	g.edges = append(g.edges, nil)
-	inward := firmness
-	if firmness == byDefault {
-		inward = gathering
+	inward := priority
+	if priority == byDefault {
+		inward = defaultBarrier
 	}
 	for _, node := range earlier {
 		g.add(barrier, node, need, inward)
 	}
 	for _, node := range later {
-		g.add(node, barrier, need, firmness)
+		g.add(node, barrier, need, priority)
 	}
 }
 

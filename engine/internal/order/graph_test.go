@@ -68,7 +68,7 @@ func TestSteps(t *testing.T) {
 			"delete v1 Secret old", "update! v1 Secret pull", "delete! m.io/v1 MachineConfig mc", "create v1 Secret new", "delete policy/v1 PodDisruptionBudget pdb",
 		}, "4 3 3 2 1"},
 		"a later wave still follows a disruptive change": {[]string{
-			"update! v1 Secret pull", "create v1 Secret calm", "create v1 Secret after " + inWave(1),
+			"update! v1 Secret pull", "create v1 Secret ordinary", "create v1 Secret after " + inWave(1),
 		}, "2 1 3"},
 		"deletions go in reverse": {[]string{
 			"delete v1 Namespace ns", "delete v1 ConfigMap used", "delete apps/v1 Deployment operator " + usesConfig, "delete x.io/v1 Widget w", "delete " + widgetCRD,

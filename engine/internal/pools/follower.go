@@ -16,15 +16,15 @@ import (
 	"github.com/gitopsctl/gitopsctl/internal/mco"
 )
 
-// standing is how far one pool has got.
-type standing struct {
+// poolStatus is how far one pool has got.
+type poolStatus struct {
 	status          health.Status
 	reason, message string
 	// final is set when waiting would change nothing.
 	final bool
 }
 
-var notRead = standing{status: health.Progressing, reason: "NotRendered", message: "has not been read since the change"}
+var notRead = poolStatus{status: health.Progressing, reason: "NotRendered", message: "has not been read since the change"}
 
 // follower judges one pool against where it stood before the write.
 type follower struct {
@@ -35,18 +35,18 @@ type follower struct {
 	size int
 	// resumed is set when an earlier run made the write.
 	resumed bool
-	// oldFaults were there before this run's writes, which may be what repairs
-	// them. With adoptsFaults, they are those of the first look.
+	// oldFaults are the faults that the pool had before this sync's writes, which may repair them. With
+	// adoptsFaults, the faults found by the first read count as old.
 	oldFaults    []string
 	adoptsFaults bool
 
 	followed bool
-	last     standing
+	last     poolStatus
 }
 
-func newFollower(name string, before view, causes []plan.Disruption) *follower {
+func newFollower(name string, before view, causes []plan.Disruption, now time.Time) *follower {
 	f := &follower{
-		record:     inventory.Rollout{Pool: name, Since: time.Now().UTC().Truncate(time.Second)},
+		record:     inventory.Rollout{Pool: name, Since: now.UTC().Truncate(time.Second)},
 		mustRender: slices.ContainsFunc(causes, surelyRenders), last: notRead,
 	}
 	for _, cause := range causes {
@@ -54,7 +54,8 @@ func newFollower(name string, before view, causes []plan.Disruption) *follower {
 	}
 	if pool := before.pool; pool != nil {
 		f.oldFaults, _ = faults(before)
-		// Taking back a config that did not render returns the pool to the one it has.
+		// If a change that failed to render is reverted, the pool keeps its present config, and no new one
+		// appears.
 		f.mustRender = f.mustRender && !pool.Is("RenderDegraded")
 		f.record.From, f.size = pool.Spec.Configuration.Name, pool.Status.MachineCount
 		f.observe(before)
@@ -62,8 +63,8 @@ func newFollower(name string, before view, causes []plan.Disruption) *follower {
 	return f
 }
 
-// surelyRenders is false for a change that may leave the rendered config as it
-// is: one that unpauses a pool or moves a node, or whose content is not known.
+// surelyRenders reports whether a change must give the pool a new rendered config. Unpausing a pool or moving a
+// node need not, and neither does a change whose content is not known.
 func surelyRenders(disruption plan.Disruption) bool {
 	switch disruption.Object.Kind {
 	case mco.PoolKind.Kind, kinds.Node.Kind, "ExternalSecret", "ClusterExternalSecret", "SealedSecret":
@@ -72,19 +73,20 @@ func surelyRenders(disruption plan.Disruption) bool {
 	return disruption.Action != plan.NodeUnknown
 }
 
-// observe notes whether the operator has acted. With no new config to look for, any sign of work will do.
+// observe notes whether the operator has started on the change. If no new config is expected, any activity of the
+// pool counts.
 func (f *follower) observe(now view) {
 	f.record.Started = f.record.Started || now.pool.Spec.Configuration.Name != f.record.From ||
 		!f.mustRender && (!finished(now) || now.pool.Status.MachineCount != f.size)
 }
 
-func (f *follower) judge(now view, graceOver bool) standing {
+func (f *follower) judge(now view, graceOver bool) poolStatus {
 	pool := now.pool
 	switch {
 	case pool == nil && f.resumed:
-		return standing{status: health.Healthy, message: "has been deleted", final: true}
+		return poolStatus{status: health.Healthy, message: "has been deleted", final: true}
 	case pool == nil:
-		return standing{status: health.Missing, reason: "NotFound", message: "does not exist", final: f.record.From != ""}
+		return poolStatus{status: health.Missing, reason: "NotFound", message: "does not exist", final: f.record.From != ""}
 	}
 	found, message := faults(now)
 	if f.adoptsFaults {
@@ -101,18 +103,19 @@ func (f *follower) judge(now view, graceOver bool) standing {
 		}
 		// A pool's conditions trail its nodes, so an old fault can look like a new one for a moment.
 		isNew := len(f.oldFaults) == 0
-		return standing{status: health.Degraded, reason: reason, message: message + " (" + count(now) + ")", final: isNew}
-	// A forecast that was wrong about a render may fail its own run, but not every later one.
+		return poolStatus{status: health.Degraded, reason: reason, message: message + " (" + count(now) + ")", final: isNew}
+	// No new config has appeared. The sync that expected one goes on waiting, but later syncs must not fail for
+	// ever.
 	case !f.record.Started && graceOver && !busy && (f.resumed || !f.mustRender):
-		return standing{status: health.Healthy, message: "the change made no difference to its config", final: true}
+		return poolStatus{status: health.Healthy, message: "the change made no difference to its config", final: true}
 	case !f.record.Started:
-		return standing{status: health.Progressing, reason: "NotRendered", message: "waiting for the machine-config operator to take up the change"}
+		return poolStatus{status: health.Progressing, reason: "NotRendered", message: "waiting for the machine-config operator to take up the change"}
 	case finished(now):
-		return standing{status: health.Healthy, message: "finished: " + count(now), final: true}
+		return poolStatus{status: health.Healthy, message: "finished: " + count(now), final: true}
 	case pool.Spec.Paused:
-		return standing{status: health.Suspended, reason: "Paused", message: "paused with " + count(now), final: true}
+		return poolStatus{status: health.Suspended, reason: "Paused", message: "paused with " + count(now), final: true}
 	}
-	return standing{status: health.Progressing, reason: "Updating", message: count(now) + busyNodes(now)}
+	return poolStatus{status: health.Progressing, reason: "Updating", message: count(now) + busyNodes(now)}
 }
 
 func finished(v view) bool {
@@ -150,7 +153,7 @@ func faults(v view) (names []string, message string) {
 func count(v view) string {
 	updated := v.pool.Status.UpdatedMachineCount
 	if v.pool.Status.ObservedGeneration < v.pool.Generation && v.pool.Status.Configuration != v.pool.Spec.Configuration {
-		// The status still counts towards the config before.
+		// The status has not caught up, and still counts the nodes that have the previous config.
 		updated = 0
 		for _, node := range v.nodes {
 			if mco.ProgressOf(node).Current == v.pool.Spec.Configuration.Name {

@@ -1,8 +1,8 @@
 // Package pools follows OpenShift's MachineConfigPools through a rollout.
 //
-// A pool's status alone cannot do that: for some seconds after a change it still
-// says "updated", of the config before. So the pools are read before the write,
-// and one has finished only once it has moved on from there.
+// A pool's status is not enough for that. For some seconds after a change, it still says that the pool is updated,
+// because it describes the previous config. So each pool is read before the write, and has finished only once it
+// has moved on from that state.
 package pools
 
 import (
@@ -14,6 +14,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/utils/clock"
 
 	"github.com/gitopsctl/gitopsctl/engine/internal/inventory"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
@@ -27,23 +28,24 @@ const (
 	firstPoll = 250 * time.Millisecond
 	// slowestPoll suits a rollout of hours; each poll lists the nodes.
 	slowestPoll = 5 * time.Second
-	// renderGrace is how long a change that may make no difference is given to
-	// show one. The operator takes some 10 s.
+	// renderGrace is how long to wait for a new config, after a change that may not cause one. The operator takes
+	// about 10 s.
 	renderGrace = time.Minute
 )
 
 // Rollout is some pools that are rolling, or are about to.
 type Rollout struct {
 	state cluster.Reader
+	clock clock.Clock
 	// pools are in name order.
 	pools []*follower
 }
 
 // Before notes where the pools stand. It must be called before the disruptive
-// write, and returns nil if the forecast disrupts no MachineConfigPool.
-func Before(ctx context.Context, state cluster.Reader, forecast plan.Forecast) (*Rollout, error) {
+// write, and returns nil if no MachineConfigPool is disrupted.
+func Before(ctx context.Context, state cluster.Reader, clock clock.Clock, disruptions []plan.Disruption) (*Rollout, error) {
 	causes := map[string][]plan.Disruption{}
-	for _, disruption := range forecast.Disruptions {
+	for _, disruption := range disruptions {
 		for _, name := range disruption.MachineConfigPools {
 			if disruption.Action.Disrupts() {
 				causes[name] = append(causes[name], disruption)
@@ -57,24 +59,35 @@ func Before(ctx context.Context, state cluster.Reader, forecast plan.Forecast) (
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the MachineConfigPools, to follow their rollout: %w", err)
 	}
-	rollout := &Rollout{state: state}
+	rollout := &Rollout{state: state, clock: clock}
 	for name, disruptions := range causes {
-		rollout.add(newFollower(name, views[name], disruptions))
+		rollout.add(newFollower(name, views[name], disruptions, clock.Now()))
 	}
 	return rollout, nil
 }
 
 // Resume takes up what earlier runs recorded, and reads nothing yet. With
 // mayRepair, a pool that is found degraded is still worth waiting for.
-func Resume(state cluster.Reader, records []inventory.Rollout, mayRepair bool) *Rollout {
-	rollout := &Rollout{state: state}
+func Resume(state cluster.Reader, clock clock.Clock, records []inventory.Rollout, mayRepair bool) *Rollout {
+	rollout := &Rollout{state: state, clock: clock}
 	for _, record := range records {
 		rollout.add(&follower{record: record, resumed: true, mustRender: true, adoptsFaults: mayRepair, last: notRead})
 	}
 	return rollout
 }
 
-// Keep drops the causes that did not come about, and the pools that are left with none.
+// Clone returns a copy that can be followed without affecting r.
+func (r *Rollout) Clone() *Rollout {
+	clone := &Rollout{state: r.state, clock: r.clock}
+	for _, pool := range r.pools {
+		copied := *pool
+		copied.record.Causes, copied.oldFaults = slices.Clone(pool.record.Causes), slices.Clone(pool.oldFaults)
+		clone.pools = append(clone.pools, &copied)
+	}
+	return clone
+}
+
+// Keep drops the causes that were not written, and the pools that then have no cause.
 func (r *Rollout) Keep(made func(cause plan.Ref) bool) {
 	r.pools = slices.DeleteFunc(r.pools, func(pool *follower) bool {
 		pool.record.Causes = slices.DeleteFunc(pool.record.Causes, func(cause plan.Ref) bool { return !made(cause) })
@@ -104,21 +117,24 @@ func (r *Rollout) add(pool *follower) {
 }
 
 // Check looks at the pools once. It sends no request if all have finished.
-func (r *Rollout) Check(ctx context.Context) { r.poll(ctx, time.Now(), func(string) {}) }
+func (r *Rollout) Check(ctx context.Context) { r.poll(ctx, func(string) {}) }
 
-// Follow blocks until each pool has finished or failed, or ctx ends.
-func (r *Rollout) Follow(ctx context.Context, say func(string)) {
+// Follow blocks until each pool has finished or failed, the deadline passes, or ctx ends.
+func (r *Rollout) Follow(ctx context.Context, deadline time.Time, report func(string)) {
+	// The deadline also bounds a request that hangs.
+	ctx, cancel := context.WithTimeout(ctx, deadline.Sub(r.clock.Now()))
+	defer cancel()
 	for _, pool := range r.rolling() {
 		if !pool.followed && !pool.last.final {
-			say(fmt.Sprintf(`following MachineConfigPool %[1]s; to pause it: kubectl patch machineconfigpool %[1]s --type merge -p '{"spec":{"paused":true}}'`, pool.record.Pool))
+			report(fmt.Sprintf(`following MachineConfigPool %[1]s; to pause it: kubectl patch machineconfigpool %[1]s --type merge -p '{"spec":{"paused":true}}'`, pool.record.Pool))
 		}
 		pool.followed = true
 	}
-	for delay := firstPoll; !r.poll(ctx, time.Now(), say); delay = min(delay*5/4, slowestPoll) {
+	for delay := firstPoll; r.clock.Now().Before(deadline) && !r.poll(ctx, report); delay = min(delay*5/4, slowestPoll) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(delay):
+		case <-r.clock.After(delay):
 		}
 	}
 }
@@ -128,7 +144,7 @@ func (r *Rollout) rolling() []*follower {
 }
 
 // poll reports whether there is nothing left to wait for.
-func (r *Rollout) poll(ctx context.Context, now time.Time, say func(string)) bool {
+func (r *Rollout) poll(ctx context.Context, report func(string)) bool {
 	rolling := r.rolling()
 	if len(rolling) == 0 {
 		return true
@@ -143,12 +159,12 @@ func (r *Rollout) poll(ctx context.Context, now time.Time, say func(string)) boo
 		was := pool.last.message
 		if err != nil {
 			// The API server comes and goes while the control plane reboots.
-			pool.last = standing{status: health.Unknown, reason: "Unreadable", message: "cannot be read: " + err.Error()}
+			pool.last = poolStatus{status: health.Unknown, reason: "Unreadable", message: "cannot be read: " + err.Error()}
 		} else {
-			pool.last = pool.judge(views[pool.record.Pool], now.Sub(pool.record.Since) > renderGrace)
+			pool.last = pool.judge(views[pool.record.Pool], r.clock.Since(pool.record.Since) > renderGrace)
 		}
 		if pool.last.message != was {
-			say(fmt.Sprintf("MachineConfigPool %s: %s", pool.record.Pool, pool.last.message))
+			report(fmt.Sprintf("MachineConfigPool %s: %s", pool.record.Pool, pool.last.message))
 		}
 		over = over && pool.last.final
 	}
@@ -164,7 +180,7 @@ type Unfinished struct {
 	Record inventory.Rollout
 }
 
-// Unfinished goes by the last look at the pools.
+// Unfinished returns the pools that had not finished when they were last read.
 func (r *Rollout) Unfinished() []Unfinished {
 	var left []Unfinished
 	for _, pool := range r.rolling() {
@@ -179,6 +195,31 @@ func (r *Rollout) Unfinished() []Unfinished {
 	return left
 }
 
+// Causes returns the objects that set the pool rolling, and the pool itself.
+func (u Unfinished) Causes() []plan.Ref { return append(slices.Clone(u.Record.Causes), u.Object) }
+
+// HealthOfCauses returns the health of the unfinished pools, by the objects that set
+// them rolling. Such an object is not healthy until its pools have finished.
+//
+// pending reports whether an object has a change that is not complete, and
+// unwritten whether that change has not even been written.
+func (r *Rollout) HealthOfCauses(pending, unwritten func(plan.Ref) bool) map[plan.Ref]health.Result {
+	results := map[plan.Ref]health.Result{}
+	for _, pool := range r.Unfinished() {
+		// If this sync changes one of the causes again, that may be the repair. It must not wait for the other causes.
+		if !pool.Followed && slices.ContainsFunc(pool.Record.Causes, func(ref plan.Ref) bool { return ref != pool.Object && unwritten(ref) }) {
+			continue
+		}
+		for _, ref := range pool.Causes() {
+			// Of several pools, one that has failed for good is the one to report.
+			if _, has := results[ref]; !pending(ref) && (!has || pool.Final) {
+				results[ref] = health.Result{Status: health.Status(pool.Status), Reason: pool.Reason, Message: pool.Object.String() + ": " + pool.Message, Final: pool.Final}
+			}
+		}
+	}
+	return results
+}
+
 // view is a pool and its nodes at one moment. It is zero for a pool that does not exist.
 type view struct {
 	pool  *mco.Pool
@@ -190,7 +231,7 @@ func read(ctx context.Context, state cluster.Reader) (map[string]view, error) {
 	if err != nil && !meta.IsNoMatchError(err) {
 		return nil, err
 	}
-	// Nodes only sharpen the picture, so a user who may not list them can still follow.
+	// The nodes only add detail, so a user who may not list them can still follow the pools.
 	nodes, _ := cluster.List[corev1.Node](ctx, state, kinds.Node, "")
 	members := map[*mco.Pool][]*corev1.Node{}
 	for _, node := range nodes {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	clocktesting "k8s.io/utils/clock/testing"
 
 	"github.com/gitopsctl/gitopsctl/engine/internal/inventory"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
@@ -67,8 +68,8 @@ func (r *replay) moveTo(t *testing.T, m moment) {
 	}
 }
 
-func forecastOf(kind string, action plan.NodeAction) plan.Forecast {
-	return plan.Forecast{Disruptions: []plan.Disruption{{Object: plan.Ref{Kind: kind}, Action: action, MachineConfigPools: []string{"worker"}}}}
+func forecastOf(kind string, action plan.NodeAction) []plan.Disruption {
+	return []plan.Disruption{{Object: plan.Ref{Kind: kind}, Action: action, MachineConfigPools: []string{"worker"}}}
 }
 
 func TestWhenAPoolHasFinished(t *testing.T) {
@@ -83,7 +84,7 @@ func TestWhenAPoolHasFinished(t *testing.T) {
 		maybe    = forecastOf("Tuned", plan.NodeUnknown)
 	)
 	for name, c := range map[string]struct {
-		forecast plan.Forecast
+		forecast []plan.Disruption
 		// The first moment is before the write. The wait may end only at the last.
 		moments   []moment
 		graceOver bool
@@ -117,20 +118,20 @@ func TestWhenAPoolHasFinished(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			state := &replay{}
 			state.moveTo(t, c.moments[0])
-			rollout, err := Before(t.Context(), state, c.forecast)
+			clock := clocktesting.NewFakeClock(time.Unix(1e9, 0))
+			rollout, err := Before(t.Context(), state, clock, c.forecast)
 			if err != nil {
 				t.Fatal(err)
 			}
 			if c.resumed {
-				rollout = Resume(state, []inventory.Rollout{rollout.Unfinished()[0].Record}, c.mayRepair)
+				rollout = Resume(state, clock, []inventory.Rollout{rollout.Unfinished()[0].Record}, c.mayRepair)
 			}
-			now := time.Now()
 			if c.graceOver {
-				now = now.Add(2 * renderGrace)
+				clock.Step(2 * renderGrace)
 			}
 			for i, m := range c.moments[1:] {
 				state.moveTo(t, m)
-				if ended := rollout.poll(t.Context(), now, func(string) {}); ended != (c.ends && i == len(c.moments)-2) {
+				if ended := rollout.poll(t.Context(), func(string) {}); ended != (c.ends && i == len(c.moments)-2) {
 					t.Fatalf("at moment %d, ended is %t: %+v", i+1, ended, rollout.pools[0].last)
 				}
 			}
@@ -146,7 +147,7 @@ func TestWhenAPoolHasFinished(t *testing.T) {
 }
 
 func TestOnlyDisruptionIsFollowed(t *testing.T) {
-	if rollout, err := Before(t.Context(), unreadable{}, forecastOf("Image", plan.NodeReload)); rollout != nil || err != nil {
+	if rollout, err := Before(t.Context(), unreadable{}, clocktesting.NewFakeClock(time.Time{}), forecastOf("Image", plan.NodeReload)); rollout != nil || err != nil {
 		t.Errorf("got %v, %v", rollout, err)
 	}
 }

@@ -22,8 +22,8 @@ type Contents struct {
 	// Client is nil offline, where only the source is checked.
 	Client  *cluster.Client
 	Desired *desired.Set
-	// Doomed reports whether the plan deletes an object anyway.
-	Doomed func(plan.Ref) bool
+	// WillBeDeleted reports whether the plan deletes an object anyway.
+	WillBeDeleted func(plan.Ref) bool
 }
 
 // Check fails if deleting container would destroy an object that is still desired, or is someone else's.
@@ -70,9 +70,9 @@ func (c Contents) foreign(ctx context.Context, namespace string, kind schema.Gro
 		errs[i] = c.Client.Objects(ctx, query, func(object *cluster.Object) error {
 			item := object.Content()
 			ref := plan.Ref{Group: resource.Kind.Group, Kind: resource.Kind.Kind, Namespace: item.GetNamespace(), Name: item.GetName()}
-			// In a Namespace, an object with an owner stands or falls with that owner.
+			// In a Namespace, an object that has an owner is skipped, because its owner is checked.
 			owned := namespace != "" && len(item.GetOwnerReferences()) > 0
-			if !c.Doomed(ref) && !owned && item.GetDeletionTimestamp() == nil && !isAutomatic(ref, item) {
+			if !c.WillBeDeleted(ref) && !owned && item.GetDeletionTimestamp() == nil && !isAutomatic(ref, item) {
 				found[i] = append(found[i], ref)
 			}
 			return nil

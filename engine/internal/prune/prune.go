@@ -43,8 +43,8 @@ func (p Pruner) Decide(object *unstructured.Unstructured, entry inventory.Entry)
 	return p.ByMarks(object)
 }
 
-// neverApplied settles whether a write that was only announced took place.
-// The labels cannot, since operators copy them.
+// neverApplied reports whether gitopsctl has never applied an object, for an entry that was recorded ahead of its
+// write. The labels are no proof, because operators copy them.
 func neverApplied(object *unstructured.Unstructured) bool {
 	record, err := fields.Of(object)
 	return err != nil || !record.Empty() && !record.Applied()
@@ -63,9 +63,8 @@ func (p Pruner) ByMarks(object *unstructured.Unstructured) (action plan.Action, 
 	}
 }
 
-// Remove deletes or releases an object, on its state now, which may no longer
-// allow a deletion that was planned. It returns what it did, and whether the
-// object is done with; one that a finalizer holds is not.
+// Remove reads an object again, and then deletes or releases it. A planned deletion becomes a release if the
+// object no longer allows it. done is false while a finalizer holds the object.
 func (p Pruner) Remove(ctx context.Context, ref plan.Ref, entry inventory.Entry, planned plan.Action) (did plan.Action, done bool, err error) {
 	state := live.One(ctx, p.Client, live.Want{Ref: ref})
 	if state.Err != nil || state.Object == nil {
@@ -98,7 +97,8 @@ func (p Pruner) release(ctx context.Context, writer cluster.Writer, object *unst
 	}
 	metadata := map[string]any{"resourceVersion": object.GetResourceVersion(), "labels": labels}
 	if marks.Shared(object) {
-		// Or the next unit to adopt it would take our manager for proof that we created it.
+		// Our managedFields entry goes too. Otherwise the next unit to adopt the object would conclude that
+		// gitopsctl created it.
 		record, err := fields.Of(object)
 		if err != nil {
 			return err

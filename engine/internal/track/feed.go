@@ -52,7 +52,7 @@ func feed(ctx context.Context, client *cluster.Client, q cluster.Query, after cl
 	}
 }
 
-// tooWide reports whether a request was refused that could be made a namespace at a time.
+// tooWide reports whether a cluster-wide request was forbidden, and could be made for each namespace instead.
 func tooWide(q cluster.Query, err error) bool {
 	return apierrors.IsForbidden(err) && q.Namespace == "" && q.Resource.Namespaced
 }

@@ -2,8 +2,8 @@ package track
 
 import "github.com/gitopsctl/gitopsctl/internal/related"
 
-// scopes shares watches: one a namespace for the first few namespaces of a
-// kind, then one for the whole cluster, unless that has been refused.
+// scopes shares watches. The first few namespaces of a kind get a watch each. Further namespaces share one watch
+// of the whole cluster, unless that has been forbidden.
 type scopes[K comparable, W any] struct {
 	open    func(kind K, namespace string) W
 	watches map[K]map[string]W

@@ -60,7 +60,7 @@ func (s *stream) catchUp(e *entry) {
 }
 
 func (s *stream) run(ctx context.Context) {
-	for attempts := (pace{}); attempts.next(ctx); {
+	for attempts := (backoff{}); attempts.next(ctx); {
 		resource, err := resolve(ctx, s.client, s.kind)
 		if err != nil {
 			s.report(ctx, err)
@@ -138,8 +138,9 @@ func (s *stream) deliver(e *entry, event cluster.Event) error {
 
 func (s *stream) take(e *entry, object *cluster.Object, deleted bool) {
 	s.observe(e, object, deleted)
-	if !e.result.Status.OK() {
+	if !e.result.Status.OK() && e.stream != s {
 		e.stream = s
+		s.changes.Insert(e.ref)
 	}
 }
 
@@ -203,7 +204,7 @@ func (s *stream) refresh(ctx context.Context, q cluster.Query, lost cluster.Revi
 
 func (s *stream) absent(e *entry) {
 	if !e.gone {
-		s.vanished(e)
+		s.markDeleted(e)
 	}
 }
 
@@ -254,6 +255,14 @@ func (s *stream) report(ctx context.Context, err error) {
 		for _, e := range s.entries {
 			if e.stream == s {
 				s.absent(e)
+			}
+		}
+	}
+	if err != nil || s.err != nil {
+		// Result reports the stream's error for its entries.
+		for _, e := range s.entries {
+			if e.stream == s {
+				s.changes.Insert(e.ref)
 			}
 		}
 	}

@@ -42,8 +42,8 @@ func signal(c chan struct{}) {
 	}
 }
 
-// pace spaces out the attempts of a loop that keeps failing.
-type pace struct {
+// backoff spaces out the attempts of a loop that keeps failing.
+type backoff struct {
 	delay time.Duration
 	began time.Time
 }
@@ -55,7 +55,7 @@ const (
 )
 
 // next waits for the next attempt, and reports whether there should be one.
-func (p *pace) next(ctx context.Context) bool {
+func (p *backoff) next(ctx context.Context) bool {
 	if time.Since(p.began) > longestPause {
 		p.delay = 0
 	}

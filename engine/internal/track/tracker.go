@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 	"github.com/gitopsctl/gitopsctl/health"
@@ -16,12 +17,12 @@ import (
 )
 
 const (
-	// patience is how long an object may be unhealthy before its pods and events
+	// explainAfter is how long an object may be unhealthy before its pods and events
 	// are read. Most are healthy sooner, and then cost nothing more.
-	patience = time.Second
+	explainAfter = time.Second
 	// causeWait is how long a final failure waits for its pods and events to be read.
 	causeWait = 5 * time.Second
-	// reviewEvery is how often unhealthy objects are judged against the clock and their surroundings.
+	// reviewEvery is how often unhealthy objects are judged against the clock and their related objects.
 	reviewEvery = 500 * time.Millisecond
 )
 
@@ -32,15 +33,17 @@ type Tracker struct {
 	client       *cluster.Client
 	registry     *health.Registry
 	now          func() time.Time
-	surroundings *surroundings
+	relatedCache *relatedCache
 	changed      chan struct{}
 
 	mu      sync.Mutex
 	entries map[plan.Ref]*entry
 	// awaited are the entries whose object exists and is not OK.
 	awaited map[*entry]bool
+	// changes are the objects whose Result may differ since the last call of TakeChanges.
+	changes sets.Set[plan.Ref]
 	streams *scopes[schema.GroupVersionKind, *stream]
-	around  *related.View
+	view    *related.View
 }
 
 // entry is the latest that is known of one object.
@@ -66,11 +69,11 @@ type entry struct {
 func New(ctx context.Context, client *cluster.Client, registry *health.Registry, now func() time.Time) *Tracker {
 	t := &Tracker{
 		tasks: newTasks(ctx), client: client, registry: registry, now: now, changed: make(chan struct{}, 1),
-		entries: map[plan.Ref]*entry{}, awaited: map[*entry]bool{},
+		entries: map[plan.Ref]*entry{}, awaited: map[*entry]bool{}, changes: sets.New[plan.Ref](),
 	}
 	t.streams = newScopes(t.openStream)
-	t.surroundings = newSurroundings(t.tasks, client)
-	t.around = related.NewView(t.surroundings)
+	t.relatedCache = newRelatedCache(t.tasks, client)
+	t.view = related.NewView(t.relatedCache)
 	t.tasks.start(t.review)
 	return t
 }
@@ -121,6 +124,15 @@ func (t *Tracker) Result(ref plan.Ref) health.Result {
 // Changed receives after any Result has changed. One signal may stand for many changes.
 func (t *Tracker) Changed() <-chan struct{} { return t.changed }
 
+// TakeChanges returns the objects whose Result may have changed since the last call.
+func (t *Tracker) TakeChanges() []plan.Ref {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	changes := t.changes.UnsortedList()
+	t.changes = sets.New[plan.Ref]()
+	return changes
+}
+
 // Close ends the watches and waits for them. Results stay readable.
 func (t *Tracker) Close() { t.tasks.stop() }
 
@@ -131,10 +143,12 @@ func (t *Tracker) add(e *entry) {
 
 func (t *Tracker) attach(e *entry) {
 	e.stream = t.streams.get(e.kind, e.ref.Namespace)
+	t.changes.Insert(e.ref) // the stream may have an error, which Result reports
 	e.stream.catchUp(e)
 }
 
-// observe takes in a state of the object that has an entry's name, unless it is old news.
+// observe takes in a state of the object that has an entry's name. It ignores a state that is older than the
+// entry's.
 func (t *Tracker) observe(e *entry, object *cluster.Object, deleted bool) {
 	live := object.Content()
 	if revision := object.Revision(); revision != 0 && revision <= e.revision {
@@ -143,20 +157,20 @@ func (t *Tracker) observe(e *entry, object *cluster.Object, deleted bool) {
 	switch {
 	case e.followsName:
 	case live.GetUID() != e.uid:
-		t.lose(e, "Replaced", "was deleted, and something else has created another of its name")
+		t.markMissing(e, "Replaced", "was deleted, and something else has created another of its name")
 		return
 	case e.gone || live.GetGeneration() < e.generation:
 		return
 	}
 	t.update(e, object)
 	if deleted {
-		t.vanished(e)
+		t.markDeleted(e)
 	}
 }
 
 func (t *Tracker) update(e *entry, object *cluster.Object) {
 	if e.object == nil && !e.followsName {
-		e.explainAt = time.Now().Add(patience)
+		e.explainAt = time.Now().Add(explainAfter)
 	}
 	e.object, e.gone = object, false
 	e.revision, e.generation = object.Revision(), object.Content().GetGeneration()
@@ -165,7 +179,7 @@ func (t *Tracker) update(e *entry, object *cluster.Object) {
 
 func (t *Tracker) judge(e *entry) {
 	now := t.now()
-	result := t.registry.Assess(t.tasks.ctx, e.object, now, t.around)
+	result := t.registry.Assess(t.tasks.ctx, e.object, now, t.view)
 	if t.tasks.ctx.Err() != nil && e.result.Status != "" {
 		return // An assessor that was cut short has nothing to add.
 	}
@@ -183,23 +197,25 @@ func (t *Tracker) judge(e *entry) {
 }
 
 func (t *Tracker) explain(e *entry, symptom health.Result, now time.Time) health.Result {
-	pending := t.around.Pending()
-	result := t.registry.Explain(symptom, e.object, now, t.around)
-	if t.around.Pending() == pending || time.Since(t.surroundings.lastAsked()) > causeWait {
+	pending := t.view.Pending()
+	result := t.registry.Explain(symptom, e.object, now, t.view)
+	if t.view.Pending() == pending || time.Since(t.relatedCache.lastAsked()) > causeWait {
 		return result
 	}
-	// The cause is on its way. One that is known already stands until then.
+	// The pods and events are still being read. Until they are, a cause that was found earlier is kept.
 	if e.result.Status == symptom.Status && strings.HasPrefix(e.result.Message, symptom.Message) {
 		return e.result
 	}
-	// Whoever waits stops at a final result, and would never see its cause.
+	// The caller stops waiting at a final result, so the result is not final until its cause is known.
 	result.Final = false
 	return result
 }
 
-func (t *Tracker) vanished(e *entry) { t.lose(e, "Deleted", "was deleted while it was awaited") }
+func (t *Tracker) markDeleted(e *entry) {
+	t.markMissing(e, "Deleted", "was deleted while it was awaited")
+}
 
-func (t *Tracker) lose(e *entry, reason, message string) {
+func (t *Tracker) markMissing(e *entry, reason, message string) {
 	result := health.Result{Status: health.Missing, Reason: reason, Message: message, Final: true}
 	switch {
 	case e.finishedJob():
@@ -220,6 +236,7 @@ func (e *entry) finishedJob() bool {
 func (t *Tracker) publish(e *entry, result health.Result) {
 	if result != e.result {
 		e.result = result
+		t.changes.Insert(e.ref)
 		signal(t.changed)
 	}
 }
@@ -233,10 +250,10 @@ func (t *Tracker) review(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
-		case <-t.surroundings.answered:
+		case <-t.relatedCache.answered:
 		}
 		t.mu.Lock()
-		t.around = related.NewView(t.surroundings)
+		t.view = related.NewView(t.relatedCache)
 		for e := range t.awaited {
 			t.judge(e)
 		}

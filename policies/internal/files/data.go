@@ -14,7 +14,7 @@ import (
 // Documents reads a data file. Each document is nested under the file's folder,
 // as OPA does it.
 func (f File) Documents() ([]map[string]any, error) {
-	// This is what a failed export leaves, and going on would drop its settings unnoticed.
+	// A failed export leaves an empty file. Accepting it would silently drop its settings.
 	if len(bytes.TrimSpace(f.Content)) == 0 {
 		return nil, fmt.Errorf("%s is empty; if it is meant to be, write {} in it", f.Name)
 	}

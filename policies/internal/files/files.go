@@ -2,7 +2,6 @@
 package files
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -11,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/gitopsctl/gitopsctl/internal/errlist"
 )
 
 const (
@@ -140,7 +141,7 @@ func (c *collector) addFile(name string, tree fs.FS, at string) error {
 func (c *collector) add(name, folder string, from io.Reader) error {
 	content, err := io.ReadAll(io.LimitReader(from, int64(maxBytes-c.size+1)))
 	if c.size += len(content); c.size > maxBytes {
-		err = errors.Join(err, errTooLarge)
+		err = errlist.Join(err, errTooLarge)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)

@@ -95,8 +95,8 @@ func prepare(ctx context.Context, source Source) (*Program, map[string]*ast.Modu
 	return &Program{compiler: compiler, store: store}, modules, nil
 }
 
-// bindSchemas puts our schemas in place of those that the modules name, which
-// are files that we are not given.
+// bindSchemas gives the modules our input schemas. It drops the schemas that they name themselves, because those
+// files are not loaded.
 func bindSchemas(modules map[string]*ast.Module, inputs map[string]map[string]any) (*ast.SchemaSet, error) {
 	declared := map[string]*ast.Annotations{}
 	for _, module := range modules {

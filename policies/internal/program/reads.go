@@ -6,8 +6,7 @@ import (
 	"github.com/open-policy-agent/opa/v1/ast"
 )
 
-// Reads is what some rules, and all that they use, can depend on. It errs
-// towards too much.
+// Reads is what some rules, and the rules that they use, can depend on. When in doubt it includes more.
 type Reads struct {
 	// paths are below input. The empty path is the whole of it.
 	paths    [][]string
@@ -42,7 +41,7 @@ func (r *Reads) Input(path ...string) bool {
 	})
 }
 
-// Only reports whether the result turns on nothing but data and one field of input.
+// Only reports whether the result depends on nothing but data and one field of input.
 func (r *Reads) Only(field string) bool {
 	return !r.clock && !slices.ContainsFunc(r.paths, func(read []string) bool { return len(read) == 0 || read[0] != field })
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 	_ "time/tzdata" // the image has no zone files
+
+	"github.com/gitopsctl/gitopsctl/internal/errlist"
 )
 
 // Maintenance is only checked here. The built-in policy reads it from the data.
@@ -29,16 +31,16 @@ var (
 )
 
 func (m Maintenance) validate() error {
-	var faults []error
+	var errs []error
 	if !slices.Contains([]string{"", "disruptions", "all"}, m.AppliesTo) {
-		faults = append(faults, fmt.Errorf("gitopsctl.settings.maintenance.appliesTo is %q; use disruptions or all", m.AppliesTo))
+		errs = append(errs, fmt.Errorf("gitopsctl.settings.maintenance.appliesTo is %q; use disruptions or all", m.AppliesTo))
 	}
 	for i, window := range m.Windows {
 		if err := window.validate(); err != nil {
-			faults = append(faults, fmt.Errorf("gitopsctl.settings.maintenance.windows[%d]: %w", i, err))
+			errs = append(errs, fmt.Errorf("gitopsctl.settings.maintenance.windows[%d]: %w", i, err))
 		}
 	}
-	return errors.Join(faults...)
+	return errlist.Join(errs...)
 }
 
 func (w Window) validate() error {

@@ -4,7 +4,6 @@ package settings
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -13,6 +12,7 @@ import (
 	strictjson "sigs.k8s.io/json"
 
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/errlist"
 )
 
 // Settings are as written in a data file.
@@ -64,19 +64,19 @@ func From(data map[string]any) (Settings, error) {
 		return Settings{}, fmt.Errorf("under gitopsctl: %w", err)
 	}
 	if len(unknown) > 0 {
-		return Settings{}, fmt.Errorf("under gitopsctl: %w; gitopsctl.settings takes levels, exceptions, maintenance and conftest", errors.Join(unknown...))
+		return Settings{}, fmt.Errorf("under gitopsctl: %w; gitopsctl.settings takes levels, exceptions, maintenance and conftest", errlist.Join(unknown...))
 	}
 	return ours.Settings, ours.Settings.validate()
 }
 
 func (s Settings) validate() error {
-	var faults []error
+	var errs []error
 	for i, exception := range s.Exceptions {
 		if err := exception.validate(); err != nil {
-			faults = append(faults, fmt.Errorf("gitopsctl.settings.exceptions[%d]: %w", i, err))
+			errs = append(errs, fmt.Errorf("gitopsctl.settings.exceptions[%d]: %w", i, err))
 		}
 	}
-	return errors.Join(append(faults, s.Maintenance.validate())...)
+	return errlist.Join(append(errs, s.Maintenance.validate())...)
 }
 
 // CheckNames refuses settings for a policy that is not loaded.
@@ -93,9 +93,8 @@ func (s Settings) CheckNames(loaded []string) error {
 	return nil
 }
 
-// LevelOf returns what a policy's findings of one level become, given all the
-// levels that it has rules for. Where a policy both stops and warns, its
-// warnings are asides, and stay warnings.
+// LevelOf returns the level that a finding gets under the settings. It takes all the levels for which the policy
+// has rules. If a policy can both stop and warn, a setting changes only its stopping findings.
 func (s Settings) LevelOf(policy string, level plan.Level, all []plan.Level) Level {
 	set, changed := s.Levels[policy]
 	isAside := level == plan.Warn && slices.ContainsFunc(all, func(other plan.Level) bool { return other != plan.Warn })

@@ -49,8 +49,8 @@ func (r *Refs) Edge(member *ast.Term) (edge plan.Edge, err error) {
 	return edge, err
 }
 
-// ref completes a REF that leaves out its group or namespace. Taken as written
-// it would name nothing, and a hold on it would stop nothing.
+// ref fills in the group or namespace that a REF leaves out, from the plan's objects. Without them the REF would
+// match no object.
 func (r *Refs) ref(term *ast.Term) (plan.Ref, error) {
 	ref, given, valid := readRef(term.Value)
 	if !valid {

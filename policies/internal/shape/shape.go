@@ -4,11 +4,12 @@ package shape
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 
 	"github.com/open-policy-agent/opa/v1/ast"
 	strictjson "sigs.k8s.io/json"
+
+	"github.com/gitopsctl/gitopsctl/internal/errlist"
 )
 
 // Show gives the start of a value, for a message.
@@ -35,7 +36,7 @@ func Decode(value ast.Value, into any) error {
 	if err != nil || plain == nil {
 		return fmt.Errorf("%s has a value of the wrong type", Show(value))
 	}
-	return errors.Join(unknown...)
+	return errlist.Join(unknown...)
 }
 
 // Message reads a string, or the "msg" of an object.

@@ -1,0 +1,158 @@
+package executor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"k8s.io/utils/clock"
+
+	"github.com/gitopsctl/gitopsctl/engine/internal/executor/state"
+	"github.com/gitopsctl/gitopsctl/engine/internal/inventory"
+	"github.com/gitopsctl/gitopsctl/engine/internal/planner"
+	"github.com/gitopsctl/gitopsctl/engine/internal/verdict"
+	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/cluster"
+)
+
+// execution carries out one draft. Each of its parts owns one kind of state.
+// Only the goroutine of Sync changes any of them.
+type execution struct {
+	draft   *planner.Draft
+	options Options
+	client  *cluster.Client
+	clock   clock.Clock
+	lock    *unitLock
+
+	state *state.Machine
+	// inventory is this execution's own copy. The recorder changes it, and the writer reads it.
+	inventory *inventory.Inventory
+	recorder  *recorder
+	writer    *writer
+	gate      *gate
+	health    *healthFeed
+	pools     *poolFeed
+	announcer *announcer
+
+	deadline time.Time
+	// idle is how long the execution has spent waiting.
+	idle time.Duration
+	// lastStep is the highest step that has been started.
+	lastStep int
+	// awaited are the objects that the loop was last waiting for.
+	awaited []int
+}
+
+// newExecution takes a draft and the gate's decision at plan time. It sends no request.
+func newExecution(env planner.Environment, draft *planner.Draft, decision verdict.Decision, options Options, lock *unitLock) *execution {
+	machine := state.New(draft.Objects, draft.Graph, state.Settings{
+		Timeout: options.Timeout, NoWait: options.NoWait, SkipHealthOfDependencies: len(draft.Request.Only) > 0,
+	})
+	machine.SetVerdict(decision.Verdict, decision.Stopped)
+	inv := draft.Inventory()
+	e := &execution{
+		draft: draft, options: options, client: env.Client, clock: env.Clock, lock: lock, state: machine, inventory: inv,
+		recorder:  newRecorder(draft, machine, inv, env.Client),
+		writer:    newWriter(draft, inv),
+		gate:      &gate{draft: draft, input: *draft.Input(), decision: decision, checkedAt: env.Clock.Now()},
+		health:    newHealthFeed(env, draft, machine),
+		pools:     &poolFeed{draft: draft, state: machine, clock: env.Clock, rollout: draft.Rollout.Clone(), checkedAt: env.Clock.Now()},
+		announcer: newAnnouncer(draft, machine, options.Observer),
+	}
+	e.notePools()
+	return e
+}
+
+// execute makes each change as soon as what it waits for allows. It goes step
+// by step, but a change that has to wait holds back only its own dependents.
+func (e *execution) execute(ctx context.Context, deadline time.Time) error {
+	if e.gate.denied() {
+		return nil
+	}
+	e.deadline = deadline
+	e.state.Start(e.clock.Now(), deadline)
+	e.health.start(ctx)
+	defer e.health.stop()
+
+	err := e.loop(ctx)
+	if err == nil {
+		e.awaitRemainingPools(ctx)
+		// A pool may have finished during that wait. If so, make the changes that were waiting for it.
+		if e.state.Next(e.clock.Now()).Action == state.Write {
+			err = e.loop(ctx)
+		}
+	}
+	if ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
+	if errors.Is(err, errOutdated) {
+		return err
+	}
+	return cmp.Or(err, e.finish(ctx))
+}
+
+func (e *execution) loop(ctx context.Context) error {
+	for ctx.Err() == nil && !e.gate.denied() {
+		e.refreshHealth()
+		next := e.state.Next(e.clock.Now())
+		e.awaited = next.Awaited
+		e.publishChanges()
+		e.announcer.announce(next.Awaited, e.gate.whyWaiting)
+
+		var err error
+		switch next.Action {
+		case state.Write:
+			err = e.step(ctx, next.Batch)
+		case state.Wait:
+			err = e.wait(ctx)
+		case state.Finish:
+			for _, node := range e.state.GiveUpRetries() {
+				e.announcer.failed(node)
+			}
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// refreshHealth brings the health of the objects up to date, and records the Jobs that have ended.
+func (e *execution) refreshHealth() {
+	for _, node := range e.health.refresh(e.clock.Now()) {
+		e.recorder.recordOutcome(node)
+	}
+}
+
+// publishChanges tells the gate and the announcer which objects have changed since the last call.
+func (e *execution) publishChanges() {
+	for node := range e.state.TakeChanged() {
+		e.gate.noteStatus(node, e.state.Status(node))
+		e.announcer.noteChanged(node)
+	}
+}
+
+// plan returns the plan as it stands, with the gate's last decision.
+func (e *execution) plan() *plan.Plan { return e.draft.Plan(&e.gate.input, e.gate.decision) }
+
+// finish saves the inventory, even after an interrupt, and deletes the hooks that are spent.
+func (e *execution) finish(ctx context.Context) error {
+	e.recorder.recordHeldSize()
+	hooks := e.spentHooks()
+	if !e.inventory.Dirty() && len(hooks) == 0 {
+		return nil
+	}
+	switch err := e.lock.take(ctx, e.inventory); {
+	case errors.Is(err, errOutdated):
+		return nil // All that was new is how some Jobs ended, and the other sync has seen that for itself.
+	case err != nil:
+		return err
+	}
+	if err := e.recorder.save(ctx); err != nil {
+		return err
+	}
+	e.deleteHooks(ctx, hooks)
+	return nil
+}

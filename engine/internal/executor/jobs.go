@@ -1,0 +1,74 @@
+package executor
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/gitopsctl/gitopsctl/engine/internal/planner"
+	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/health"
+)
+
+// setDeferredTTLs gives new Jobs their time to live, after it has stored that they ran.
+func (e *execution) setDeferredTTLs(ctx context.Context, written []outcome) error {
+	jobs := slices.DeleteFunc(slices.Clone(written), func(o outcome) bool { return !o.written.TTLDeferred })
+	if len(jobs) == 0 {
+		return nil
+	}
+	if err := e.recorder.save(ctx); err != nil {
+		return err
+	}
+	for _, job := range jobs {
+		o := e.draft.Objects[job.node]
+		err := retryTransient(ctx, func() error {
+			withTTL, err := e.writer.applier.SetTTL(ctx, o.Preview, job.written.Object)
+			if err == nil {
+				e.recorder.recordWrite(outcome{node: job.node, written: withTTL})
+			}
+			return err
+		})
+		if err != nil {
+			e.options.Observer.Notice(fmt.Sprintf("%s has no time to live until the next sync: %v", o.Ref, e.draft.Scrubber.Error(err)))
+		}
+	}
+	return nil
+}
+
+// spentHooks returns the hooks whose delete policy now applies. A hook that has succeeded
+// stays until all have, because a Job that has to run again still needs its ServiceAccount.
+func (e *execution) spentHooks() []plan.Ref {
+	var hooks []int
+	allSucceeded := true
+	for node, o := range e.draft.Objects {
+		if o.Role == planner.Desired && o.Keys.Hook.Reruns {
+			hooks = append(hooks, node)
+			allSucceeded = allSucceeded && !e.state.Pending(node) && e.state.Status(node).Health.Status == health.Healthy
+		}
+	}
+	var spent []plan.Ref
+	for _, node := range hooks {
+		o, live := e.draft.Objects[node], e.recorder.live[node]
+		if live == nil || e.state.Pending(node) || o.Preview.Excluded || o.Preview.Finished {
+			continue
+		}
+		entry, _ := e.inventory.Get(o.Ref)
+		failed := entry.Outcome.Status == string(health.Degraded)
+		due := allSucceeded && o.Keys.Hook.DeleteOnSuccess || failed && o.Keys.Hook.DeleteOnFailure
+		if action, _ := e.draft.Pruner.Decide(live.Content(), entry); due && action == plan.Delete {
+			spent = append(spent, o.Ref)
+		}
+	}
+	return spent
+}
+
+func (e *execution) deleteHooks(ctx context.Context, hooks []plan.Ref) {
+	for _, ref := range hooks {
+		entry, _ := e.inventory.Get(ref)
+		if _, _, err := e.draft.Pruner.Remove(ctx, ref, entry, plan.Delete); err != nil && !apierrors.IsNotFound(err) {
+			e.options.Observer.Notice(fmt.Sprintf("hook %s stays until the next sync: %v", ref, e.draft.Scrubber.Error(err)))
+		}
+	}
+}

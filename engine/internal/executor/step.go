@@ -1,0 +1,144 @@
+package executor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/gitopsctl/gitopsctl/engine/internal/apply"
+	"github.com/gitopsctl/gitopsctl/engine/internal/executor/state"
+	"github.com/gitopsctl/gitopsctl/engine/internal/planner"
+	"github.com/gitopsctl/gitopsctl/engine/plan"
+)
+
+// previewLifetime is how long a sync may spend waiting before it previews each object again, just before its write.
+const previewLifetime = 30 * time.Second
+
+// step makes a batch of changes that are ready. It asks the gate, takes the lock,
+// records what it is about to write, and only then writes.
+func (e *execution) step(ctx context.Context, batch []int) error {
+	if err := e.checkGate(ctx, batch); err != nil || e.gate.denied() {
+		return err
+	}
+	batch = slices.DeleteFunc(batch, func(node int) bool { return e.state.Status(node).Stop != "" })
+	if len(batch) == 0 {
+		return nil
+	}
+	if err := e.lock.take(ctx, e.inventory); err != nil {
+		return err
+	}
+	if err := e.recorder.writeAhead(ctx, e.lastStep == 0); err != nil {
+		return err
+	}
+	e.discoverNewKinds(ctx, batch)
+	started, err := e.pools.beforeWrite(ctx, e.client, e.gate.input.Forecast, batch)
+	if err != nil {
+		return err
+	}
+	if step := e.draft.Graph.Step(batch[0]); step > e.lastStep {
+		e.lastStep = step
+		e.options.Observer.StepStarted(step)
+	}
+
+	written := e.writeBatch(ctx, batch)
+	for _, outcome := range written {
+		e.noteWritten(outcome)
+	}
+	if err := e.setDeferredTTLs(ctx, written); err != nil {
+		return err
+	}
+	if started != nil {
+		e.followPools(ctx, started, batch)
+	}
+	if slices.ContainsFunc(batch, e.hasWrongScope) {
+		return cmp.Or(e.recorder.save(ctx), fmt.Errorf("a new kind has turned out to have another scope than its manifest suggested, so %w", errOutdated))
+	}
+	return nil
+}
+
+// checkGate asks the gate about the cluster as it is now, ahead of the given changes.
+func (e *execution) checkGate(ctx context.Context, upcoming []int) error {
+	e.publishChanges()
+	before := e.gate.decision
+	if err := e.gate.check(ctx, upcoming, e.state.Pending, e.inventory.Approvals()); err != nil {
+		return err
+	}
+	after := e.gate.decision
+	e.gate.checkedAt = e.clock.Now()
+	e.state.SetVerdict(after.Verdict, after.Stopped)
+	if after.Verdict != before.Verdict || after.ID != before.ID && after.Verdict != plan.Allowed {
+		e.options.Observer.Rejudged(e.plan())
+	}
+	if after.Lapsed {
+		e.options.Observer.Notice("the approval has lapsed, since the forecast has turned blocked")
+	}
+	return nil
+}
+
+// discoverNewKinds reads discovery again if the batch has a kind that was not served at plan time.
+func (e *execution) discoverNewKinds(ctx context.Context, batch []int) {
+	if slices.ContainsFunc(batch, func(node int) bool {
+		o := e.draft.Objects[node]
+		return o.Role == planner.Desired && o.Preview.NeedsDiscovery()
+	}) {
+		// If this fails, so do the writes that needed it, and they are retried.
+		_, _ = e.client.Rediscover(ctx)
+	}
+}
+
+// writeBatch sends the changes side by side, and moves each to its next phase as its
+// answer comes. It returns the outcomes of those that the cluster accepted.
+func (e *execution) writeBatch(ctx context.Context, batch []int) (written []outcome) {
+	requests := make([]request, len(batch))
+	for i, node := range batch {
+		requests[i] = request{node: node, stale: e.idle > previewLifetime || e.state.Status(node).Phase == state.Retrying}
+	}
+	for outcome := range e.writer.send(ctx, requests) {
+		node, now := outcome.node, e.clock.Now()
+		switch {
+		case outcome.err == nil:
+			e.advance(outcome, now)
+			e.options.Observer.Written(e.draft.Objects[node].Ref, outcome.action)
+			written = append(written, outcome)
+		case outcome.interrupted:
+			e.state.Interrupt(node)
+		default:
+			e.state.Refused(node, outcome.err, now)
+			if e.state.Status(node).Phase == state.Failed {
+				e.announcer.failed(node)
+			}
+		}
+	}
+	return written
+}
+
+// advance moves a change that the cluster has accepted to the phase Done or Terminating.
+func (e *execution) advance(outcome outcome, now time.Time) {
+	if outcome.terminating {
+		e.state.StillTerminating(outcome.node, now)
+	} else {
+		e.state.Completed(outcome.node, now)
+	}
+	if outcome.written.Object != nil {
+		e.health.track(outcome.node, outcome.written.Object)
+	}
+}
+
+// noteWritten records an accepted change. It must not be called while writes are on their way, because they read what it changes.
+func (e *execution) noteWritten(outcome outcome) {
+	if e.gate.decision.Approved.Has(outcome.node) {
+		e.recorder.spendApproval()
+	}
+	e.recorder.recordWrite(outcome)
+	e.writer.noteAction(outcome)
+	e.gate.noteAction(outcome.node, outcome.action)
+}
+
+// hasWrongScope reports whether a change was planned with a namespace that its new kind turns out not to have, or the reverse.
+func (e *execution) hasWrongScope(node int) bool {
+	status := e.state.Status(node)
+	return status.Phase == state.Retrying && errors.Is(status.Err, apply.ErrScope)
+}

@@ -1,0 +1,93 @@
+package executor
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/gitopsctl/gitopsctl/engine/internal/apply"
+	"github.com/gitopsctl/gitopsctl/engine/internal/inventory"
+	"github.com/gitopsctl/gitopsctl/engine/internal/parallel"
+	"github.com/gitopsctl/gitopsctl/engine/internal/planner"
+	"github.com/gitopsctl/gitopsctl/engine/plan"
+)
+
+// writer sends changes to the cluster. It decides nothing, and reports what happened as values.
+type writer struct {
+	draft     *planner.Draft
+	inventory *inventory.Inventory
+	applier   *apply.Applier
+	// released are the objects that were to be deleted, and were released instead.
+	released sets.Set[int]
+}
+
+func newWriter(draft *planner.Draft, inv *inventory.Inventory) *writer {
+	return &writer{draft: draft, inventory: inv, applier: draft.Applier.WithInventory(inv), released: sets.New[int]()}
+}
+
+// request asks for one change to be sent.
+type request struct {
+	node int
+	// stale says that the object must be previewed again first.
+	stale bool
+	// terminating says that the object has been deleted already, and is only to be looked at.
+	terminating bool
+}
+
+// outcome is the answer to a request.
+type outcome struct {
+	node int
+	// action is what was done. A deletion turns into a release if the object was marked to be kept after the plan.
+	action plan.Action
+	// written is set for a Desired object.
+	written apply.Written
+	// terminating says that a finalizer holds the deleted object.
+	terminating bool
+
+	err error
+	// interrupted says that err is due to the end of the sync.
+	interrupted bool
+}
+
+// send makes requests side by side, and closes the channel after the last outcome.
+// Once ctx has ended it starts no more, and those that it leaves out have no outcome.
+func (w *writer) send(ctx context.Context, requests []request) <-chan outcome {
+	outcomes := make(chan outcome, len(requests))
+	go func() {
+		defer close(outcomes)
+		parallel.Each(requests, func(_ int, r request) {
+			if ctx.Err() == nil {
+				result := w.write(ctx, r)
+				result.interrupted = result.err != nil && ctx.Err() != nil
+				outcomes <- result
+			}
+		})
+	}()
+	return outcomes
+}
+
+func (w *writer) write(ctx context.Context, r request) outcome {
+	o := w.draft.Objects[r.node]
+	if o.Role == planner.Desired {
+		written, err := w.applier.Write(ctx, o.Preview, r.stale)
+		return outcome{node: r.node, action: o.Action, written: written, err: err}
+	}
+	if o.Action == plan.Delete && !r.terminating {
+		if err := w.draft.Contents(w.released.Has).Check(ctx, o.Object); err != nil {
+			return outcome{node: r.node, err: err}
+		}
+	}
+	entry, _ := w.inventory.Get(o.Ref)
+	if entry.UID == "" {
+		entry.UID = o.Object.GetUID()
+	}
+	action, gone, err := w.draft.Pruner.Remove(ctx, o.Ref, entry, o.Action)
+	return outcome{node: r.node, action: action, terminating: !gone, err: err}
+}
+
+// noteAction remembers a release, so that no Namespace or CRD is deleted with the released object in it.
+func (w *writer) noteAction(result outcome) {
+	if result.action == plan.Release {
+		w.released.Insert(result.node)
+	}
+}

@@ -1,0 +1,166 @@
+package planner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/gitopsctl/gitopsctl/engine/internal/apply"
+	"github.com/gitopsctl/gitopsctl/engine/internal/desired"
+	"github.com/gitopsctl/gitopsctl/engine/internal/inventory"
+	"github.com/gitopsctl/gitopsctl/engine/internal/live"
+	"github.com/gitopsctl/gitopsctl/engine/internal/order"
+	"github.com/gitopsctl/gitopsctl/engine/internal/parallel"
+	"github.com/gitopsctl/gitopsctl/engine/internal/prune"
+	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/cluster"
+	"github.com/gitopsctl/gitopsctl/internal/redact"
+)
+
+// comparison is how the cluster differs from the source.
+type comparison struct {
+	// objects are the Desired objects, and then the Removed.
+	objects []Object
+	// size is how many objects the unit had before this plan. Gates measure deletions against it.
+	size    int
+	applier *apply.Applier
+	pruner  prune.Pruner
+	remarks remarks
+}
+
+func compare(ctx context.Context, t target, request Request, source rendered, scrubber *redact.Scrubber) (comparison, error) {
+	inv, inventoryRemarks, err := loadInventory(ctx, t, source)
+	if err != nil {
+		return comparison{}, err
+	}
+	leftSource := source.leftSource(inv)
+	if err := request.checkOnly(source.desired, leftSource); err != nil {
+		return comparison{}, err
+	}
+	states := t.read(ctx, wants(inv, source.desired, leftSource))
+	for _, state := range states {
+		if state.Object != nil {
+			scrubber.AddObject(state.Object.Content().Object)
+		}
+	}
+
+	applier := apply.New(apply.Config{
+		Client: t.user, State: t.Reader(), Unit: t.unit, Inventory: inv, Desired: source.desired,
+		Ignored: request.ignoredFields, Retry: len(request.Only) > 0,
+	}, states)
+	objects, previewRemarks, err := previewAll(ctx, applier, request, source, states, scrubber)
+	if err != nil {
+		return comparison{}, err
+	}
+
+	pruner := prune.Pruner{Client: t.user, Unit: t.unit, Teardown: len(source.desired.Objects) == 0}
+	removed := remover{request: request, source: source, inventory: inv, states: states, pruner: pruner}.decide(ctx, leftSource)
+	for _, ref := range removed.gone {
+		inv.Forget(ref)
+	}
+	return comparison{
+		size: unitSize(inv, source, objects, removed), objects: append(objects, removed.objects...), applier: applier, pruner: pruner,
+		remarks: inventoryRemarks.plus(previewRemarks).plus(removed.remarks).plus(offlineNotes(t, source, objects)),
+	}, ctx.Err()
+}
+
+// loadInventory returns an empty inventory if no unit is named, or if the snapshot lacks the unit's.
+func loadInventory(ctx context.Context, t target, source rendered) (*inventory.Inventory, remarks, error) {
+	var r remarks
+	// A plan between two revisions finds its deletions in the base, so it needs no note.
+	empty := func(note string) (*inventory.Inventory, remarks, error) {
+		if source.base == nil {
+			r.note(note)
+		}
+		return inventory.New(t.unit), r, nil
+	}
+	if t.unit.Name == "" {
+		return empty("No unit is named (--name), so deletions are not shown.")
+	}
+	inv, err := inventory.Load(ctx, t.Reader(), t.unit)
+	if errors.Is(err, cluster.ErrNotCaptured) {
+		return empty(fmt.Sprintf("The inventory of %s is not in the snapshot, so deletions are not shown.", t.unit))
+	}
+	if err != nil {
+		return nil, r, err
+	}
+	if damage := inv.Damage(); damage != nil {
+		r.warn(plan.Ref{}, fmt.Sprintf("the inventory was read from its spare copy; as for the main copy, %v. Any sync that is not denied restores that", damage))
+	}
+	if t.Client != nil {
+		inv.Revalidate(live.Admission(ctx, t.Client, t.version, source.desired.Kinds(), t.Now()))
+	}
+	return inv, r, nil
+}
+
+// wants lists the objects to read. Those in the inventory should carry the unit's labels.
+func wants(inv *inventory.Inventory, set *desired.Set, leftSource []plan.Ref) []live.Want {
+	var list []live.Want
+	add := func(ref plan.Ref, version string) {
+		_, tracked := inv.Get(ref)
+		list = append(list, live.Want{Ref: ref, Version: version, Labelled: tracked})
+	}
+	for _, o := range set.Objects {
+		add(o.Ref, o.Manifest.GroupVersionKind().Version)
+	}
+	for _, ref := range leftSource {
+		add(ref, "")
+	}
+	return list
+}
+
+// previewAll works out what applying each desired object would do. The error lists every bad object.
+func previewAll(ctx context.Context, applier *apply.Applier, request Request, source rendered, states map[plan.Ref]live.State, scrubber *redact.Scrubber) ([]Object, remarks, error) {
+	objects, errs := make([]Object, len(source.desired.Objects)), make([]error, len(source.desired.Objects))
+	parallel.Each(source.desired.Objects, func(i int, o *desired.Object) {
+		preview := &apply.Preview{Object: o, State: states[o.Ref], Excluded: true}
+		if request.selects(o.Ref) && !source.sameInBase(o) {
+			if preview, errs[i] = applier.Preview(ctx, o, states[o.Ref]); errs[i] != nil {
+				return
+			}
+		}
+		object := Object{
+			Item: order.Item{Ref: o.Ref, Object: o.Manifest, Keys: o.Keys},
+			Role: Desired, Preview: preview, Live: preview.State.Object, Change: describeDesired(preview, source.base),
+		}
+		if change := object.Change; change != nil {
+			object.Action = change.Action
+			for n, note := range change.Notes {
+				change.Notes[n] = scrubber.Text(note)
+			}
+		}
+		objects[i] = object
+	})
+	var r remarks
+	if err := cmp.Or(ctx.Err(), ObjectErrors(errs)); err != nil {
+		return nil, r, err
+	}
+	for _, o := range objects {
+		for _, warning := range o.Preview.Warnings {
+			r.warn(o.Ref, scrubber.Text(warning))
+		}
+	}
+	return objects, r, nil
+}
+
+// offlineNotes says what a plan against a snapshot could not find out.
+func offlineNotes(t target, source rendered, objects []Object) remarks {
+	var r remarks
+	uncaptured := sets.New[string]()
+	for _, o := range objects {
+		if o.Action == plan.Create && errors.Is(o.Preview.State.Err, cluster.ErrNotCaptured) {
+			uncaptured.Insert(o.Ref.Kind)
+		}
+	}
+	if len(uncaptured) > 0 && source.base == nil {
+		r.note("Nothing is known of these kinds in the cluster, so their objects show as created: " + strings.Join(sets.List(uncaptured), ", ") + ".")
+	}
+	if t.Client == nil {
+		r.note("No API server has validated these changes.")
+	}
+	return r
+}

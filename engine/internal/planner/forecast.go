@@ -1,0 +1,79 @@
+package planner
+
+import (
+	"context"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/gitopsctl/gitopsctl/engine/forecast"
+	"github.com/gitopsctl/gitopsctl/engine/plan"
+)
+
+// assessImpact finds out which changes act on nodes. It simulates no drain.
+func assessImpact(ctx context.Context, env Environment, changes []forecast.Change) (*forecast.Impact, error) {
+	return forecast.Assess(ctx, env.Reader(), env.Disruptors, changes, env.StateTime())
+}
+
+func changesOf(objects []Object) []forecast.Change {
+	var changes []forecast.Change
+	for _, o := range objects {
+		if o.Change != nil {
+			changes = append(changes, *o.Change)
+		}
+	}
+	return changes
+}
+
+// markDisruptive returns a copy of objects, in which the changes that take pods off nodes are marked.
+func markDisruptive(objects []Object, impact *forecast.Impact) []Object {
+	disruptive := sets.New[plan.Ref]()
+	for _, disruption := range impact.Disruptions() {
+		if disruption.Action.Disrupts() {
+			disruptive.Insert(disruption.Object)
+		}
+	}
+	objects = slices.Clone(objects)
+	for i, o := range objects {
+		objects[i].Disruptive = o.Change != nil && disruptive.Has(o.Ref)
+	}
+	return objects
+}
+
+// Forecast makes the forecast again during a sync, on the cluster as it is now.
+// current is the gate input's Changes, which say what has been done so far.
+func (d *Draft) Forecast(ctx context.Context, current []plan.InputChange, pending func(node int) bool) (plan.Forecast, error) {
+	var changes []forecast.Change
+	for _, o := range d.Objects {
+		if o.Change != nil {
+			changes = append(changes, forecast.Change{InputChange: current[o.Position], Old: o.Change.Old, New: o.Change.New})
+		}
+	}
+	impact, err := assessImpact(ctx, d.target.Environment, changes)
+	if err != nil {
+		return plan.Forecast{}, err
+	}
+	return d.simulate(ctx, impact, pending), ctx.Err()
+}
+
+// simulate plays the drains on the cluster as the steps before them will leave it.
+func (d *Draft) simulate(ctx context.Context, impact *forecast.Impact, pending func(node int) bool) plan.Forecast {
+	var disruptive []int
+	for node, o := range d.Objects {
+		if o.Disruptive && pending(node) {
+			disruptive = append(disruptive, node)
+		}
+	}
+	later := d.Graph.Successors(disruptive)
+	var earlier []forecast.Change
+	for node, o := range d.Objects {
+		if pending(node) && !later.Has(node) && !o.GoesLast() {
+			earlier = append(earlier, *o.Change)
+		}
+	}
+	result := impact.Forecast(ctx, earlier, d.Request.AssumeRevoked)
+	if d.Request.User != "" && d.UserClient != nil {
+		return visibleTo(ctx, d.UserClient, result)
+	}
+	return result
+}

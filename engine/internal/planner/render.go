@@ -1,0 +1,75 @@
+package planner
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/gitopsctl/gitopsctl/engine/internal/desired"
+	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/redact"
+	"github.com/gitopsctl/gitopsctl/sources"
+)
+
+// rendered is what the source holds.
+type rendered struct {
+	revision *sources.Revision
+	desired  *desired.Set
+	// base is set for a plan between two revisions, if the base renders.
+	base    *desired.Set
+	baseID  string
+	remarks remarks
+}
+
+func render(ctx context.Context, t target, request Request, scrubber *redact.Scrubber) (rendered, error) {
+	renderFor := sources.Target{Namespace: request.Namespace, KubernetesVersion: t.version, APIVersions: t.apiVersions}
+	revision, err := request.Source.Render(ctx, renderFor)
+	if err != nil {
+		return rendered{}, err
+	}
+	set, errs := desired.Prepare(revision, request.Namespace, t.scope)
+	for _, o := range set.Objects {
+		scrubber.AddObject(o.Manifest.Object)
+	}
+	if len(errs) > 0 {
+		return rendered{}, ObjectErrors(errs)
+	}
+	r := rendered{revision: revision, desired: set, remarks: sourceWarnings(revision, set)}
+	if request.Base == nil {
+		set.StampHooks(t.id)
+		return r, nil
+	}
+
+	base, err := request.Base.Render(ctx, renderFor)
+	if errors.Is(err, sources.ErrUnavailable) {
+		return rendered{}, fmt.Errorf("the base: %w", err)
+	}
+	if err == nil {
+		r.baseID = base.ID
+		r.base, errs = desired.Prepare(base, request.Namespace, t.scope)
+		err = ObjectErrors(errs)
+	}
+	// A base that does not render is no error, or the pull request that repairs it could never pass.
+	if err != nil {
+		r.base = nil
+		r.remarks.note(fmt.Sprintf("The base does not render, so this plan is of the whole source: %v", err))
+	}
+	return r, ctx.Err()
+}
+
+func sourceWarnings(revision *sources.Revision, set *desired.Set) remarks {
+	var r remarks
+	for _, warning := range revision.Warnings {
+		r.findings = append(r.findings, plan.Finding{Policy: sourcePolicy, Level: plan.Warn, Message: warning.Message, Origin: warning.Origin.String()})
+	}
+	for _, o := range set.Objects {
+		r.warn(o.Ref, o.Keys.Unsupported...)
+	}
+	return r
+}
+
+// sameInBase reports whether the base has the same object, including any encrypted content.
+func (r rendered) sameInBase(o *desired.Object) bool {
+	return r.base != nil && r.base.Get(o.Ref) != nil && bytes.Equal(r.base.Get(o.Ref).Digest, o.Digest)
+}
