@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gitopsctl/gitopsctl/internal/errlist"
 	"github.com/gitopsctl/gitopsctl/policies"
 )
 
@@ -77,7 +78,7 @@ func TestBadResultsAreErrors(t *testing.T) {
 			set := load(t, withGate(rules))
 			_, checkErr := set.Check(t.Context(), sample())
 			_, orderErr := set.Order(t.Context(), sample())
-			wantError(t, errors.Join(checkErr, orderErr), "policy gates.g", "p/g.rego:", want)
+			wantError(t, errlist.Join(checkErr, orderErr), "policy gates.g", "p/g.rego:", want)
 		})
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"archive/tar"
 	"bytes"
 	"compress/gzip"
-	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -12,6 +11,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/gitopsctl/gitopsctl/internal/errlist"
 	"github.com/gitopsctl/gitopsctl/policies"
 )
 
@@ -19,7 +19,7 @@ const greeter = "# METADATA\n# title: Greets\npackage gitopsctl.gates.g\n\nwarn 
 
 func must(t *testing.T, errs ...error) {
 	t.Helper()
-	if err := errors.Join(errs...); err != nil {
+	if err := errlist.Join(errs...); err != nil {
 		t.Fatal(err)
 	}
 }
