@@ -36,7 +36,7 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func newPool(t *testing.T, maxWorkers int) *Pool {
+func newPool(t testing.TB, maxWorkers int) *Pool {
 	pool := New(Limits{CPUTime: 5 * time.Minute, Memory: 2 << 30}, maxWorkers)
 	t.Cleanup(pool.Close)
 	return pool
