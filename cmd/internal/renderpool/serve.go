@@ -60,10 +60,11 @@ func Serve() error {
 	}
 	// A Kustomize build cannot be cancelled, so the wait needs a bound.
 	select {
-	case <-finished:
+	case err := <-finished:
+		return err
 	case <-time.After(cancelGrace):
+		return nil
 	}
-	return nil
 }
 
 func serveRequests(ctx context.Context, requests <-chan request, parent connection) error {
