@@ -158,7 +158,7 @@ func TestAFailingKeyServiceChangesNothing(t *testing.T) {
 	wantNoChange := func(cause string) {
 		t.Helper()
 		clitest.Want(t, run(append([]string{"sync"}, given...)...), 1, "s.yaml: cannot decrypt with the Vault key", cause)
-		clitest.Want(t, run("sync"), 1, "nothing was applied")
+		clitest.Want(t, run("sync"), 1, "nothing was applied", cause)
 		if result := clitest.Want(t, run("plan", "-o", "json"), 0, cause); strings.Contains(result.Stdout, `"delete"`) {
 			t.Errorf("the plan deletes: %s", result)
 		}

@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/gitopsctl/gitopsctl/engine/forecast"
@@ -13,6 +14,7 @@ import (
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 	"github.com/gitopsctl/gitopsctl/health"
 	"github.com/gitopsctl/gitopsctl/internal/cluster"
+	"github.com/gitopsctl/gitopsctl/internal/errlist"
 	"github.com/gitopsctl/gitopsctl/internal/redact"
 )
 
@@ -99,7 +101,17 @@ func (d *Draft) CheckDecrypted() error {
 			errs = append(errs, o.Preview.Object.Errorf(advice))
 		}
 	}
-	return ObjectErrors(errs)
+	if len(errs) == 0 {
+		return nil
+	}
+	// If a key service failed, the source has a warning that says why.
+	all := []error{ObjectErrors(errs)}
+	for _, warning := range d.source.revision.Warnings {
+		if warning.Origin.File == "SOPS" {
+			all = append(all, errors.New(warning.Message))
+		}
+	}
+	return errlist.Join(all...)
 }
 
 // Plan returns the draft as users see it, with the changes and the forecast of input, and a decision of the gate.
