@@ -12,28 +12,43 @@ import (
 // Text is like UTF8, and also converts all line ends to LF.
 func Text(data []byte) ([]byte, error) {
 	text, err := UTF8(data)
-	if err != nil {
-		return nil, err
-	}
-	text = replace(text, "\r\n", "\n")
-	text = replace(text, "\r", "\n")
-	// When files are concatenated, each keeps its byte order mark.
-	return replace(text, "\n\uFEFF", "\n"), nil
+	return withLF(text), err
+}
+
+// CredentialText is like Text, but keeps bytes that are not valid UTF-8. A password
+// may have any bytes, and so may the comments around keys and certificates.
+func CredentialText(data []byte) ([]byte, error) {
+	text, err := transcode(data)
+	return withLF(text), err
 }
 
 // UTF8 returns data as UTF-8 with no byte order mark. The data must be UTF-8, or
 // UTF-16 with a byte order mark. Any other encoding is an error.
 func UTF8(data []byte) ([]byte, error) {
+	text, err := transcode(data)
+	if !utf8.Valid(text) {
+		return nil, &Error{Line: lineAt(text, firstInvalid(text)), Message: "the text is not valid UTF-8; save it as UTF-8"}
+	}
+	return text, err
+}
+
+// transcode drops a byte order mark, and converts UTF-16 to UTF-8.
+func transcode(data []byte) ([]byte, error) {
 	text, _, err := transform.Bytes(newTextDecoder(), data)
 	switch {
 	case bytes.IndexByte(text, 0) >= 0:
 		return nil, &Error{Message: "the text has zero bytes, so it may be UTF-32, or UTF-16 with no byte order mark; save it as UTF-8"}
 	case err != nil:
 		return nil, err
-	case !utf8.Valid(text):
-		return nil, &Error{Line: lineAt(text, firstInvalid(text)), Message: "the text is not valid UTF-8; save it as UTF-8"}
 	}
 	return text, nil
+}
+
+func withLF(text []byte) []byte {
+	text = replace(text, "\r\n", "\n")
+	text = replace(text, "\r", "\n")
+	// When files are concatenated, each keeps its byte order mark.
+	return replace(text, "\n\uFEFF", "\n")
 }
 
 // NewReader decodes a stream that is too large to hold. Unlike UTF8, it leaves
@@ -47,6 +62,7 @@ func newTextDecoder() textDecoder { return textDecoder{unicode.BOMOverride(trans
 
 func (d textDecoder) Transform(dst, src []byte, atEOF bool) (written, read int, err error) {
 	written, read, err = d.Transformer.Transform(dst, src, atEOF)
+	// UTF-8 is copied unchanged, so a U+FFFD is an error only if the output differs from the input.
 	if replacement := []byte("\uFFFD"); bytes.Contains(dst[:written], replacement) && !bytes.HasSuffix(src[:read], dst[:written]) {
 		err = &Error{Message: "the text starts as UTF-16 but is damaged; save it as UTF-8"}
 	}

@@ -145,7 +145,7 @@ type secretReader struct {
 }
 
 func (r *secretReader) text(key string) []byte {
-	text, err := decode.Text(r.data[key])
+	text, err := decode.CredentialText(r.data[key])
 	if err != nil {
 		r.err = errlist.Join(r.err, decode.InFile(key, err))
 	}

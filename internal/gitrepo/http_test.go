@@ -76,6 +76,20 @@ func TestSecretsInBothLayoutsGiveAccess(t *testing.T) {
 	wantRefusal(t, isolated(t, basic.URL, gitrepo.Credentials{CA: basic.CA, Password: "wrong"}), "", "refused access")
 }
 
+func TestCredentialsNeedNotBeUTF8(t *testing.T) {
+	const password = "caf\xe9"
+	commented := func(text []byte) []byte { return append([]byte("# Jos\xe9\n"), text...) }
+	origin := gittest.New(t, files{"a": "1"})
+	basic, ssh := origin.ServeHTTPS(t, gittest.Access{Username: "me", Password: password}), origin.ServeSSH(t)
+	checkout(t, isolated(t, basic.URL, fromSecret(t, secret{"username": []byte("me"), "password": []byte(password + "\n"), "ca.crt": commented(basic.CA)})), "")
+	checkout(t, isolated(t, ssh.URL, fromSecret(t, secret{"identity": commented(ssh.SSHKey), "known_hosts": commented(ssh.KnownHosts)})), "")
+
+	home := t.TempDir()
+	t.Setenv("HOME", home)
+	must(t, os.WriteFile(filepath.Join(home, ".netrc"), commented([]byte("machine 127.0.0.1 login me password "+password+"\n")), 0o600))
+	checkout(t, open(t, basic.URL, gitrepo.Options{Credentials: gitrepo.Credentials{CA: basic.CA}}), "")
+}
+
 func TestUnusableSecretsAreNamed(t *testing.T) {
 	t.Parallel()
 	_, _, err := gitrepo.CredentialsFromSecret(secret{"token": []byte("x")})

@@ -18,7 +18,7 @@ func netrcLogin(host string) (login, password string, err error) {
 	if home, err := os.UserHomeDir(); err == nil {
 		data, _ = os.ReadFile(filepath.Join(home, ".netrc")) // Most users have none.
 	}
-	if data, err = decode.Text(data); err != nil {
+	if data, err = decode.CredentialText(data); err != nil {
 		return "", "", fmt.Errorf("~/.netrc was not used: %w", err)
 	}
 	text := string(data)

@@ -41,7 +41,7 @@ func parseSigners(files [][]byte) (*signers, error) {
 	}
 	s := &signers{}
 	for i, file := range files {
-		text, err := decode.Text(file)
+		text, err := decode.CredentialText(file)
 		if err == nil {
 			err = s.add(string(text))
 		}

@@ -33,6 +33,7 @@ func testSignatures(t *testing.T, origin *gittest.Repo, signer, stranger []byte)
 	}
 	checkout(t, trusting(stranger, signer), "")
 	checkout(t, trusting(asWindowsSaves(slices.Concat(stranger, []byte("\n# ours\n"), signer))), "")
+	checkout(t, trusting(slices.Concat([]byte("# Jos\xe9, in Latin-1\n"), signer)), "")
 	wantRefusal(t, trusting(stranger), origin.Head(t), "not among the trusted keys") // though it is cached
 
 	rewriteHead(t, origin, func(commit string) string { return commit + "Changed afterwards\n" })

@@ -123,7 +123,7 @@ func (r *Repo) knownHosts(userFiles []string) (*knownhosts.HostKeyDB, error) {
 		return err != nil
 	})
 	if given := r.options.Credentials.KnownHosts; len(given) > 0 {
-		text, err := decode.Text(given)
+		text, err := decode.CredentialText(given)
 		if err != nil {
 			return nil, decode.InFile("known_hosts", err)
 		}
@@ -194,7 +194,7 @@ func (r *Repo) sshKeys(userFiles []string) (keys []ssh.Signer, closeAgent func()
 }
 
 func parseSSHKey(data []byte, passphrase string) (ssh.Signer, error) {
-	data, err := decode.Text(data)
+	data, err := decode.CredentialText(data)
 	if err != nil {
 		return nil, fmt.Errorf("reading the private ssh key: %w", err)
 	}
