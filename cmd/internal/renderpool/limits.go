@@ -42,6 +42,10 @@ func (l Limits) memoryError() error {
 // needs privileges. RLIMIT_AS counts the address space that the Go runtime and
 // the race detector only reserve. RLIMIT_CPU cannot be reset for each render.
 func (l Limits) enforce() (stop func()) {
+	// Garbage from earlier renders must not count against this render. A small amount is not worth a collection.
+	if memoryInUse() > l.Memory/8 {
+		debug.FreeOSMemory()
+	}
 	// The collector works harder near this soft limit, so garbage alone does not reach the real limit.
 	debug.SetMemoryLimit(l.Memory / 5 * 4)
 	start, stopped := cpuTime(), make(chan struct{})

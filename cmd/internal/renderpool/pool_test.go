@@ -250,6 +250,42 @@ func TestCancellingAFetchStopsTheWorkerAndLeavesNoPartialFile(t *testing.T) {
 	}
 }
 
+func chartWith(t *testing.T, template string) string {
+	return clitest.Files(t, map[string]string{"Chart.yaml": "{apiVersion: v2, name: c, version: 1.0.0}", "templates/a.yaml": template})
+}
+
+func TestEarlierRendersDoNotCountAgainstTheMemoryLimit(t *testing.T) {
+	pool := New(Limits{CPUTime: time.Minute, Memory: 256 << 20}, 1)
+	t.Cleanup(pool.Close)
+	// One such string fits within the limit, and two do not.
+	chart := chartWith(t, `{{ $s := repeat 150000000 "x" }}`+configMap)
+	for i := range 5 {
+		if _, err := opener(pool.Open).render(t.Context(), chart, sources.Options{}); err != nil {
+			t.Fatalf("render %d: %v", i+1, err)
+		}
+	}
+}
+
+// A plan goes on without a base whose content is at fault, but not without one that is unavailable.
+func TestAKilledWorkerIsNotTheContentsFault(t *testing.T) {
+	pool := New(Limits{CPUTime: time.Minute, Memory: 256 << 20}, 1)
+	t.Cleanup(pool.Close)
+	server := gittest.New(t, map[string]string{"a.yaml": configMap}).ServeHTTP(t, gittest.Access{})
+	server.OnRequest(func() {
+		for _, w := range pool.running() {
+			w.kill()
+			<-w.exited
+		}
+	})
+	if _, err := opener(pool.Open).render(t.Context(), server.URL, sources.Options{CacheDir: t.TempDir()}); !errors.Is(err, sources.ErrUnavailable) {
+		t.Errorf("a killed worker gives %v, which should match ErrUnavailable", err)
+	}
+	greedy := chartWith(t, `{{ until 500000000 | len }}`)
+	if _, err := opener(pool.Open).render(t.Context(), greedy, sources.Options{}); err == nil || errors.Is(err, sources.ErrUnavailable) {
+		t.Errorf("a render over a limit gives %v, which should not match ErrUnavailable", err)
+	}
+}
+
 func panicWithASecret() result { panic("hunter2") }
 
 func TestAPanicIsReportedByItsFunctionAlone(t *testing.T) {

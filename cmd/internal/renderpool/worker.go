@@ -32,7 +32,7 @@ func startWorker(onExit func(*worker)) (*worker, error) {
 		w.connection, err = startConnected(w.cmd)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("starting a render worker: %w", err)
+		return nil, unavailable("starting a render worker: %v", err)
 	}
 	go func() {
 		_ = w.cmd.Wait() // exitError reads the outcome from ProcessState
@@ -94,12 +94,18 @@ func (w *worker) exitError(limits Limits, connectionErr error) error {
 	case state.ExitCode() == exitGoCrash && w.stderr.stackOverflow:
 		return errors.New("the render worker crashed with a stack overflow; look for a template or a YAML alias that refers to itself")
 	case state.Success():
-		return fmt.Errorf("the render worker gave no result: %w", connectionErr)
+		return unavailable("the render worker gave no result: %v", connectionErr)
 	case !state.Exited():
-		return fmt.Errorf("the render worker was stopped from outside (%s); if the system ran out of memory, give it more or lower --%s", state, MemoryFlag)
+		return unavailable("the render worker was stopped from outside (%s); if the system ran out of memory, give it more or lower --%s", state, MemoryFlag)
 	default:
 		return fmt.Errorf("the render worker crashed (%s); its output is not shown, since that may hold secret values", state)
 	}
+}
+
+// unavailable returns an error that matches sources.ErrUnavailable. It is for
+// failures that say nothing about the source's content.
+func unavailable(format string, args ...any) error {
+	return &renderError{Message: fmt.Sprintf(format, args...), Unavailable: true}
 }
 
 // crashLog takes a worker's standard error, and keeps none of the text. A crash
