@@ -38,9 +38,9 @@ func (c *Client) Select(ctx context.Context, q Query, visit func(object []byte) 
 	return err
 }
 
-// listPages visits each page as it arrives, and gives the pager only the continue token. The pager's
-// own ways would cost more: List keeps every object, and EachListItem requests pages ahead of a
-// visitor that may stop.
+// listPages visits each page as it arrives, and gives the pager only the continue token. If the
+// pager had the items, its List would keep them all in memory. Its EachListItem would request
+// pages that are not needed when the visitor stops early.
 func (c *Client) listPages(ctx context.Context, q Query, visit func(object []byte) error) error {
 	pages := pager.ListPager{
 		PageSize: int64(cmp.Or(q.PageSize, defaultPageSize)),

@@ -128,7 +128,7 @@ func (s *session) downloadSince(ctx context.Context, commit string, base plumbin
 	return copyPack(to, pack, min(maxIncrementBytes, s.repo.options.MaxBytes))
 }
 
-// directWant returns what to ask for to get just this commit, if the server allows that.
+// directWant returns the hash to request in order to fetch only this commit, if the server allows that.
 func (s *session) directWant(commit string) (plumbing.Hash, bool) {
 	if !plumbing.IsHash(commit) {
 		return plumbing.ZeroHash, false

@@ -39,7 +39,7 @@ func (o *Opener) File(name string, data []byte) ([]byte, error) {
 		return nil, errors.New("SOPS's INI format is not supported; encrypt the file with --input-type binary")
 	}
 	roots, err := decode.Nodes(text)
-	// A file of another kind, such as a script, may quote encrypted YAML.
+	// A script may quote encrypted YAML and not parse. So a syntax error counts only in a YAML file, or beside a MAC in JSON.
 	if err != nil && anyMAC.Match(text) && (isYAMLName(name) || bytes.Contains(text, []byte(`"mac": "ENC[`))) {
 		return nil, err
 	}

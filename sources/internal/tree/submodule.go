@@ -19,7 +19,7 @@ func (p Path) isSubmodule() (bool, error) {
 			return false, decode.InFile(path.Join(parent.String(), ".gitmodules"), err)
 		}
 		modules := config.New()
-		_ = config.NewDecoder(bytes.NewReader(text)).Decode(modules) // what comes before a fault still counts
+		_ = config.NewDecoder(bytes.NewReader(text)).Decode(modules) // the sections before a syntax error are still decoded
 		for _, module := range modules.Section("submodule").Subsections {
 			if path.Join(parent.name, module.Option("path")) == p.name {
 				return true, nil

@@ -19,7 +19,7 @@ func (k *Keyring) awsCall(named *keyservice.KmsKey, ciphertext string) serviceCa
 	key := &kms.MasterKey{Arn: named.Arn, Role: named.Role, EncryptionContext: aws.StringMap(named.Context), EncryptedKey: ciphertext}
 	return serviceCall{
 		masterKey: "the AWS KMS key " + named.Arn, credentials: awsName, describe: describeAWSError,
-		// The file's profile is left out here, because it names one of the process's own.
+		// Given credentials ignore the file's profile, because a profile selects the process's own credentials.
 		withGiven:   func(ctx context.Context) ([]byte, error) { return k.decryptWithAWSAccessKey(ctx, key) },
 		withAmbient: func(ctx context.Context) ([]byte, error) { return decryptWithAWSProfile(ctx, key, named.AwsProfile) },
 	}

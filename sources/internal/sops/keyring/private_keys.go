@@ -130,7 +130,7 @@ func (k *Keyring) loadAmbientAgeKeys() error {
 func (p *privateKeys) addEncoded(data []byte) error {
 	text, err := decode.Text(data)
 	if err != nil {
-		// The line would be taken for one of the encrypted file.
+		// Drop the error's type. Otherwise the caller would report its line number as a line of the encrypted file.
 		return errors.New(err.Error())
 	}
 	return p.add(text)
