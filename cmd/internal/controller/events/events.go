@@ -50,6 +50,10 @@ type (
 	// Pending are the planned changes that it has not written yet.
 	Paused struct{ Pending sets.Set[plan.Ref] }
 
+	// WrittenWhilePaused takes an object out of Paused.Pending. A sync that waits for
+	// some objects goes on writing those that do not depend on them.
+	WrittenWhilePaused struct{ Object plan.Ref }
+
 	// Resumed means that the attempt is at work again, after Requeued or Paused.
 	Resumed struct{}
 
@@ -124,24 +128,25 @@ type Writes struct {
 	ApprovedBy string
 }
 
-func (Blocked) isEvent()        {}
-func (Unblocked) isEvent()      {}
-func (Contested) isEvent()      {}
-func (Removed) isEvent()        {}
-func (Planned) isEvent()        {}
-func (Accepted) isEvent()       {}
-func (Progressed) isEvent()     {}
-func (Requeued) isEvent()       {}
-func (Paused) isEvent()         {}
-func (Resumed) isEvent()        {}
-func (Notice) isEvent()         {}
-func (ApprovalUsed) isEvent()   {}
-func (ObjectRepaired) isEvent() {}
-func (DriftRepaired) isEvent()  {}
-func (Concluded) isEvent()      {}
-func (Superseded) isEvent()     {}
-func (SyncEnded) isEvent()      {}
-func (FallbackFailed) isEvent() {}
-func (Panicked) isEvent()       {}
-func (ReasonChanged) isEvent()  {}
-func (Notification) isEvent()   {}
+func (Blocked) isEvent()            {}
+func (Unblocked) isEvent()          {}
+func (Contested) isEvent()          {}
+func (Removed) isEvent()            {}
+func (Planned) isEvent()            {}
+func (Accepted) isEvent()           {}
+func (Progressed) isEvent()         {}
+func (Requeued) isEvent()           {}
+func (Paused) isEvent()             {}
+func (WrittenWhilePaused) isEvent() {}
+func (Resumed) isEvent()            {}
+func (Notice) isEvent()             {}
+func (ApprovalUsed) isEvent()       {}
+func (ObjectRepaired) isEvent()     {}
+func (DriftRepaired) isEvent()      {}
+func (Concluded) isEvent()          {}
+func (Superseded) isEvent()         {}
+func (SyncEnded) isEvent()          {}
+func (FallbackFailed) isEvent()     {}
+func (Panicked) isEvent()           {}
+func (ReasonChanged) isEvent()      {}
+func (Notification) isEvent()       {}

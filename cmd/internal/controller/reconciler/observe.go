@@ -106,7 +106,7 @@ func (r *reconciler) observeSource(ctx context.Context, w *worker, sync *api.Git
 	}
 	found := observation{job: &runner.Job{Unit: u, Source: runner.Cache(source)}, blocker: target.Blocker}
 	found.Goal.Commit, found.Goal.Inputs = target.Commit, digest
-	found.Fallback, found.NextPoll = target.Blocker != nil, head.Expires
+	found.NewestBlocked, found.NextPoll = target.Blocker != nil, head.Expires
 	return found, nil
 }
 

@@ -90,6 +90,18 @@ func (r *progressReporter) settled(object plan.Ref) {
 	delete(r.awaited, object)
 }
 
+func (r *progressReporter) forgetWaits() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	clear(r.awaited)
+}
+
+func (r *progressReporter) isWaiting() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.awaited) > 0
+}
+
 func (r *progressReporter) written(object plan.Ref) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -62,7 +62,7 @@ func (r Runner) Run(ctx context.Context, job Job, instructions schedule.Attempt,
 	a := attempt{Runner: r, Attempt: instructions, job: job, slot: slot}
 	defer r.recoverPanic(ctx, func() {
 		state := stateAfter(a.Goal.Version, nil, errors.New("an internal error stopped the sync; the controller's log has the details"))
-		r.Publish(ctx, events.Concluded{State: withFallback(state, a.Fallback)})
+		r.Publish(ctx, events.Concluded{State: state})
 		result = schedule.Result{Outcome: state.Reason, Compared: true}
 	})
 	if a.contentUnchanged(ctx) {

@@ -44,12 +44,8 @@ func (t *goalTracker) handle(ctx context.Context, event engine.Event) {
 	case engine.StepStarted:
 		t.resume(ctx)
 	case engine.Written:
-		t.pending.Delete(event.Object)
-		t.progress.written(event.Object)
-		t.writes.useApprovals(ctx, t.plan, event.Object)
-		if t.drifted.Has(event.Object) {
-			t.writes.addRepair(ctx, event.Object)
-		}
+		t.written(ctx, event.Object)
+		t.pauseIfStillWaiting(ctx)
 	case engine.Awaiting:
 		t.pause(ctx)
 		t.progress.awaiting(event.Object, event.Message)
@@ -59,6 +55,7 @@ func (t *goalTracker) handle(ctx context.Context, event engine.Event) {
 		t.noticed(ctx, event.Message)
 	case engine.Failed:
 		// The sync's result lists the failures.
+		t.pauseIfStillWaiting(ctx)
 	}
 }
 
@@ -75,6 +72,7 @@ func (t *goalTracker) planned(ctx context.Context, event engine.Event) {
 		t.drifted = changes.Difference(t.pending)
 	}
 	t.plan, t.pending = event.Plan, changes
+	t.progress.forgetWaits() // The engine does not settle the waits of an earlier plan.
 	if t.plan.Verdict == plan.Denied {
 		return
 	}
@@ -84,6 +82,18 @@ func (t *goalTracker) planned(ctx context.Context, event engine.Event) {
 		t.attempt.Publish(ctx, t.attempt.accepted())
 	}
 	t.reportProgress(ctx)
+}
+
+func (t *goalTracker) written(ctx context.Context, object plan.Ref) {
+	t.pending.Delete(object)
+	t.progress.written(object)
+	if t.paused {
+		t.attempt.Publish(ctx, events.WrittenWhilePaused{Object: object})
+	}
+	t.writes.useApprovals(ctx, t.plan, object)
+	if t.drifted.Has(object) {
+		t.writes.addRepair(ctx, object)
+	}
 }
 
 func (t *goalTracker) reportProgress(ctx context.Context) {
@@ -110,6 +120,14 @@ func (t *goalTracker) pause(ctx context.Context) {
 	if !t.paused {
 		t.paused = true
 		t.attempt.Publish(ctx, events.Paused{Pending: t.pending.Clone()})
+	}
+}
+
+// pauseIfStillWaiting handles a step that runs while the sync waits for other objects. The engine reports
+// neither the end of the step nor the wait again, so the attempt pauses at the step's first result.
+func (t *goalTracker) pauseIfStillWaiting(ctx context.Context) {
+	if t.progress.isWaiting() {
+		t.pause(ctx)
 	}
 }
 

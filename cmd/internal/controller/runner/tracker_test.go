@@ -111,6 +111,31 @@ func TestAWaitFreesTheSlotAndIsReportedAtABoundedRate(t *testing.T) {
 	})
 }
 
+func TestAStepThatRunsDuringAWaitGivesItsSlotBack(t *testing.T) {
+	for _, result := range []engine.EventType{engine.Written, engine.Failed} {
+		synctest.Test(t, func(t *testing.T) {
+			s, cache := track(t, Job{}, schedule.Attempt{}), plan.Ref{Kind: "Deployment", Name: "cache"}
+			s.send(planned(plan.Allowed, plan.Change{Object: web}, plan.Change{Object: cache}), "Planned; Accepted")
+			s.send(engine.Event{Type: engine.Awaiting, Object: db, Message: "0 of 3"}, "Paused")
+			s.send(engine.Event{Type: engine.StepStarted}, "Resumed")
+			s.send(engine.Event{Type: result, Object: web}, "Paused")
+			s.expectSlots(0)
+			s.send(written(cache), "WrittenWhilePaused")
+		})
+	}
+}
+
+func TestANewPlanEndsTheWaitsOfTheLastOne(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := track(t, Job{}, schedule.Attempt{})
+		s.send(planned(plan.Allowed, plan.Change{Object: web}), "Planned; Accepted")
+		s.send(engine.Event{Type: engine.Awaiting, Object: db, Message: "0 of 3"}, "Paused")
+		s.send(planned(plan.Allowed, plan.Change{Object: web}), "Resumed; Planned; Accepted")
+		s.send(written(web), "")
+		s.after(firstReportDelay, "Progressing: applying c1")
+	})
+}
+
 func TestAStoppedPlanIsShownUntilItsChangeIsWritten(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := track(t, Job{}, schedule.Attempt{})

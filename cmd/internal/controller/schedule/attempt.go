@@ -34,9 +34,12 @@ type attemptState struct {
 	goal              Goal
 	policies          int64
 	urgent, requested bool
-	// pending are the changes that a paused attempt has yet to write.
+	// pending are the changes that the attempt had yet to write when it paused, and written are those that it has written since.
 	pending       sets.Set[plan.Ref]
+	written       objectMap[bool]
 	checkingDrift bool
+	// cancelled is set when the attempt has been told to stop. It may be past the point at which it can, and end as usual.
+	cancelled bool
 	// objectsChanged is set when any of the unit's objects has changed since the attempt started.
 	objectsChanged bool
 	// statusChanged is set when the status of an object has changed since the attempt was queued.
@@ -86,7 +89,7 @@ type Result struct {
 	// Planned is set when the goal was planned. Pending are then the changes that were not written.
 	Planned bool
 	Pending sets.Set[plan.Ref]
-	// NoOp is when the engine ran, if it wrote nothing.
+	// NoOp is the time that the engine took, if it wrote nothing. It sets the length of the cooldown.
 	NoOp Period
 }
 
@@ -98,6 +101,12 @@ func (s *State) queue(requested bool) *Queue {
 	s.attempt = attemptState{phase: queued, goal: s.goal, policies: s.policies, urgent: s.urgent, requested: requested}
 	s.due, s.urgent = time.Time{}, false
 	return &Queue{Urgent: s.attempt.urgent}
+}
+
+// cancel marks the attempt as cancelled, and reports whether there is one.
+func (s *State) cancel() bool {
+	s.attempt.cancelled = s.attempt.phase != idle
+	return s.attempt.cancelled
 }
 
 // Started means that the attempt has a slot. What it may skip is decided only
@@ -144,9 +153,11 @@ func (e Reported) apply(s *State, now time.Time) Actions {
 	case events.Requeued:
 		s.attempt.phase = queued
 	case events.Paused:
-		s.attempt.phase, s.attempt.pending = paused, event.Pending
+		s.attempt.phase, s.attempt.pending, s.attempt.written = paused, event.Pending, objectMap[bool]{}
 		// Drift that came during the writes can be checked now.
 		return Actions{ReconcileAt: now}
+	case events.WrittenWhilePaused:
+		s.attempt.written = s.attempt.written.with(event.Object, true)
 	case events.Resumed:
 		s.attempt.phase = working
 	case events.ObjectRepaired:
@@ -190,7 +201,7 @@ func (e Finished) apply(s *State, now time.Time) Actions {
 	if s.failures++; result.Outcome != api.Failed {
 		s.failures = 0
 	}
-	s.repairs = s.repairs.withoutExpired(now)
+	s.repairs = s.repairs.without(func(count repairCount) bool { return count.expired(now) })
 	return Actions{ReconcileAt: now}
 }
 

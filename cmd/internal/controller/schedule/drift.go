@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"maps"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -77,7 +78,9 @@ type DriftCheck struct {
 
 func (s *State) startDriftCheck() *DriftCheck {
 	s.attempt.checkingDrift, s.due, s.urgent = true, time.Time{}, false
-	return &DriftCheck{Attempt: s.attempts, Pending: s.attempt.pending}
+	pending := s.attempt.pending.Clone()
+	maps.DeleteFunc(pending, func(object plan.Ref, _ sets.Empty) bool { return s.attempt.written.get(object) })
+	return &DriftCheck{Attempt: s.attempts, Pending: pending}
 }
 
 // DriftChecked gives the result of a DriftCheck.
@@ -97,10 +100,11 @@ func (e DriftChecked) apply(s *State, now time.Time) Actions {
 	case e.Failed:
 		// The change that called for the check must not be forgotten.
 		s.dueBy(now.Add(RetryDelay), false)
-	case e.Drifted && !current:
+	case e.Drifted:
+		// Cancelling is not enough, because the attempt may have ended or be about to.
 		s.dueBy(now, false)
 	}
 	s.coolDown(e.Period)
 	// The attempt that follows a cancelled one repairs the drift, and then takes up the wait.
-	return Actions{Cancel: e.Drifted && current, ReconcileAt: now}
+	return Actions{Cancel: e.Drifted && current && s.cancel(), ReconcileAt: now}
 }

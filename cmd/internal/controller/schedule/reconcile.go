@@ -42,7 +42,7 @@ func (e SpecRead) apply(s *State, now time.Time) Actions {
 		return Actions{}
 	}
 	s.generation, s.edited, s.listAfter = e.Generation, true, now
-	return Actions{Cancel: s.attempt.phase != idle}
+	return Actions{Cancel: s.cancel()}
 }
 
 // Listed means that the source's revision was found after the last edit or request.
@@ -61,7 +61,7 @@ type Blocked struct{ Reason api.Reason }
 
 func (e Blocked) apply(s *State, now time.Time) Actions {
 	s.takeRequest() // A request is not saved up for when the blocker has gone.
-	actions := Actions{Cancel: s.attempt.phase != idle, ReconcileAt: now.Add(s.interval)}
+	actions := Actions{Cancel: s.cancel(), ReconcileAt: now.Add(s.interval)}
 	switch e.Reason {
 	case api.Suspended:
 		actions.Watch = &Watch{}
@@ -76,8 +76,8 @@ func (e Blocked) apply(s *State, now time.Time) Actions {
 // Observed gives all that a reconcile found for a unit that can be synced.
 type Observed struct {
 	Goal Goal
-	// Fallback is set when the goal is the accepted commit, in place of a newer one that is blocked.
-	Fallback bool
+	// NewestBlocked is set when the goal is the accepted commit, in place of a newer one that is blocked.
+	NewestBlocked bool
 	// Policies is the generation of the controller's policies.
 	Policies int64
 	// Approvals are those that can still be used.
@@ -87,7 +87,7 @@ type Observed struct {
 }
 
 func (e Observed) apply(s *State, now time.Time) Actions {
-	if e.Fallback && e.Goal.Commit != s.accepted.Revision {
+	if e.NewestBlocked && e.Goal.Commit != s.accepted.Revision {
 		// An attempt accepted a newer commit during this reconcile. Syncing to the goal would undo it.
 		return Actions{ReconcileAt: now}
 	}
@@ -110,11 +110,11 @@ func (e Observed) apply(s *State, now time.Time) Actions {
 		actions.Queue = s.queue(requested)
 	case outdated || approved:
 		// No wait may hold back a newer commit or an approval.
-		actions.Cancel = true
+		actions.Cancel = s.cancel()
 	case attempt.phase == queued && s.urgent && !attempt.urgent:
 		// The attempt that replaces this one can take a reserved slot.
-		actions.Cancel = true
-	case attempt.phase == paused && !attempt.checkingDrift:
+		actions.Cancel = s.cancel()
+	case attempt.phase == paused && !attempt.checkingDrift && !attempt.cancelled:
 		actions.CheckDrift = s.startDriftCheck()
 	default:
 		// The work stays due. The unit is reconciled when the attempt pauses or ends.
@@ -136,5 +136,5 @@ type Removed struct{}
 
 func (Removed) apply(s *State, _ time.Time) Actions {
 	s.removed = true
-	return Actions{Cancel: s.attempt.phase != idle, Watch: &Watch{}}
+	return Actions{Cancel: s.cancel(), Watch: &Watch{}}
 }

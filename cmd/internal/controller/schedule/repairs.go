@@ -3,8 +3,6 @@ package schedule
 import (
 	"time"
 
-	iradix "github.com/hashicorp/go-immutable-radix/v2"
-
 	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/events"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 )
@@ -39,40 +37,4 @@ func (s *State) repaired(object plan.Ref, now time.Time) Actions {
 		return Actions{Publish: events.Contested{Object: object}}
 	}
 	return Actions{}
-}
-
-// repairCounts is an immutable map from objects to their counts. Copying a Go map for
-// each repair would make the repair of a whole unit quadratic. The zero value is empty.
-type repairCounts struct{ tree *iradix.Tree[repairCount] }
-
-func repairKey(object plan.Ref) []byte { return []byte(object.Group + " " + object.String()) }
-
-func (r repairCounts) get(object plan.Ref) repairCount {
-	if r.tree == nil {
-		return repairCount{}
-	}
-	count, _ := r.tree.Get(repairKey(object))
-	return count
-}
-
-func (r repairCounts) with(object plan.Ref, count repairCount) repairCounts {
-	if r.tree == nil {
-		r.tree = iradix.New[repairCount]()
-	}
-	r.tree, _, _ = r.tree.Insert(repairKey(object), count)
-	return r
-}
-
-func (r repairCounts) withoutExpired(now time.Time) repairCounts {
-	if r.tree == nil {
-		return r
-	}
-	kept := r.tree.Txn()
-	r.tree.Root().Walk(func(key []byte, count repairCount) (stop bool) {
-		if count.expired(now) {
-			kept.Delete(key)
-		}
-		return false
-	})
-	return repairCounts{kept.Commit()}
 }

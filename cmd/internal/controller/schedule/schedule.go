@@ -103,7 +103,7 @@ type State struct {
 	failures int
 	// lastOutcome is how the last attempt ended.
 	lastOutcome api.Reason
-	repairs     repairCounts
+	repairs     objectMap[repairCount]
 
 	// planned is the goal of the last plan, and pending are that plan's changes that were not written.
 	planned Goal

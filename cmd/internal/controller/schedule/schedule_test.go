@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/api"
 	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/events"
@@ -60,8 +61,8 @@ func TestTransitions(t *testing.T) {
 		{"an edit cancels an attempt before git has answered", pausedUnit, []step{{sec, edit, "cancel"}, {sec, edit, ""}}},
 		{"an edit has nothing to cancel in an idle unit", syncedUnit, []step{{sec, edit, ""}}},
 		{"a fallback that was overtaken during the reconcile is dropped", syncedUnit, []step{
-			{sec, with(func(o *Observed) { o.Goal.Commit, o.Fallback = "c0", true }), "reconcile 1s"},
-			{sec, with(func(o *Observed) { o.Goal.Commit, o.Fallback = "c1", true }), "reconcile 1h0m0s"},
+			{sec, with(func(o *Observed) { o.Goal.Commit, o.NewestBlocked = "c0", true }), "reconcile 1s"},
+			{sec, with(func(o *Observed) { o.Goal.Commit, o.NewestBlocked = "c1", true }), "reconcile 1h0m0s"},
 		}},
 
 		// The baseline.
@@ -186,6 +187,23 @@ func TestTransitions(t *testing.T) {
 		{"drift during a wait is checked, and cancels the attempt", pausedUnit, []step{
 			{sec, drift, "reconcile 1.1s"}, {2 * sec, observed("c1"), "check 1 but for [StatefulSet db], reconcile 1m2s"},
 			{3 * sec, DriftChecked{Attempt: 1, Drifted: true}, "cancel, reconcile 3s"},
+		}},
+		{"an object that was written during the wait can drift too", pausedUnit, []step{
+			{0, Reported{events.WrittenWhilePaused{Object: db}}, ""},
+			{sec, ObjectChanged{Object: db}, "reconcile 1.1s"}, {2 * sec, observed("c1"), "check 1 but for [], reconcile 1m2s"},
+		}},
+		{"unless a later plan has a change for it", pausedUnit, []step{
+			{0, Reported{events.WrittenWhilePaused{Object: db}}, ""}, {0, Reported{events.Paused{Pending: sets.New(db)}}, "reconcile 0s"},
+			{sec, drift, "reconcile 1.1s"}, {2 * sec, observed("c1"), "check 1 but for [StatefulSet db], reconcile 1m2s"},
+		}},
+		{"drift is repaired even if the cancellation comes too late", pausedUnit, []step{
+			{sec, drift, "reconcile 1.1s"}, {2 * sec, observed("c1"), "check 1 but for [StatefulSet db], reconcile 1m2s"},
+			{3 * sec, DriftChecked{Attempt: 1, Drifted: true}, "cancel, reconcile 3s"}, {3 * sec, observed("c1"), "reconcile 1m3s"},
+			{4 * sec, ended(api.Synced), "reconcile 4s"}, {4 * sec, observed("c1"), "queue, reconcile 1m4s"},
+		}},
+		{"a check does not take the place of the attempt that an approval is owed", pausedUnit, []step{
+			{sec, observed("c1", "a"), "cancel, reconcile 1m1s"}, {sec, observed("c1", "a"), "reconcile 1m1s"},
+			{2 * sec, ended(api.Held), "reconcile 2s"}, {2 * sec, observed("c1", "a"), "queue urgent, reconcile 1m2s"},
 		}},
 		{"checks run one at a time", pausedUnit, []step{
 			{sec, drift, "reconcile 1.1s"}, {2 * sec, observed("c1"), "check 1 but for [StatefulSet db], reconcile 1m2s"},
