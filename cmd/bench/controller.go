@@ -42,7 +42,7 @@ stringData: {token: ` + webhookToken + "}\n"
 func (b *bench) controllerRow(ctx context.Context) error {
 	one, many := "controller, 1 unit: ", fmt.Sprintf("controller, %d units: ", b.units)
 	for name, units := range map[string]int{one: 1, many: b.units} {
-		if err := b.withCluster(ctx, func(c *cluster) error { return b.measureController(ctx, c, name, units) }); err != nil {
+		if err := b.withCluster(ctx, func(c *cluster) error { return b.measureController(ctx, c, b.binary, name, units) }); err != nil {
 			return err
 		}
 	}
@@ -59,21 +59,21 @@ type fleet struct {
 	repo, url, webhook string
 }
 
-func (b *bench) measureController(ctx context.Context, c *cluster, name string, units int) (err error) {
+func (b *bench) measureController(ctx context.Context, c *cluster, binary, name string, units int) (err error) {
 	server := httptest.NewServer(gittest.Handler(c.Dir))
 	defer server.Close()
 	f := fleet{cluster: c, repo: filepath.Join(c.Dir, "fleet"), url: server.URL + "/fleet"}
 	if f.webhook, err = freeAddress(); err != nil {
 		return err
 	}
-	if err := f.install(ctx, b.binary, units); err != nil {
+	if err := f.install(ctx, binary, units); err != nil {
 		return err
 	}
 	kubeconfig, _, err := c.Account(ctx, systemNamespace, "gitopsctl-controller")
 	if err != nil {
 		return err
 	}
-	controller, err := start(ctx, c.Dir, kubeconfig, b.binary, "controller", "--webhook-address", f.webhook, "--log-level", "warn")
+	controller, err := start(ctx, c.Dir, kubeconfig, binary, "controller", "--webhook-address", f.webhook, "--log-level", "warn")
 	if err != nil {
 		return err
 	}

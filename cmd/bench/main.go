@@ -21,7 +21,7 @@ import (
 
 // bench is one run: its settings, its scratch folder and its results.
 type bench struct {
-	binary                            string
+	binary, baseline                  string
 	rounds                            int
 	objects, namespaces, nodes, units int
 	idle                              time.Duration
@@ -54,6 +54,7 @@ func run(ctx context.Context) (err error) {
 	var b bench
 	chosen := flag.String("rows", "sync,existing,scale,forecast,controller", "what to measure")
 	flag.StringVar(&b.binary, "binary", "bin/gitopsctl", "the gitopsctl to measure")
+	flag.StringVar(&b.baseline, "baseline", "", "another gitopsctl, to measure in place of the peers; for the rows sync and controller")
 	flag.IntVar(&b.rounds, "rounds", 3, "runs behind each median")
 	flag.IntVar(&b.objects, "objects", 2000, "objects in the sync row; the scale row also takes ten times as many")
 	flag.IntVar(&b.namespaces, "namespaces", 0, "namespaces of the scale row's large unit (default half of -objects)")
@@ -70,6 +71,15 @@ func run(ctx context.Context) (err error) {
 	if slices.ContainsFunc(names, func(name string) bool { return rows[name] == nil }) {
 		return fmt.Errorf("-rows %s: choose from %s", *chosen, flag.Lookup("rows").DefValue)
 	}
+	rows := rows
+	if b.baseline != "" {
+		if rows = baselineRows; slices.ContainsFunc(names, func(name string) bool { return rows[name] == nil }) {
+			return errors.New("-baseline needs -rows sync, -rows controller or both")
+		}
+		if b.baseline, err = findBinary(b.baseline); err != nil {
+			return fmt.Errorf("-baseline: %w", err)
+		}
+	}
 	if min(b.rounds, b.objects/objectsPerApp, b.nodes/200, b.units) < 1 || b.namespaces < 0 {
 		return errors.New("the least sizes are 4 objects, 200 nodes, and 1 of the rest")
 	}
@@ -79,11 +89,8 @@ func run(ctx context.Context) (err error) {
 	if b.namespaces == 0 {
 		b.namespaces = b.objects / 2
 	}
-	if _, err := os.Stat(b.binary); err != nil {
+	if b.binary, err = findBinary(b.binary); err != nil {
 		return fmt.Errorf("-binary: %w; `make build` makes one", err)
-	}
-	if b.binary, err = filepath.Abs(b.binary); err != nil {
-		return err
 	}
 	if b.dir, err = os.MkdirTemp("", "gitopsctl-bench-"); err != nil {
 		return err
@@ -98,6 +105,14 @@ func run(ctx context.Context) (err error) {
 	}
 	fmt.Printf("%s/%s, %d CPUs, %s. Rounds: %d. Figures are their medians, with the most requests and writes of any.\n\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version(), b.rounds)
 	return errlist.Join(err, b.results.print(os.Stdout))
+}
+
+// findBinary returns the absolute path of a file that exists.
+func findBinary(path string) (string, error) {
+	if _, err := os.Stat(path); err != nil {
+		return "", err
+	}
+	return filepath.Abs(path)
 }
 
 // alternate runs the turns once a round, each round starting with the next, so that none always goes first.

@@ -9,10 +9,17 @@ import (
 	"github.com/gitopsctl/gitopsctl/internal/sandbox/programs"
 )
 
-// sync leaves out the last wait for health, since none of the peers waits.
-func (b *bench) sync(u unit) []string {
-	return []string{b.binary, "sync", u.dir, "--name", u.name, "--wait=false", "--timeout=1h"}
+// syncWith leaves out the last wait for health, since none of the peers waits.
+func syncWith(binary string, u unit) []string {
+	return []string{binary, "sync", u.dir, "--name", u.name, "--wait=false", "--timeout=1h"}
 }
+
+// planWith fails if the plan has any changes.
+func planWith(binary string, u unit) []string {
+	return []string{binary, "plan", u.dir, "--name", u.name, "--detailed-exitcode"}
+}
+
+func (b *bench) sync(u unit) []string { return syncWith(b.binary, u) }
 
 const ours = "gitopsctl sync"
 
@@ -95,7 +102,7 @@ func (b *bench) shortRuns(ctx context.Context, c *cluster, u unit) error {
 	for i := range repeats {
 		err := errlist.Join(
 			b.measure(ctx, c, "unchanged: "+ours, b.sync(u)...),
-			b.measure(ctx, c, "unchanged: gitopsctl plan", b.binary, "plan", u.dir, "--name", u.name, "--detailed-exitcode"),
+			b.measure(ctx, c, "unchanged: gitopsctl plan", planWith(b.binary, u)...),
 			u.writeApp(0, 0, fmt.Sprint("change-", i)),
 			b.measure(ctx, c, "one changed: "+ours, b.sync(u)...))
 		if err != nil {
