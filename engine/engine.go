@@ -28,6 +28,7 @@ type Options struct {
 	Gate Gate
 	// NewGate, if set, is used in place of Gate. It is called once for each plan,
 	// so the gate that it returns may keep its work from one check to the next.
+	// For a policies.Set, use its NewPlanGate here: that makes a sync of many steps faster.
 	NewGate func() Gate
 	// Assessors are asked before the built-in ones.
 	Assessors []health.Assessor

@@ -74,6 +74,8 @@ func (a *announcer) howItEnded(node int) string {
 		return "no longer waiting"
 	case a.draft.Objects[node].Action == plan.Delete:
 		return "gone"
+	case a.draft.Objects[node].Action == plan.Release:
+		return "released"
 	case status.Health.Status.OK():
 		return string(status.Health.Status)
 	default:

@@ -30,7 +30,7 @@ type execution struct {
 	inventory *inventory.Inventory
 	recorder  *recorder
 	writer    *writer
-	gate      *gate
+	gate      *gateState
 	health    *healthFeed
 	pools     *poolFeed
 	announcer *announcer
@@ -55,7 +55,7 @@ func newExecution(env planner.Environment, draft *planner.Draft, decision verdic
 		draft: draft, options: options, client: env.Client, clock: env.Clock, lock: lock, state: machine, inventory: inv,
 		recorder:  newRecorder(draft, machine, inv, env.Client),
 		writer:    newWriter(draft, inv),
-		gate:      &gate{draft: draft, input: *draft.Input(), decision: decision, checkedAt: env.Clock.Now()},
+		gate:      &gateState{draft: draft, input: *draft.Input(), decision: decision, checkedAt: env.Clock.Now()},
 		health:    newHealthFeed(env, draft, machine),
 		pools:     &poolFeed{draft: draft, state: machine, clock: env.Clock, rollout: draft.Rollout.Clone(), checkedAt: env.Clock.Now()},
 		announcer: newAnnouncer(draft, machine, options.Observer),
@@ -94,10 +94,9 @@ func (e *execution) execute(ctx context.Context, deadline time.Time) error {
 
 func (e *execution) loop(ctx context.Context) error {
 	for ctx.Err() == nil && !e.gate.denied() {
-		e.refreshHealth()
+		e.refresh()
 		next := e.state.Next(e.clock.Now())
 		e.awaited = next.Awaited
-		e.publishChanges()
 		e.announcer.announce(next.Awaited, e.gate.whyWaiting)
 
 		var err error
@@ -119,16 +118,11 @@ func (e *execution) loop(ctx context.Context) error {
 	return nil
 }
 
-// refreshHealth brings the health of the objects up to date, and records the Jobs that have ended.
-func (e *execution) refreshHealth() {
-	for _, node := range e.health.refresh(e.clock.Now()) {
-		e.recorder.recordOutcome(node)
-	}
-}
-
-// publishChanges tells the gate and the announcer which objects have changed since the last call.
-func (e *execution) publishChanges() {
+// refresh takes in the latest health, and then tells the other parts which objects have changed.
+func (e *execution) refresh() {
+	e.health.refresh(e.clock.Now())
 	for node := range e.state.TakeChanged() {
+		e.recorder.recordJobOutcome(node)
 		e.gate.noteStatus(node, e.state.Status(node))
 		e.announcer.noteChanged(node)
 	}
@@ -137,10 +131,10 @@ func (e *execution) publishChanges() {
 // plan returns the plan as it stands, with the gate's last decision.
 func (e *execution) plan() *plan.Plan { return e.draft.Plan(&e.gate.input, e.gate.decision) }
 
-// finish saves the inventory, even after an interrupt, and deletes the hooks that are spent.
+// finish saves the inventory, even after an interrupt. It then deletes the hooks whose delete policy applies.
 func (e *execution) finish(ctx context.Context) error {
 	e.recorder.recordHeldSize()
-	hooks := e.spentHooks()
+	hooks := e.hooksToDelete()
 	if !e.inventory.Dirty() && len(hooks) == 0 {
 		return nil
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 )
 
-// gate keeps the gate's input up to date during a sync, and holds its last decision.
-type gate struct {
+// gateState keeps the gate's input up to date during a sync, and holds its last decision.
+type gateState struct {
 	draft *planner.Draft
 	// input is updated one object at a time, as the objects change.
 	input plan.Input
@@ -22,11 +22,11 @@ type gate struct {
 	checkedAt time.Time
 }
 
-func (g *gate) denied() bool { return g.decision.Verdict == plan.Denied }
+func (g *gateState) denied() bool { return g.decision.Verdict == plan.Denied }
 
 // check asks the gate again, for the earliest step of the upcoming changes.
 // If any of them disrupts nodes, it first makes the forecast again.
-func (g *gate) check(ctx context.Context, upcoming []int, pending func(node int) bool, spentApprovals int) error {
+func (g *gateState) check(ctx context.Context, upcoming []int, pending func(node int) bool, spentApprovals int) error {
 	step, disruptive := g.draft.Graph.Step(upcoming[0]), false
 	for _, node := range upcoming {
 		step, disruptive = min(step, g.draft.Graph.Step(node)), disruptive || g.draft.Objects[node].Disruptive
@@ -47,7 +47,7 @@ func (g *gate) check(ctx context.Context, upcoming []int, pending func(node int)
 }
 
 // noteStatus puts an object's phase and health into the input.
-func (g *gate) noteStatus(node int, status state.Status) {
+func (g *gateState) noteStatus(node int, status state.Status) {
 	o := g.draft.Objects[node]
 	if o.Change != nil {
 		g.input.Changes[o.Position].Done = status.Phase == state.Done
@@ -58,12 +58,12 @@ func (g *gate) noteStatus(node int, status state.Status) {
 }
 
 // noteAction puts what was really done to an object into the input.
-func (g *gate) noteAction(node int, action plan.Action) {
+func (g *gateState) noteAction(node int, action plan.Action) {
 	g.input.Changes[g.draft.Objects[node].Position].Action = action
 }
 
 // whyWaiting quotes the wait that names a stopped change, or else the first wait.
-func (g *gate) whyWaiting(node int) string {
+func (g *gateState) whyWaiting(node int) string {
 	findings, ref := g.decision.Findings, g.draft.Objects[node].Ref
 	waits := func(f plan.Finding) bool { return f.Level == plan.Wait && !f.Approved }
 	at := slices.IndexFunc(findings, func(f plan.Finding) bool { return waits(f) && f.Object == ref })

@@ -124,4 +124,3 @@ func (h *harness) Failed(o plan.Ref, _ plan.Action, _ string) { h.note("failed %
 func (h *harness) Awaiting(o plan.Ref, _ string)              { h.note("awaiting %s", o.Name) }
 func (h *harness) Settled(o plan.Ref, _ string)               { h.note("settled %s", o.Name) }
 func (h *harness) Notice(message string)                      { h.note("%s", message) }
-

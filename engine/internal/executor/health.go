@@ -59,8 +59,8 @@ func (h *healthFeed) track(node int, written *cluster.Object) {
 	h.written = append(h.written, node)
 }
 
-// refresh gives the state machine the health that may have changed, and returns those objects.
-func (h *healthFeed) refresh(now time.Time) []int {
+// refresh gives the state machine the health that may have changed.
+func (h *healthFeed) refresh(now time.Time) {
 	nodes := h.written
 	h.written = nil
 	for _, ref := range h.tracker.TakeChanges() {
@@ -77,5 +77,4 @@ func (h *healthFeed) refresh(now time.Time) []int {
 		}
 		h.state.SetHealth(node, result, now)
 	}
-	return nodes
 }

@@ -13,8 +13,8 @@ import (
 )
 
 // setDeferredTTLs gives new Jobs their time to live, after it has stored that they ran.
-func (e *execution) setDeferredTTLs(ctx context.Context, written []outcome) error {
-	jobs := slices.DeleteFunc(slices.Clone(written), func(o outcome) bool { return !o.written.TTLDeferred })
+func (e *execution) setDeferredTTLs(ctx context.Context, written []writeResult) error {
+	jobs := slices.DeleteFunc(slices.Clone(written), func(o writeResult) bool { return !o.written.TTLDeferred })
 	if len(jobs) == 0 {
 		return nil
 	}
@@ -26,7 +26,7 @@ func (e *execution) setDeferredTTLs(ctx context.Context, written []outcome) erro
 		err := retryTransient(ctx, func() error {
 			withTTL, err := e.writer.applier.SetTTL(ctx, o.Preview, job.written.Object)
 			if err == nil {
-				e.recorder.recordWrite(outcome{node: job.node, written: withTTL})
+				e.recorder.recordWrite(writeResult{node: job.node, written: withTTL})
 			}
 			return err
 		})
@@ -37,9 +37,9 @@ func (e *execution) setDeferredTTLs(ctx context.Context, written []outcome) erro
 	return nil
 }
 
-// spentHooks returns the hooks whose delete policy now applies. A hook that has succeeded
+// hooksToDelete returns the hooks whose delete policy now applies. A hook that has succeeded
 // stays until all have, because a Job that has to run again still needs its ServiceAccount.
-func (e *execution) spentHooks() []plan.Ref {
+func (e *execution) hooksToDelete() []plan.Ref {
 	var hooks []int
 	allSucceeded := true
 	for node, o := range e.draft.Objects {

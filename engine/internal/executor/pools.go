@@ -73,7 +73,7 @@ func (p *poolFeed) refresh() []inventory.Rollout {
 	return records
 }
 
-// stuck returns the unfinished pools that the sync waited for, itself or through one of the awaited objects.
+// stuck returns the unfinished pools that the sync followed, or that an awaited object set rolling.
 func (p *poolFeed) stuck(awaited []int) []plan.ObjectHealth {
 	isAwaited := func(ref plan.Ref) bool {
 		node, known := p.draft.Graph.Node(ref)
@@ -114,7 +114,8 @@ func (e *execution) followPools(ctx context.Context, started *pools.Rollout, bat
 	e.awaitPools(ctx, started)
 }
 
-// anyChangeFollows reports whether a pending change comes after the given ones, the closing deletions aside.
+// anyChangeFollows reports whether a pending change comes after the given ones. It ignores the deletions that go
+// last.
 func (e *execution) anyChangeFollows(nodes []int) bool {
 	for node := range e.draft.Graph.Successors(nodes) {
 		if node < len(e.draft.Objects) && e.state.Pending(node) && !e.draft.Objects[node].GoesLast() {
@@ -124,12 +125,12 @@ func (e *execution) anyChangeFollows(nodes []int) bool {
 	return false
 }
 
-// awaitRemainingPools is the last wait for the pools that no object stands for,
-// such as those that a deletion set rolling in an earlier sync.
+// awaitRemainingPools waits for the pools whose rollout no object of this plan started, such as those that a
+// deletion set rolling in an earlier sync.
 func (e *execution) awaitRemainingPools(ctx context.Context) {
 	if !e.options.NoWait && e.gate.decision.Verdict == plan.Allowed && len(e.draft.Request.Only) == 0 && !e.state.AnyFailed() {
 		e.awaitPools(ctx, e.pools.rollout)
-		e.refreshHealth()
+		e.refresh()
 	}
 }
 

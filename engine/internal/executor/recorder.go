@@ -55,7 +55,7 @@ func (r *recorder) recordUnchanged() {
 			r.inventory.Forget(o.Ref)
 		case !o.Preview.Excluded && o.Preview.Entry.UID != "":
 			r.inventory.Set(o.Ref, o.Preview.Entry)
-			r.recordOutcome(node)
+			r.recordJobOutcome(node)
 		}
 	}
 	r.recordHeldSize()
@@ -117,7 +117,7 @@ func (r *recorder) recordIntent(o planner.Object) bool {
 }
 
 // recordWrite takes in a change that the cluster has accepted.
-func (r *recorder) recordWrite(result outcome) {
+func (r *recorder) recordWrite(result writeResult) {
 	o := r.draft.Objects[result.node]
 	if o.Role == planner.Removed {
 		if !result.terminating {
@@ -140,11 +140,15 @@ func (r *recorder) spendApproval() {
 	}
 }
 
-// recordOutcome remembers how a Job or hook ended, because the object may be gone by the next sync.
-func (r *recorder) recordOutcome(node int) {
+// recordJobOutcome remembers how a Job or hook ended, because the object may be gone by the next sync.
+func (r *recorder) recordJobOutcome(node int) {
 	o, status := r.draft.Objects[node], r.state.Status(node)
+	if o.Role != planner.Desired || !o.Keys.Hook.Reruns && !kinds.Expires(o.Object) {
+		return
+	}
 	ended := status.Health.Status == health.Healthy || status.Health.Status == health.Degraded && status.Health.Final
-	if o.Role != planner.Desired || status.Phase.Pending() || !ended || !o.Keys.Hook.Reruns && !kinds.Expires(o.Object) {
+	// While a pool is updating, the health is the pool's. It must not make a hook count as failed, and so be deleted.
+	if !ended || status.Phase.Pending() || status.PoolUpdating {
 		return
 	}
 	entry, _ := r.inventory.Get(o.Ref)

@@ -39,7 +39,7 @@ func (e *execution) result() *Result {
 	}
 	for _, node := range e.awaited {
 		// An object that is only waiting for a pool is reported through that pool.
-		if status := e.state.Status(node); !status.Rolling && !e.state.Healthy(node) {
+		if status := e.state.Status(node); !status.PoolUpdating && !e.state.Healthy(node) {
 			result.Unhealthy = append(result.Unhealthy, track.Report(e.draft.Objects[node].Ref, status.Health, e.draft.Scrubber))
 		}
 	}

@@ -44,8 +44,8 @@ func (e *execution) step(ctx context.Context, batch []int) error {
 	}
 
 	written := e.writeBatch(ctx, batch)
-	for _, outcome := range written {
-		e.noteWritten(outcome)
+	for _, result := range written {
+		e.noteWritten(result)
 	}
 	if err := e.setDeferredTTLs(ctx, written); err != nil {
 		return err
@@ -61,7 +61,6 @@ func (e *execution) step(ctx context.Context, batch []int) error {
 
 // checkGate asks the gate about the cluster as it is now, ahead of the given changes.
 func (e *execution) checkGate(ctx context.Context, upcoming []int) error {
-	e.publishChanges()
 	before := e.gate.decision
 	if err := e.gate.check(ctx, upcoming, e.state.Pending, e.inventory.Approvals()); err != nil {
 		return err
@@ -90,23 +89,23 @@ func (e *execution) discoverNewKinds(ctx context.Context, batch []int) {
 }
 
 // writeBatch sends the changes side by side, and moves each to its next phase as its
-// answer comes. It returns the outcomes of those that the cluster accepted.
-func (e *execution) writeBatch(ctx context.Context, batch []int) (written []outcome) {
+// answer comes. It returns the results of those that the cluster accepted.
+func (e *execution) writeBatch(ctx context.Context, batch []int) (written []writeResult) {
 	requests := make([]request, len(batch))
 	for i, node := range batch {
 		requests[i] = request{node: node, stale: e.idle > previewLifetime || e.state.Status(node).Phase == state.Retrying}
 	}
-	for outcome := range e.writer.send(ctx, requests) {
-		node, now := outcome.node, e.clock.Now()
+	for result := range e.writer.send(ctx, requests) {
+		node, now := result.node, e.clock.Now()
 		switch {
-		case outcome.err == nil:
-			e.advance(outcome, now)
-			e.options.Observer.Written(e.draft.Objects[node].Ref, outcome.action)
-			written = append(written, outcome)
-		case outcome.interrupted:
+		case result.err == nil:
+			e.advance(result, now)
+			e.options.Observer.Written(e.draft.Objects[node].Ref, result.action)
+			written = append(written, result)
+		case result.interrupted:
 			e.state.Interrupt(node)
 		default:
-			e.state.Refused(node, outcome.err, now)
+			e.state.Refused(node, result.err, now)
 			if e.state.Status(node).Phase == state.Failed {
 				e.announcer.failed(node)
 			}
@@ -116,25 +115,25 @@ func (e *execution) writeBatch(ctx context.Context, batch []int) (written []outc
 }
 
 // advance moves a change that the cluster has accepted to the phase Done or Terminating.
-func (e *execution) advance(outcome outcome, now time.Time) {
-	if outcome.terminating {
-		e.state.StillTerminating(outcome.node, now)
+func (e *execution) advance(result writeResult, now time.Time) {
+	if result.terminating {
+		e.state.StillTerminating(result.node, now)
 	} else {
-		e.state.Completed(outcome.node, now)
+		e.state.Completed(result.node, now)
 	}
-	if outcome.written.Object != nil {
-		e.health.track(outcome.node, outcome.written.Object)
+	if result.written.Object != nil {
+		e.health.track(result.node, result.written.Object)
 	}
 }
 
 // noteWritten records an accepted change. It must not be called while writes are on their way, because they read what it changes.
-func (e *execution) noteWritten(outcome outcome) {
-	if e.gate.decision.Approved.Has(outcome.node) {
+func (e *execution) noteWritten(result writeResult) {
+	if e.gate.decision.Approved.Has(result.node) {
 		e.recorder.spendApproval()
 	}
-	e.recorder.recordWrite(outcome)
-	e.writer.noteAction(outcome)
-	e.gate.noteAction(outcome.node, outcome.action)
+	e.recorder.recordWrite(result)
+	e.writer.noteAction(result)
+	e.gate.noteAction(result.node, result.action)
 }
 
 // hasWrongScope reports whether a change was planned with a namespace that its new kind turns out not to have, or the reverse.

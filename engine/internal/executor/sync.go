@@ -3,7 +3,7 @@
 //
 //	sync.go       plans, and plans again if another sync has come between
 //	execution.go  the loop: write, wait or finish
-//	step.go       one step: gate, lock, record, write. No change is sent anywhere else
+//	step.go       one step: gate, lock, record, write
 //	wait.go       the time between steps
 //
 // Each other file has one of the parts that an execution is made of.

@@ -38,7 +38,7 @@ func (e *execution) wait(ctx context.Context) error {
 	if len(waiting) == 0 || e.clock.Since(e.gate.checkedAt) < gateInterval {
 		return nil
 	}
-	e.refreshHealth()
+	e.refresh()
 	return cmp.Or(e.yieldLock(ctx), e.checkGate(ctx, waiting))
 }
 
@@ -48,17 +48,17 @@ func (e *execution) pollDeletions(ctx context.Context) {
 	for _, node := range e.state.DueDeletions(e.clock.Now()) {
 		requests = append(requests, request{node: node, terminating: true})
 	}
-	var read []outcome
-	for outcome := range e.writer.send(ctx, requests) {
-		if outcome.err != nil {
-			e.state.Unreadable(outcome.node, e.clock.Now())
+	var read []writeResult
+	for result := range e.writer.send(ctx, requests) {
+		if result.err != nil {
+			e.state.Unreadable(result.node, e.clock.Now())
 			continue
 		}
-		e.advance(outcome, e.clock.Now())
-		read = append(read, outcome)
+		e.advance(result, e.clock.Now())
+		read = append(read, result)
 	}
-	for _, outcome := range read {
-		e.noteWritten(outcome)
+	for _, result := range read {
+		e.noteWritten(result)
 	}
 }
 

@@ -34,8 +34,8 @@ type request struct {
 	terminating bool
 }
 
-// outcome is the answer to a request.
-type outcome struct {
+// writeResult is the answer to a request.
+type writeResult struct {
 	node int
 	// action is what was done. A deletion turns into a release if the object was marked to be kept after the plan.
 	action plan.Action
@@ -49,32 +49,32 @@ type outcome struct {
 	interrupted bool
 }
 
-// send makes requests side by side, and closes the channel after the last outcome.
-// Once ctx has ended it starts no more, and those that it leaves out have no outcome.
-func (w *writer) send(ctx context.Context, requests []request) <-chan outcome {
-	outcomes := make(chan outcome, len(requests))
+// send makes requests side by side, and closes the channel after the last result.
+// Once ctx has ended it starts no more, and those that it leaves out have no result.
+func (w *writer) send(ctx context.Context, requests []request) <-chan writeResult {
+	results := make(chan writeResult, len(requests))
 	go func() {
-		defer close(outcomes)
+		defer close(results)
 		parallel.Each(requests, func(_ int, r request) {
 			if ctx.Err() == nil {
 				result := w.write(ctx, r)
 				result.interrupted = result.err != nil && ctx.Err() != nil
-				outcomes <- result
+				results <- result
 			}
 		})
 	}()
-	return outcomes
+	return results
 }
 
-func (w *writer) write(ctx context.Context, r request) outcome {
+func (w *writer) write(ctx context.Context, r request) writeResult {
 	o := w.draft.Objects[r.node]
 	if o.Role == planner.Desired {
 		written, err := w.applier.Write(ctx, o.Preview, r.stale)
-		return outcome{node: r.node, action: o.Action, written: written, err: err}
+		return writeResult{node: r.node, action: o.Action, written: written, err: err}
 	}
 	if o.Action == plan.Delete && !r.terminating {
 		if err := w.draft.Contents(w.released.Has).Check(ctx, o.Object); err != nil {
-			return outcome{node: r.node, err: err}
+			return writeResult{node: r.node, err: err}
 		}
 	}
 	entry, _ := w.inventory.Get(o.Ref)
@@ -82,11 +82,11 @@ func (w *writer) write(ctx context.Context, r request) outcome {
 		entry.UID = o.Object.GetUID()
 	}
 	action, gone, err := w.draft.Pruner.Remove(ctx, o.Ref, entry, o.Action)
-	return outcome{node: r.node, action: action, terminating: !gone, err: err}
+	return writeResult{node: r.node, action: action, terminating: !gone, err: err}
 }
 
 // noteAction remembers a release, so that no Namespace or CRD is deleted with the released object in it.
-func (w *writer) noteAction(result outcome) {
+func (w *writer) noteAction(result writeResult) {
 	if result.action == plan.Release {
 		w.released.Insert(result.node)
 	}

@@ -64,17 +64,17 @@ func declaredOrder(ctx context.Context, gate Gate, input plan.Input, now time.Ti
 }
 
 func newVerdictPlan(clusterID string, request Request, ordered ordering) verdict.Plan {
-	contents := map[int]string{}
+	digests := map[int]string{}
 	for node, o := range ordered.objects {
 		switch {
 		case o.Change == nil:
 		case o.Role == Desired:
-			contents[node] = hex.EncodeToString(o.Preview.Object.OwnDigest)
+			digests[node] = hex.EncodeToString(o.Preview.Object.OwnDigest)
 		default:
-			contents[node] = string(o.Object.GetUID())
+			digests[node] = string(o.Object.GetUID())
 		}
 	}
-	return verdict.Plan{ClusterID: clusterID, Unit: request.Unit, Graph: ordered.graph, Contents: contents, Approvals: request.Approvals}
+	return verdict.Plan{ClusterID: clusterID, Unit: request.Unit, Graph: ordered.graph, Digests: digests, Approvals: request.Approvals}
 }
 
 // Input returns what the gate is given at plan time.

@@ -57,7 +57,7 @@ func approvalID(p Plan, check Check, s stops) string {
 	}
 	for _, node := range s.toApprove {
 		item := p.Graph.Item(node)
-		lines.Insert(fmt.Sprintf("change %q %q %s %s", item.Ref.Group, item.Ref, item.Action, p.Contents[node]))
+		lines.Insert(fmt.Sprintf("change %q %q %s %s", item.Ref.Group, item.Ref, item.Action, p.Digests[node]))
 	}
 	hash := hmac.New(sha256.New, []byte(p.ClusterID))
 	fmt.Fprintln(hash, p.Unit, check.SpentApprovals, check.ForecastBlocked, sets.List(lines))

@@ -41,7 +41,7 @@ func findStops(p Plan, findings []plan.Finding, pending func(node int) bool) sto
 	// Hold comes last, so that it wins over Wait.
 	for _, level := range []plan.Level{plan.Wait, plan.Hold} {
 		for node := range p.Graph.Successors(p.expand(named[level])) {
-			if _, changes := p.Contents[node]; changes && pending(node) {
+			if _, changes := p.Digests[node]; changes && pending(node) {
 				s.levels[node] = level
 			}
 		}
@@ -63,7 +63,7 @@ const wholePlan = -1
 
 func (p Plan) expand(nodes []int) []int {
 	if slices.Contains(nodes, wholePlan) {
-		return slices.Collect(maps.Keys(p.Contents))
+		return slices.Collect(maps.Keys(p.Digests))
 	}
 	return nodes
 }

@@ -19,9 +19,9 @@ type Plan struct {
 	ClusterID string
 	Unit      plan.Unit
 	Graph     *order.Graph
-	// Contents has an entry for the graph node of each change. It identifies
+	// Digests has an entry for the graph node of each change. It identifies
 	// what would be written: a digest of the manifest, or the UID of an object to remove.
-	Contents map[int]string
+	Digests map[int]string
 	// Approvals are the ids that a person has approved.
 	Approvals []string
 }

@@ -32,7 +32,7 @@ type fixture struct {
 // newFixture creates db, app (which depends on db) and other, leaves same as it is, and deletes old.
 func newFixture(t *testing.T) *fixture {
 	t.Helper()
-	f := &fixture{plan: verdict.Plan{ClusterID: "cluster", Unit: plan.Unit{Namespace: "gitops", Name: "shop"}, Contents: map[int]string{}}}
+	f := &fixture{plan: verdict.Plan{ClusterID: "cluster", Unit: plan.Unit{Namespace: "gitops", Name: "shop"}, Digests: map[int]string{}}}
 	var items []order.Item
 	for node, name := range []string{"db", "app", "other", "same", "old"} {
 		item := order.Item{Ref: ref(name), Object: &unstructured.Unstructured{Object: map[string]any{}}, Action: plan.Create}
@@ -45,7 +45,7 @@ func newFixture(t *testing.T) *fixture {
 			item.Action = plan.Delete
 		}
 		if items = append(items, item); item.Action != "" {
-			f.plan.Contents[node] = "content of " + name
+			f.plan.Digests[node] = "content of " + name
 		}
 	}
 	var err error
@@ -130,14 +130,14 @@ func TestWhatTheIDCovers(t *testing.T) {
 	}{
 		"the cluster":                  {change: func(f *fixture) { f.plan.ClusterID = "another" }},
 		"the unit":                     {change: func(f *fixture) { f.plan.Unit.Name = "another" }},
-		"the held content":             {change: func(f *fixture) { f.plan.Contents[0] = "new" }},
-		"the content of a dependent":   {change: func(f *fixture) { f.plan.Contents[1] = "new" }},
+		"the held content":             {change: func(f *fixture) { f.plan.Digests[0] = "new" }},
+		"the content of a dependent":   {change: func(f *fixture) { f.plan.Digests[1] = "new" }},
 		"a spent approval":             {change: func(f *fixture) { f.check.SpentApprovals++ }},
 		"a blocked forecast":           {change: func(f *fixture) { f.check.ForecastBlocked = true }},
 		"another policy that holds":    {findings: []string{"hold q db"}},
 		"another held change":          {findings: []string{"hold p other"}},
-		"not an unrelated change":      {change: func(f *fixture) { f.plan.Contents[2] = "new" }, same: true},
-		"not a deletion that is later": {change: func(f *fixture) { f.plan.Contents[4] = "new" }, same: true},
+		"not an unrelated change":      {change: func(f *fixture) { f.plan.Digests[2] = "new" }, same: true},
+		"not a deletion that is later": {change: func(f *fixture) { f.plan.Digests[4] = "new" }, same: true},
 		"not the rest going ahead":     {change: func(f *fixture) { f.done = []string{"other"} }, same: true},
 		"not a warning":                {findings: []string{"warn q db"}, same: true},
 	} {

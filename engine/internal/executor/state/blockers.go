@@ -121,7 +121,7 @@ func (m *Machine) needsHealth(node int, need order.Need) bool {
 		// A custom resource cannot be written before its CRD is established, whatever the settings.
 		return !m.settings.SkipHealthOfDependencies || kind == kinds.CRD
 	case order.RolledOut:
-		return !m.settings.SkipHealthOfDependencies && o.inRolloutGrace && !o.Health.Final
+		return !m.settings.SkipHealthOfDependencies && o.recentlyWritten && !o.Health.Final
 	default:
 		return false
 	}

@@ -27,7 +27,7 @@ func (m *Machine) Start(now, deadline time.Time) { m.lastProgress, m.deadline = 
 func (m *Machine) SetVerdict(verdict plan.Verdict, stopped map[int]plan.Level) {
 	m.verdict = verdict
 	var changed []int
-	for node := range m.held.Union(m.waiting).Union(sets.KeySet(stopped)) {
+	for node := range m.stoppedByHold.Union(m.stoppedByWait).Union(sets.KeySet(stopped)) {
 		if m.objects[node].Stop != stopped[node] {
 			m.objects[node].Stop = stopped[node]
 			changed = append(changed, node)
@@ -57,7 +57,7 @@ func (m *Machine) accept(node int, now time.Time) {
 	if o := &m.objects[node]; o.Phase.Unwritten() {
 		o.Err, o.writtenAt, m.lastProgress = nil, now, now
 		if kinds.PodSpecPath(m.planned[node].Ref.GroupKind()) != nil {
-			o.inRolloutGrace, m.graceQueue = true, append(m.graceQueue, node)
+			o.recentlyWritten, m.graceQueue = true, append(m.graceQueue, node)
 		}
 	}
 }
@@ -109,7 +109,7 @@ func (m *Machine) GiveUpRetries() []int {
 // SetHealth takes an object's own health.
 func (m *Machine) SetHealth(node int, result health.Result, now time.Time) {
 	o := &m.objects[node]
-	if o.ownHealth = result; !o.Rolling {
+	if o.ownHealth = result; !o.PoolUpdating {
 		m.showHealth(o, result, now)
 	}
 	m.update(node)
@@ -118,11 +118,11 @@ func (m *Machine) SetHealth(node int, result health.Result, now time.Time) {
 // SetPoolHealth takes the health of the unfinished pools, by the objects that set
 // them rolling. Every other object goes back to its own health.
 func (m *Machine) SetPoolHealth(results map[int]health.Result, now time.Time) {
-	nodes := sets.List(m.rolling.Union(sets.KeySet(results)))
+	nodes := sets.List(m.poolUpdating.Union(sets.KeySet(results)))
 	for _, node := range nodes {
 		o := &m.objects[node]
 		result, rolling := results[node]
-		if o.Rolling = rolling; !rolling {
+		if o.PoolUpdating = rolling; !rolling {
 			result = o.ownHealth
 		}
 		m.showHealth(o, result, now)

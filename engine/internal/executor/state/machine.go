@@ -38,23 +38,23 @@ type Status struct {
 	Stop plan.Level
 	// Err is the error of the last write, in the phases Retrying and Failed.
 	Err error
-	// Health is the object's own health or, while Rolling, that of the pool.
+	// Health is the object's own health or, while PoolUpdating, that of the pool.
 	Health health.Result
-	// Rolling says that the object has set a MachineConfigPool rolling, which has not finished.
-	Rolling bool
+	// PoolUpdating says that the object has set a MachineConfigPool rolling, which has not finished.
+	PoolUpdating bool
 }
 
 // object is a Status, and what else is remembered of one object.
 type object struct {
 	Status
-	// ownHealth is the object's own health, even while it is Rolling.
+	// ownHealth is the object's own health, even while it is PoolUpdating.
 	ownHealth health.Result
 	tries     int
 	writtenAt time.Time
 	// dueAt is when to send a Retrying change again, or to look again at a Terminating object.
 	dueAt time.Time
-	// inRolloutGrace is set for a while after a workload is written. Meanwhile a disruptive step waits for its pods.
-	inRolloutGrace bool
+	// recentlyWritten is set for a while after a workload is written. Meanwhile a disruptive step waits for its pods.
+	recentlyWritten bool
 }
 
 // Machine is the state of one sync of one draft. It is not safe for concurrent use.
@@ -70,28 +70,28 @@ type Machine struct {
 	deadline time.Time
 	// lastProgress is when a change was last made, or an object last turned healthy.
 	lastProgress time.Time
-	// graceQueue has the objects that are inRolloutGrace, oldest first.
+	// graceQueue has the objects that are recentlyWritten, oldest first.
 	graceQueue []int
 	// changed are the objects whose Status may have changed since TakeChanged was last called.
 	changed sets.Set[int]
 
 	// These sets spare Next a look at every object. classify keeps them true.
-	unblocked   sets.Set[int] // unwritten and not stopped, with nothing in the way
-	blocked     sets.Set[int] // unwritten and not stopped, behind something that may yet clear
-	unstopped   sets.Set[int] // pending and not stopped
-	held        sets.Set[int] // stopped by a hold
-	waiting     sets.Set[int] // stopped by a wait
-	retrying    sets.Set[int]
-	terminating sets.Set[int]
-	failed      sets.Set[int]
-	unhealthy   sets.Set[int] // unchanged or written, and not healthy
-	rolling     sets.Set[int]
+	unblocked     sets.Set[int] // unwritten and not stopped, with nothing in the way
+	blocked       sets.Set[int] // unwritten and not stopped, behind something that may yet clear
+	unstopped     sets.Set[int] // pending and not stopped
+	stoppedByHold sets.Set[int]
+	stoppedByWait sets.Set[int]
+	retrying      sets.Set[int]
+	terminating   sets.Set[int]
+	failed        sets.Set[int]
+	unhealthy     sets.Set[int] // unchanged or written, and not healthy
+	poolUpdating  sets.Set[int]
 }
 
 // New returns the state of a sync that has written nothing.
 func New(planned []planner.Object, graph *order.Graph, settings Settings) *Machine {
 	m := &Machine{planned: planned, graph: graph, settings: settings, objects: make([]object, len(planned)), blockers: newBlockers(graph)}
-	for _, set := range []*sets.Set[int]{&m.changed, &m.unblocked, &m.blocked, &m.unstopped, &m.held, &m.waiting, &m.retrying, &m.terminating, &m.failed, &m.unhealthy, &m.rolling} {
+	for _, set := range []*sets.Set[int]{&m.changed, &m.unblocked, &m.blocked, &m.unstopped, &m.stoppedByHold, &m.stoppedByWait, &m.retrying, &m.terminating, &m.failed, &m.unhealthy, &m.poolUpdating} {
 		*set = sets.New[int]()
 	}
 	nodes := make([]int, len(planned))
@@ -126,13 +126,13 @@ func (m *Machine) classify(node int) {
 	keep(m.unblocked, writable && blocker == none)
 	keep(m.blocked, writable && blocker != none && blocker != permanent)
 	keep(m.unstopped, o.Phase.Pending() && o.Stop == "")
-	keep(m.held, o.Stop == plan.Hold)
-	keep(m.waiting, o.Stop == plan.Wait)
+	keep(m.stoppedByHold, o.Stop == plan.Hold)
+	keep(m.stoppedByWait, o.Stop == plan.Wait)
 	keep(m.retrying, o.Phase == Retrying)
 	keep(m.terminating, o.Phase == Terminating)
 	keep(m.failed, o.Phase == Failed)
 	keep(m.unhealthy, (o.Phase == Unchanged || o.Phase.Written()) && !m.Healthy(node))
-	keep(m.rolling, o.Rolling)
+	keep(m.poolUpdating, o.PoolUpdating)
 }
 
 // Status returns where an object stands.
@@ -146,7 +146,7 @@ func (m *Machine) Healthy(node int) bool {
 	switch planned, o := &m.planned[node], &m.objects[node]; {
 	case planned.Role == planner.Removed:
 		return o.Phase == Done
-	case o.Rolling:
+	case o.PoolUpdating:
 		return false
 	case planned.Role == planner.Desired && (planned.Preview.Excluded || planned.Keys.SkipHealth):
 		return true
@@ -162,7 +162,7 @@ func (m *Machine) MayWrite() bool { return len(m.unstopped) > 0 }
 func (m *Machine) AnyFailed() bool { return len(m.failed) > 0 }
 
 // WaitingForGate returns the changes that a wait has stopped.
-func (m *Machine) WaitingForGate() []int { return sets.List(m.waiting) }
+func (m *Machine) WaitingForGate() []int { return sets.List(m.stoppedByWait) }
 
 // DueDeletions returns the Terminating objects that it is time to look at again.
 func (m *Machine) DueDeletions(now time.Time) []int {

@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	// rolloutGrace bounds the wait for workloads before a disruptive step.
+	// workloadGrace bounds the wait for workloads before a disruptive step.
 	// They may be unhealthy for the very reason that the step repairs.
-	rolloutGrace = 30 * time.Second
+	workloadGrace = 30 * time.Second
 	// failureGrace is how long after its last progress a sync that cannot succeed still waits for health.
 	failureGrace = 10 * time.Second
 )
@@ -46,7 +46,7 @@ type Next struct {
 // nothing that it depends on is in its way, and any delay before a retry has passed.
 // The deadline ends only the waiting: changes that are ready are always written.
 func (m *Machine) Next(now time.Time) Next {
-	m.endRolloutGrace(now)
+	m.endWorkloadGrace(now)
 	if batch := m.readyBatch(now); len(batch) > 0 {
 		return Next{Action: Write, Batch: batch}
 	}
@@ -57,14 +57,14 @@ func (m *Machine) Next(now time.Time) Next {
 	return next
 }
 
-func (m *Machine) endRolloutGrace(now time.Time) {
-	grace := min(rolloutGrace, m.settings.Timeout/4)
+func (m *Machine) endWorkloadGrace(now time.Time) {
+	grace := min(workloadGrace, m.settings.Timeout/4)
 	for ; len(m.graceQueue) > 0; m.graceQueue = m.graceQueue[1:] {
 		o := &m.objects[m.graceQueue[0]]
 		if now.Sub(o.writtenAt) < grace {
 			return
 		}
-		o.inRolloutGrace = false
+		o.recentlyWritten = false
 		m.propagate(m.graceQueue[:1])
 	}
 }
@@ -90,7 +90,7 @@ func (m *Machine) worthWaiting(awaited []int, now time.Time) bool {
 	if len(m.unblocked) > 0 || len(m.blocked) > 0 {
 		return true
 	}
-	for node := range m.waiting {
+	for node := range m.stoppedByWait {
 		if m.objects[node].Phase.Unwritten() {
 			return true
 		}
@@ -103,8 +103,10 @@ func (m *Machine) worthWaiting(awaited []int, now time.Time) bool {
 
 // cannotSucceed reports whether a change has failed or is held, or an object cannot recover.
 func (m *Machine) cannotSucceed(awaited []int) bool {
-	lost := func(node int) bool { return m.inLastWait(node) && m.objects[node].Health.Final }
-	return len(m.failed) > 0 || len(m.held) > 0 || slices.ContainsFunc(awaited, lost) || slices.ContainsFunc(m.rolling.UnsortedList(), lost)
+	cannotRecover := func(node int) bool { return m.inLastWait(node) && m.objects[node].Health.Final }
+	// A deleted object counts as healthy, so it is not awaited even if the pool that it set rolling has failed.
+	return len(m.failed) > 0 || len(m.stoppedByHold) > 0 ||
+		slices.ContainsFunc(awaited, cannotRecover) || slices.ContainsFunc(m.poolUpdating.UnsortedList(), cannotRecover)
 }
 
 // inLastWait reports whether the sync ends by waiting for an object to be healthy. A

@@ -13,17 +13,17 @@ package state
 type Phase int
 
 const (
-	// Unchanged objects have no change to make. They stay in this phase.
+	// Unchanged objects have nothing to write in this sync. They stay in this phase.
 	Unchanged Phase = iota
 	// Untried changes have not been sent yet.
 	Untried
-	// Retrying changes have been refused, and will be sent again.
+	// Retrying changes have returned an error, and will be sent again.
 	Retrying
 	// Terminating objects have been deleted, and a finalizer still holds them.
 	Terminating
 	// Done changes have been written. For a deletion, the object is gone.
 	Done
-	// Failed changes have been refused, and will not be sent again.
+	// Failed changes have returned an error, and will not be sent again.
 	Failed
 	// Interrupted changes were being sent when the sync ended. They may have gone through.
 	Interrupted
@@ -33,7 +33,7 @@ func (p Phase) String() string {
 	return [...]string{"Unchanged", "Untried", "Retrying", "Terminating", "Done", "Failed", "Interrupted"}[p]
 }
 
-// Unwritten reports whether there is a change that the cluster has not accepted, and that has not failed for good.
+// Unwritten reports whether there is a change that is not known to be written, and that has not failed for good.
 func (p Phase) Unwritten() bool { return p == Untried || p == Retrying || p == Interrupted }
 
 // Written reports whether the cluster has accepted the change.
