@@ -96,6 +96,7 @@ func (a *app) planAndReport(ctx context.Context, f *planFlags, location string) 
 		return err
 	}
 	defer stopWorker()
+	defer collectLessOften()()
 	options, err := f.policy.options(ctx, a.stderr)
 	if err != nil {
 		return err

@@ -57,6 +57,7 @@ func (a *app) sync(ctx context.Context, f *syncFlags, location string) error {
 		return err
 	}
 	defer stopWorker()
+	defer collectLessOften()()
 	request, err := f.request.request(location, f.cluster.namespace())
 	if err != nil {
 		return err

@@ -29,6 +29,8 @@ func startWorker(onExit func(*worker)) (*worker, error) {
 	path, err := executable()
 	if err == nil {
 		w.cmd = &exec.Cmd{Path: path, Args: []string{os.Args[0], Command}, Stderr: &w.stderr, WaitDelay: killDelay}
+		// A render makes much garbage and keeps little. The memory limit still makes the collector work when it must.
+		w.cmd.Env = append(os.Environ(), "GOGC=300")
 		w.connection, err = startConnected(w.cmd)
 	}
 	if err != nil {
