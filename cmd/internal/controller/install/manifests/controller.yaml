@@ -34,7 +34,8 @@ spec:
             - --render-memory=1Gi
           env:
             - {name: XDG_CACHE_HOME, value: /tmp/cache}
-            - {name: GOMEMLIMIT, value: 2GiB}
+            - name: GOMEMLIMIT
+              valueFrom: {resourceFieldRef: {resource: limits.memory, divisor: "1"}}
           ports:
             - {name: metrics, containerPort: 8080, protocol: TCP}
             - {name: probes, containerPort: 8081, protocol: TCP}
@@ -47,7 +48,7 @@ spec:
             timeoutSeconds: 5
           resources:
             requests: {cpu: 100m, memory: 256Mi}
-            # GOMEMLIMIT for the controller, and --render-memory for each of up to six render workers.
+            # 2Gi for the controller, and --render-memory for each of up to six render workers.
             limits: {memory: 8Gi}
           securityContext:
             allowPrivilegeEscalation: false
