@@ -37,7 +37,23 @@ type Options struct {
 	// SecretVariables are Variables whose values are secret. Variables win over them.
 	SecretVariables map[string]string
 
-	Helm HelmOptions
+	// SecretTexts are secret values that stand somewhere in these options, as when
+	// the object that gave the options was itself decrypted. Every field that they reach is masked.
+	SecretTexts []string
+
+	Helm      HelmOptions
+	Kustomize KustomizeOptions
+	// Flux, if set, reads the files as a Flux Kustomization does.
+	Flux *FluxOptions
+	// Argo, if set, reads the files as an Argo CD Application does.
+	Argo *ArgoOptions
+	// Artifact says how the files are put together, before they are rendered.
+	Artifact ArtifactOptions
+
+	// Mirrors redirect what is fetched: the source, its remote bases and its charts.
+	Mirrors []Mirror
+	// Offline fetches nothing. A render that needs a fetch fails with ErrUnavailable.
+	Offline bool
 
 	// Restricted is for a source that an untrusted user chose. It allows no local
 	// path or file URL, no remote base, and none of the process's own
@@ -46,34 +62,4 @@ type Options struct {
 	// AllowRemoteBases lets a Restricted source's kustomizations name other
 	// repositories and URLs.
 	AllowRemoteBases bool
-}
-
-// HelmOptions apply when the source is a chart. Values are merged in the order
-// of their fields, the last winning.
-type HelmOptions struct {
-	// Chart names a chart in the chart repository that is the source's location.
-	Chart string
-	// ReleaseName is the chart's name if empty.
-	ReleaseName string
-	// ValuesFiles are in the source, relative to the chart.
-	ValuesFiles []string
-	// Values are YAML or JSON documents.
-	Values []HelmValues
-	// Set are assignments in the syntax of helm --set.
-	Set []string
-	// SkipCRDs leaves out the chart's crds directory.
-	SkipCRDs bool
-	// Credentials are the data of a Secret with username and password, and
-	// perhaps ca.crt, tls.crt and tls.key. They go to the host named by its
-	// url key, or else to the source's own host.
-	Credentials map[string][]byte
-}
-
-// HelmValues is one document of a chart's values. It may be encrypted with SOPS.
-type HelmValues struct {
-	// Name says where it came from, in errors.
-	Name    string
-	Content []byte
-	// Secret masks every field that these values reach.
-	Secret bool
 }

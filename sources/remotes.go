@@ -25,6 +25,8 @@ type remotes struct {
 	files map[string][]byte
 }
 
+func (s *source) newRemotes() *remotes { return &remotes{options: s.options, web: s.web} }
+
 func (r *remotes) checkAllowed() error {
 	if r.options.Restricted && !r.options.AllowRemoteBases {
 		return errRemoteBases

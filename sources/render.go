@@ -42,7 +42,7 @@ func (r *render) revision(ctx context.Context) (*Revision, error) {
 	if err := p.Err(); err != nil {
 		return nil, err
 	}
-	revision := &Revision{ID: r.content.ID(), Objects: make([]Object, len(p.objects))}
+	revision := &Revision{ID: r.content.ID(), Chart: p.chart, Objects: make([]Object, len(p.objects))}
 	for i, object := range p.objects {
 		revision.Objects[i] = Object{Manifest: &unstructured.Unstructured{Object: object.Content}, Origin: Origin(object.Origin)}
 	}
@@ -157,3 +157,6 @@ func (p *pass) markVolatile(other *pass, objects []Object) {
 		objects[i].Manifest.Object = trace.Rename(objects[i].Manifest.Object, stableNames)
 	}
 }
+
+// tracedOptions returns the options that this pass renders with.
+func (p *pass) tracedOptions() Options { return p.render.options }

@@ -38,7 +38,12 @@ type Revision struct {
 	// be read. While the list is not empty, no object can be proved to have left the
 	// source. If such an object's kind is known, it is in Objects too, with a placeholder name.
 	Unidentified []Origin
+	// Chart is zero unless the source is a chart.
+	Chart ChartVersion
 }
+
+// ChartVersion names one version of a chart.
+type ChartVersion struct{ Name, Version string }
 
 // Object is one manifest. Its paths are spelt as in a plan's changedPaths.
 type Object struct {

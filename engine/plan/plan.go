@@ -34,6 +34,10 @@ type Plan struct {
 	SnapshotTime time.Time `json:"snapshotTime,omitzero"`
 	// Notes say what the plan as a whole could not check or left out.
 	Notes []string `json:"notes"`
+	// Units are the nested units that write to this cluster. They are nil unless the plan is of a tree.
+	Units []NestedUnit `json:"units,omitzero"`
+	// Versions are the images and charts whose versions change. They are nil unless the plan is of a tree.
+	Versions []VersionChange `json:"versions,omitzero"`
 	// Kinds are those of all the objects that the source holds, changed or not.
 	Kinds []schema.GroupKind `json:"-"`
 }
@@ -91,6 +95,8 @@ type Change struct {
 	RestartedPods int `json:"restartedPods"`
 	// Stopped is set when a hold or a wait keeps this change back.
 	Stopped bool `json:"stopped"`
+	// Unit is the nested unit that makes the change. It is zero for the source's own objects.
+	Unit Ref `json:"unit,omitzero"`
 }
 
 // FieldDiff is one field before and after, as masked JSON values. The side on

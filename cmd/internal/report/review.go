@@ -20,6 +20,8 @@ type Target struct {
 	// Dir is the folder that the plan's origins are relative to, as a path from
 	// the repository's root.
 	Dir string
+	// NotOpened are the objects that define nested units, in a plan that was made without --recursive.
+	NotOpened []plan.Ref
 }
 
 // failed is used as the verdict of a target that could not be planned.

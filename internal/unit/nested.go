@@ -1,0 +1,89 @@
+package unit
+
+import (
+	"context"
+	"errors"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/gitopsctl/gitopsctl/engine"
+	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/cluster"
+	"github.com/gitopsctl/gitopsctl/sources"
+)
+
+// A Reader knows the objects with which one tool defines units. It is safe for concurrent use.
+type Reader interface {
+	// Defines reports whether objects of a kind define units.
+	Defines(kind schema.GroupKind) bool
+	// Read describes the unit that an object defines. The object has its namespace,
+	// and must not be modified. Read may be called again, when more of the tree is known.
+	Read(ctx context.Context, definition sources.Object, around Surroundings) Nested
+	// Applied returns the objects that the tool has recorded for the unit in a cluster.
+	// It returns none, and no error, if the unit is not in the cluster.
+	Applied(ctx context.Context, unit plan.Ref, state cluster.Reader) ([]plan.Ref, error)
+}
+
+// Nested is a unit that an object defines.
+type Nested struct {
+	// Problem says why the unit cannot be opened, and what to do about it. The
+	// other fields are still set as far as they are known.
+	Problem error
+	// Cluster names the cluster that its objects go to. It is empty for the cluster that holds the definition.
+	Cluster string
+	// Namespace is where objects that name none go.
+	Namespace string
+	// Parts are rendered one by one. If two give the same object, the later one wins.
+	Parts []Part
+	// Generated are the objects that the definition gives with no render, such as an ApplicationSet's Applications.
+	Generated []sources.Object
+	// Missing are the inputs that could not be read, such as "Secret flux-system/settings".
+	// Placeholders stand for their values.
+	Missing []string
+	// Warnings are about the definition, such as a field that has no effect here.
+	Warnings  []string
+	Suspended bool
+	DependsOn []plan.Ref
+	Rules     engine.UnitRules
+}
+
+// Part is one source of a unit.
+type Part struct {
+	Source
+	// KubernetesVersion and APIVersions, if set, are what a chart is told in place of the cluster's.
+	KubernetesVersion string
+	APIVersions       []string
+}
+
+// ErrAbsent is the error for an object that is in neither the tree nor the cluster.
+var ErrAbsent = errors.New("it is in neither the tree nor the cluster")
+
+// Surroundings give a Reader what a definition refers to. Objects come from the
+// cluster that holds the definition, as the tree leaves it. Callers must not modify them.
+type Surroundings interface {
+	// Get returns an object from the tree, or else from the cluster or its snapshot.
+	// Only ErrAbsent proves that there is no such object. Any other error says why that is not known.
+	Get(ctx context.Context, ref plan.Ref) (Found, error)
+	// List returns the matching objects of the tree and of the cluster, ordered by name. If the
+	// cluster's objects are not known, it returns those of the tree together with an error.
+	List(ctx context.Context, kind schema.GroupKind, namespace string, selector labels.Selector) ([]Found, error)
+	// Repository returns the source for a git URL at a branch, a tag, a commit or a range of tags. An
+	// empty ref is HEAD. If they name the repository that is being read, it is OwnRepository.
+	// The caller adds Options.Path and the way to render.
+	Repository(url, ref string) (Source, error)
+	// OwnRepository is the top of the repository that is being read, at the revision that is being read.
+	OwnRepository() Source
+	// Files fetches a source, for a definition that names files in it.
+	Files(ctx context.Context, source Source) (*sources.Files, error)
+	// Variables are the ones that the user gave for this cluster. They stand in
+	// for the variables of a ConfigMap or a Secret that could not be read.
+	Variables() map[string]Value
+}
+
+// Found is an object that a definition refers to.
+type Found struct {
+	sources.Object
+	// InTree is false for an object from the cluster or its snapshot.
+	InTree bool
+}

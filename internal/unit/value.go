@@ -1,0 +1,68 @@
+package unit
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/fieldpath"
+	"github.com/gitopsctl/gitopsctl/internal/nested"
+	"github.com/gitopsctl/gitopsctl/internal/placeholder"
+	"github.com/gitopsctl/gitopsctl/internal/redact"
+	"github.com/gitopsctl/gitopsctl/sources"
+)
+
+// Value is one entry of a ConfigMap or a Secret.
+type Value struct {
+	Text   string
+	Secret bool
+	// Unknown is set if the value is encrypted, or masked in a snapshot. Text is then a placeholder, or has one in it.
+	Unknown bool
+}
+
+// Data returns the entries of a ConfigMap or a Secret, decoded.
+func Data(object sources.Object) map[string]Value {
+	ref, values := plan.RefOf(object.Manifest), map[string]Value{}
+	for _, field := range []string{"binaryData", "data", "stringData"} {
+		for key, content := range nested.Map(object.Manifest.Object, field) {
+			path := fieldpath.Key(field, key)
+			text, isText := content.(string)
+			if !isText && content != nil {
+				text = fmt.Sprint(content)
+			}
+			value := Value{Text: text, Secret: ref.Kind == "Secret" || fieldpath.Within(path, object.SecretPaths...)}
+			if isEncoded := field == "binaryData" || field == "data" && ref.Kind == "Secret"; isEncoded && !placeholder.In(text) {
+				if decoded, err := base64.StdEncoding.DecodeString(text); err == nil {
+					value.Text = string(decoded)
+				}
+			}
+			switch {
+			case placeholder.In(value.Text):
+				value.Unknown = true
+			case text == redact.Marker || fieldpath.Within(path, object.UnknownPaths...):
+				value.Text, value.Unknown = placeholder.Missing(ref.String()+key+object.Ciphertext), true
+			}
+			values[key] = value
+		}
+	}
+	return values
+}
+
+// Decode reads the field at path into a struct with JSON names. It ignores the fields that the struct does not have.
+func Decode(object sources.Object, into any, path ...string) error {
+	data, err := json.Marshal(nested.Value(object.Manifest.Object, path...))
+	if err == nil {
+		err = json.Unmarshal(data, into)
+	}
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		field := strings.Trim(strings.Join(append(slices.Clone(path), mismatch.Field), "."), ".")
+		// For a number, Value goes on to quote the value, which may be secret.
+		given, _, _ := strings.Cut(mismatch.Value, " ")
+		return fmt.Errorf("%s: %s cannot be of type %s", object.Origin, field, given)
+	}
+	return err
+}
