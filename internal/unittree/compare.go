@@ -1,0 +1,202 @@
+package unittree
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/gitopsctl/gitopsctl/engine"
+	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/english"
+	"github.com/gitopsctl/gitopsctl/internal/rendercache"
+	"github.com/gitopsctl/gitopsctl/sources"
+)
+
+// treePolicy is the name under which a plan reports a unit that the commit breaks.
+const treePolicy = "gitopsctl.source"
+
+// comparison is one tree at two revisions.
+type comparison struct {
+	// base is nil if the tree is compared with the cluster.
+	base, head *Tree
+	cache      *rendercache.Cache
+}
+
+// pair is one unit in both revisions. Either side may be nil.
+type pair struct {
+	before, after *node
+	changed       bool
+	// unseen says why the unit may change in ways that the plan does not show.
+	unseen string
+}
+
+// latest returns the unit as it will be, or as it was if it is deleted.
+func (p pair) latest() *node {
+	if p.after != nil {
+		return p.after
+	}
+	return p.before
+}
+
+// pairs returns each unit of the head, and then the units that the commit deletes.
+func (c comparison) pairs(ctx context.Context) []*pair {
+	var pairs []*pair
+	for _, after := range c.head.nodes {
+		pairs = append(pairs, &pair{before: c.base.counterpart(after), after: after})
+	}
+	each(pairs, func(p *pair) { p.changed, p.unseen = c.assess(ctx, p.before, p.after) })
+	if c.base == nil {
+		return pairs
+	}
+	deleted := map[*node]bool{}
+	for _, before := range c.base.nodes[1:] {
+		if deleted[before] = c.isDeleted(before, deleted[before.parent]); deleted[before] {
+			pairs = append(pairs, &pair{before: before, changed: true, unseen: c.base.reason(before)})
+		}
+	}
+	return pairs
+}
+
+// counterpart returns the same unit in t, which may be nil.
+func (t *Tree) counterpart(n *node) *node {
+	switch {
+	case t == nil:
+		return nil
+	case n.isRoot():
+		return t.root
+	}
+	return t.units[n.key]
+}
+
+func (c comparison) assess(ctx context.Context, before, after *node) (changed bool, unseen string) {
+	if untraced := untracedPaths(after.definition); len(untraced) > 0 && (before == nil || before.definition.Ciphertext != after.definition.Ciphertext) {
+		unseen = "it is not known which fields these reach: " + english.First(3, untraced)
+	}
+	switch {
+	case before == nil && after.problem != nil:
+		return true, c.head.reason(after)
+	case before == nil:
+		if hidden := c.hiddenInBase(after); hidden != nil {
+			unseen = "it is not known whether the base has it, since " + hidden.ref.String() + " is not opened there"
+		}
+		return true, unseen
+	case before.problem == nil && after.problem == nil:
+		return unseen != "" || before.contentDigest() != after.contentDigest(), unseen
+	case before.problem != nil && after.problem != nil && before.contentDigest() == after.contentDigest() &&
+		c.base.inputDigest(ctx, c.cache, before) == c.head.inputDigest(ctx, c.cache, after):
+		return false, ""
+	case after.problem != nil:
+		return true, c.head.reason(after)
+	}
+	return true, "it is not opened in the base: " + c.base.reason(before)
+}
+
+// hiddenInBase returns the ancestor of a new unit whose objects in the base are not known, if there is one.
+func (c comparison) hiddenInBase(n *node) *node {
+	for _, above := range n.ancestors() {
+		if before := c.base.counterpart(above); before != nil {
+			if before.problem != nil && len(before.entries) == 0 {
+				return before
+			}
+			break
+		}
+	}
+	return nil
+}
+
+// isDeleted reports whether a unit of the base has its definition pruned.
+func (c comparison) isDeleted(before *node, parentDeleted bool) bool {
+	if c.head.units[before.key] != nil {
+		return false
+	}
+	at := slices.IndexFunc(before.parent.entries, func(e *entry) bool { return e.ref == before.ref })
+	definition := *before.parent.entries[at]
+	if parentDeleted {
+		return !keeps(&definition, true)
+	}
+	// A parent that has left the tree without being deleted goes on applying what it has.
+	if definition.owner = c.head.counterpart(before.parent); definition.owner == nil || definition.owner.problem != nil {
+		return false
+	}
+	return !keeps(&definition, false)
+}
+
+// keeps reports whether an object stays in the cluster when its unit no longer makes it.
+func keeps(e *entry, unitDeleted bool) bool {
+	rule := e.owner.nested.Rules.Keeps
+	return rule != nil && rule(e.object().Manifest, unitDeleted)
+}
+
+// involved returns the units that the engine must see: those that change, and those
+// that make one of the same objects, which would otherwise be taken for deleted.
+func (c comparison) involved(pairs []*pair) map[*node]bool {
+	involved := map[*node]bool{}
+	for _, p := range pairs {
+		if !p.changed {
+			continue
+		}
+		involved[p.latest()] = true
+		for _, side := range []*node{p.before, p.after} {
+			if side == nil {
+				continue
+			}
+			for _, e := range side.entries {
+				for _, same := range c.head.index.byKey[key{side.destination, e.ref}] {
+					involved[same.owner] = true
+				}
+			}
+		}
+	}
+	return involved
+}
+
+// treeUnit returns the engine's view of a pair, in the cluster where its latest side goes.
+func (c comparison) treeUnit(p *pair) engine.TreeUnit {
+	n := p.latest()
+	u := engine.TreeUnit{
+		Ref: n.ref, Namespace: n.namespace(), BaseNamespace: n.namespace(), Source: c.head.content(p.after),
+		Deleted: p.after == nil, Suspended: n.nested.Suspended, Unseen: p.unseen, Rules: n.nested.Rules,
+	}
+	if !n.isRoot() {
+		u.After = append([]plan.Ref{n.parent.ref}, n.nested.DependsOn...)
+	}
+	if p.before != nil && p.before.destination == n.destination {
+		u.Base, u.BaseNamespace = c.base.content(p.before), p.before.namespace()
+	}
+	if c.isBroken(p) {
+		u.Findings = []plan.Finding{{
+			Policy: treePolicy, Level: plan.Deny, Object: n.ref, Origin: n.definition.Origin.String(),
+			Message: "the commit breaks this unit, which renders in the base: " + c.head.reason(n),
+		}}
+	}
+	return u
+}
+
+// isBroken reports whether the commit makes a unit fail in a way that its own tool will meet too.
+// A chart may fail for want of what only the cluster knows, such as an API or a lookup.
+func (c comparison) isBroken(p *pair) bool {
+	if p.before == nil || p.after == nil || p.before.problem != nil || p.after.problem == nil {
+		return false
+	}
+	after := p.after
+	if errors.Is(after.problem, sources.ErrUnavailable) || errors.Is(after.problem, errors.ErrUnsupported) ||
+		len(after.renders) == 0 || len(after.nested.Missing) > 0 || len(after.definition.UnknownPaths) > 0 {
+		return false
+	}
+	for _, part := range after.nested.Parts {
+		if !c.head.repository.owns(part.Source) || part.Options.Helm.ReleaseName != "" {
+			return false
+		}
+	}
+	return true
+}
+
+// leftBehind returns what a unit that moves to another cluster leaves in the old one. Its tool no longer looks there.
+func (c comparison) leftBehind(before *node) engine.TreeUnit {
+	rules := before.nested.Rules
+	rules.Keeps = keepsAll
+	return engine.TreeUnit{
+		Ref: before.ref, Namespace: before.namespace(), BaseNamespace: before.namespace(),
+		Source: &sources.Revision{ID: c.head.revision}, Base: c.base.content(before), Rules: rules,
+	}
+}
