@@ -12,8 +12,8 @@ import (
 	"github.com/gitopsctl/gitopsctl/sources"
 )
 
-// treePolicy is the name under which a plan reports a unit that the commit breaks.
-const treePolicy = "gitopsctl.source"
+// sourcePolicy is the name under which a plan reports a unit that the commit breaks.
+const sourcePolicy = "source"
 
 // comparison is one tree at two revisions.
 type comparison struct {
@@ -165,7 +165,7 @@ func (c comparison) treeUnit(p *pair) engine.TreeUnit {
 	}
 	if c.isBroken(p) {
 		u.Findings = []plan.Finding{{
-			Policy: treePolicy, Level: plan.Deny, Object: n.ref, Origin: n.definition.Origin.String(),
+			Policy: sourcePolicy, Level: plan.Deny, Object: n.ref, Origin: n.definition.Origin.String(),
 			Message: "the commit breaks this unit, which renders in the base: " + c.head.reason(n),
 		}}
 	}

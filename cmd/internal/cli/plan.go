@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,12 +11,15 @@ import (
 	"github.com/gitopsctl/gitopsctl/cmd/internal/report"
 	"github.com/gitopsctl/gitopsctl/engine"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/unittree"
 )
 
 type planFlags struct {
 	request          requestFlags
 	target           targetFlags
 	policy           policyFlags
+	apis             apiFlags
+	recursive        bool
 	base             string
 	targets          string
 	output           string
@@ -39,6 +41,7 @@ func (a *app) planCommand() *cobra.Command {
 		Example: `  gitopsctl plan ./clusters/prod --name infra
   gitopsctl plan https://example.com/infra.git --ref main --path clusters/prod -o json
   gitopsctl plan ./clusters/prod --base origin/main --snapshot prod.json -o markdown
+  gitopsctl plan -R ./clusters/prod --base origin/main
   gitopsctl plan --targets targets.yaml --base origin/main -o html > plan.html`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if f.targets != "" && len(args) == 0 {
@@ -61,6 +64,8 @@ func (a *app) planCommand() *cobra.Command {
 	f.request.register(flags)
 	f.target.register(flags)
 	f.policy.register(flags)
+	f.apis.register(flags)
+	flags.BoolVarP(&f.recursive, "recursive", "R", false, recursiveUsage)
 	flags.StringVar(&f.base, "base", "", "show only what has changed since the source left this `REF`, as in a pull request")
 	flags.StringVar(&f.targets, "targets", "", "plan several clusters, from a `FILE` that lists a name, a path, and a snapshot or context for each")
 	flags.StringVarP(&f.output, "output", "o", "text", "the format: "+strings.Join(report.Formats, ", "))
@@ -86,25 +91,44 @@ func (f *planFlags) check(cmd *cobra.Command) error {
 			return fmt.Errorf("--%s does not go with --targets; give each target its own %[1]s in the file", name)
 		}
 	}
+	for _, name := range []string{"kube-version", "api-versions"} {
+		if !f.recursive && cmd.Flag(name).Changed {
+			return fmt.Errorf("--%s needs --recursive", name)
+		}
+	}
 	return nil
 }
 
 // planAndReport plans one cluster or several, and reports on them.
 func (a *app) planAndReport(ctx context.Context, f *planFlags, location string) error {
-	stopWorker, err := f.request.source.startWorker()
+	var (
+		walker      *unittree.Walker
+		stopWorkers func()
+		err         error
+	)
+	if f.recursive {
+		walker, stopWorkers, err = f.request.source.startWalker(false)
+	} else {
+		stopWorkers, err = f.request.source.startWorker()
+	}
 	if err != nil {
 		return err
 	}
-	defer stopWorker()
+	defer stopWorkers()
 	defer collectLessOften()()
 	options, err := f.policy.options(ctx, a.stderr)
 	if err != nil {
 		return err
 	}
 	var planned []report.Target
-	if f.targets != "" {
+	switch {
+	case f.recursive && f.targets != "":
+		planned, err = a.planTreeTargets(ctx, f, walker, location, options)
+	case f.recursive:
+		planned, err = a.planTree(ctx, f, walker, location, options)
+	case f.targets != "":
 		planned, err = a.planTargets(ctx, f, location, options)
-	} else {
+	default:
 		planned, err = a.planSource(ctx, f, location, options)
 	}
 	if err != nil {
@@ -123,15 +147,13 @@ func (a *app) planSource(ctx context.Context, f *planFlags, location string, opt
 	if err != nil {
 		return nil, err
 	}
-	e, err := f.target.engine(a, options)
-	if errors.Is(err, errNoCluster) && f.base != "" {
-		e, err = engine.Offline(nil, options)
-	}
+	e, err := f.ownEngine(a, options)
 	if err != nil {
 		return nil, err
 	}
-	p, err := f.plan(ctx, e, request)
-	return []report.Target{{Plan: p, Dir: repositoryDir(location)}}, err
+	planned := f.plan(ctx, e, request)
+	planned.Dir = repositoryDir(location)
+	return []report.Target{planned}, planned.Err
 }
 
 func (f *planFlags) newRequest(location, namespace string) (engine.Request, error) {
@@ -145,13 +167,19 @@ func (f *planFlags) newRequest(location, namespace string) (engine.Request, erro
 	return request, err
 }
 
-func (f *planFlags) plan(ctx context.Context, e *engine.Engine, request engine.Request) (*plan.Plan, error) {
+func (f *planFlags) plan(ctx context.Context, e *engine.Engine, request engine.Request) report.Target {
+	source := &nestedFinder{Source: request.Source}
+	request.Source = source
 	p, err := e.Plan(ctx, request)
 	if err != nil {
-		return nil, err
+		return report.Target{Err: err}
 	}
 	p.Notes = append(p.Notes, f.baseNotes...)
-	return p, nil
+	notOpened := source.notOpened(p)
+	if len(notOpened) > 0 {
+		p.Notes = append(p.Notes, notOpenedNote(notOpened))
+	}
+	return report.Target{Plan: p, NotOpened: notOpened}
 }
 
 func (f *planFlags) worstCode(planned []report.Target) exitCode {

@@ -2,24 +2,27 @@ package cli
 
 import (
 	"bufio"
+	"context"
+	"errors"
 	"fmt"
 	"io"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"go.yaml.in/yaml/v2"
 
 	"github.com/gitopsctl/gitopsctl/cmd/internal/report"
+	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/unittree"
 	"github.com/gitopsctl/gitopsctl/sources"
 )
 
 func (a *app) renderCommand() *cobra.Command {
 	var (
-		source  sourceFlags
-		cluster clusterFlags
-		target  sources.Target
-		output  string
-		decrypt bool
+		f                  renderFlags
+		output             string
+		decrypt, recursive bool
 	)
 	cmd := &cobra.Command{
 		Use:   "render SOURCE",
@@ -27,6 +30,7 @@ func (a *app) renderCommand() *cobra.Command {
 		Long: "Print the objects that a directory, a file, a git repository or a chart holds. No cluster is needed.\n" +
 			"Secrets are printed as the source holds them; encrypted values become placeholders unless --decrypt is given.",
 		Example: `  gitopsctl render ./overlays/prod
+  gitopsctl render -R ./clusters/prod
   gitopsctl render https://example.com/infra.git --ref v1.4.0 --path apps -o json`,
 		Args: oneArgument("SOURCE"),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -34,33 +38,59 @@ func (a *app) renderCommand() *cobra.Command {
 			if !ok {
 				return fmt.Errorf("unknown output format %q; give yaml or json", output)
 			}
-			stopWorker, err := source.startWorker()
+			f.source.options.NoDecrypt = !decrypt
+			show := func(revision *sources.Revision) error {
+				a.printWarnings(revision, decrypt)
+				return write(a.stdout, revision.Objects)
+			}
+			if recursive {
+				return a.withTree(cmd.Context(), &f, args[0], true, func(tree *unittree.Tree) error {
+					a.warnOfUnopened(tree.Units())
+					return show(tree.Revision())
+				})
+			}
+			revision, err := f.render(cmd.Context(), args[0])
 			if err != nil {
 				return err
 			}
-			defer stopWorker()
-			source.options.NoDecrypt = !decrypt
-			opened, err := source.open(args[0])
-			if err != nil {
-				return err
-			}
-			target.Namespace = cluster.namespace()
-			revision, err := opened.Render(cmd.Context(), target)
-			if err != nil {
-				return err
-			}
-			a.printWarnings(revision, decrypt)
-			return write(a.stdout, revision.Objects)
+			return show(revision)
 		},
 	}
 	flags := cmd.Flags()
-	source.register(flags)
-	cluster.register(flags)
+	f.register(flags)
 	flags.StringVarP(&output, "output", "o", "yaml", "yaml, or json for a v1 List")
 	flags.BoolVar(&decrypt, "decrypt", false, "print encrypted values in the clear")
-	flags.StringVar(&target.KubernetesVersion, "kube-version", "", "the Kubernetes `VERSION` that charts are rendered for")
-	flags.StringSliceVar(&target.APIVersions, "api-versions", nil, "more `APIS` that charts may count on, such as monitoring.coreos.com/v1")
+	flags.BoolVarP(&recursive, "recursive", "R", false, recursiveUsage)
 	return cmd
+}
+
+func (f *renderFlags) render(ctx context.Context, location string) (*sources.Revision, error) {
+	if f.target.snapshot != "" {
+		return nil, errors.New("--snapshot gives values to nested units, so it needs --recursive")
+	}
+	stopWorker, err := f.source.startWorker()
+	if err != nil {
+		return nil, err
+	}
+	defer stopWorker()
+	opened, err := f.source.open(location)
+	if err != nil {
+		return nil, err
+	}
+	target := f.apis.Target
+	target.Namespace = f.target.namespace()
+	return opened.Render(ctx, target)
+}
+
+func (a *app) warnOfUnopened(units []plan.NestedUnit) {
+	for _, u := range units {
+		switch {
+		case !u.Opened:
+			fmt.Fprintln(a.stderr, "Warning:", report.Printable(fmt.Sprintf("%s: %s is not opened: %s", u.Origin, u.Unit, u.Reason)))
+		case len(u.Missing) > 0:
+			fmt.Fprintln(a.stderr, "Warning:", report.Printable(fmt.Sprintf("%s: %s is rendered without %s", u.Origin, u.Unit, strings.Join(u.Missing, ", "))))
+		}
+	}
 }
 
 func (a *app) printWarnings(revision *sources.Revision, decrypt bool) {
@@ -73,6 +103,8 @@ func (a *app) printWarnings(revision *sources.Revision, decrypt bool) {
 	for _, object := range revision.Objects {
 		switch {
 		case len(object.UnknownPaths) == 0:
+		case object.Manifest.GetAnnotations()[unittree.UnitAnnotation] != "":
+			warn(object.Origin, "values that are missing or encrypted are shown as placeholders")
 		case decrypt:
 			warn(object.Origin, "no key decrypts this, so it has placeholders; give --decryption-key")
 		default:

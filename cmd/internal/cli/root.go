@@ -69,7 +69,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.PersistentFlags().BoolVar(&a.noColor, "no-color", false, "print no colour, even on a terminal")
 
 	root.AddCommand(
-		a.renderCommand(), a.planCommand(), a.syncCommand(), a.healthCommand(), a.forecastCommand(), a.snapshotCommand(), a.policyCommand(),
+		a.renderCommand(), a.treeCommand(), a.planCommand(), a.syncCommand(), a.healthCommand(), a.forecastCommand(), a.snapshotCommand(), a.policyCommand(),
 		a.installCommand(), a.controllerCommand(), a.createCommand(), a.statusCommand(), a.approveCommand(), a.suspendCommand(), a.resumeCommand(),
 		a.versionCommand())
 	root.Version = buildVersion()

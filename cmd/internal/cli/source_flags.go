@@ -10,6 +10,7 @@ import (
 
 	"github.com/gitopsctl/gitopsctl/cmd/internal/renderpool"
 	"github.com/gitopsctl/gitopsctl/internal/errlist"
+	"github.com/gitopsctl/gitopsctl/internal/gitrepo"
 	"github.com/gitopsctl/gitopsctl/internal/unit"
 	"github.com/gitopsctl/gitopsctl/sources"
 )
@@ -25,7 +26,7 @@ type sourceFlags struct {
 	gitCredentials, helmCredentials string
 	trustedKeys, decryptionKeys     []string
 	variables, secretVariables      []string
-	values                          []string
+	values, mirrors                 []string
 }
 
 func (f *sourceFlags) register(flags *pflag.FlagSet) {
@@ -38,6 +39,8 @@ func (f *sourceFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&f.options.TargetNamespace, "target-namespace", "", "move every object to this `NAMESPACE`; for a chart, the release's")
 	flags.StringArrayVar(&f.variables, "var", nil, "replace ${NAME} in the objects, given `NAME=VALUE`")
 	flags.StringArrayVar(&f.secretVariables, "secret-var", nil, "replace ${`NAME`} with that environment variable's value, and mask it")
+	flags.StringArrayVar(&f.mirrors, "mirror", nil, "read the URLs that start with a prefix from another URL or a directory, given `PREFIX=REPLACEMENT` (repeatable)")
+	flags.BoolVar(&f.options.Offline, "offline", false, "fetch nothing; a nested unit that needs a fetch is left unopened")
 
 	helm := &f.options.Helm
 	flags.StringVar(&helm.Chart, "chart", "", "the `NAME` of a chart in the chart repository that SOURCE is")
@@ -79,7 +82,7 @@ func (f *sourceFlags) openAt(location, ref string) (sources.Source, error) {
 // describe reads the files and the environment variables that the flags name.
 func (f *sourceFlags) describe(location string) (unit.Source, error) {
 	options := f.options
-	err := errlist.Join(f.readKeys(&options), f.readVariables(&options), f.readValues(&options))
+	err := errlist.Join(f.readKeys(&options), f.readVariables(&options), f.readValues(&options), f.readMirrors(&options))
 	return unit.Source{Location: location, Options: options}, err
 }
 
@@ -120,6 +123,17 @@ func (f *sourceFlags) readValues(options *sources.Options) error {
 		options.Helm.Values = append(options.Helm.Values, sources.HelmValues{Name: name, Content: files[name]})
 	}
 	return err
+}
+
+func (f *sourceFlags) readMirrors(options *sources.Options) error {
+	for _, text := range f.mirrors {
+		prefix, replacement, _ := strings.Cut(text, "=")
+		if prefix == "" || replacement == "" {
+			return fmt.Errorf("--mirror %s: write PREFIX=REPLACEMENT, such as https://example.com/charts=./charts", gitrepo.WithoutCredentials(prefix))
+		}
+		options.Mirrors = append(options.Mirrors, sources.Mirror{Prefix: prefix, Replacement: replacement})
+	}
+	return nil
 }
 
 func readFlagFiles(flag string, names []string) (map[string][]byte, error) {

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/gitopsctl/gitopsctl/cmd/internal/report"
 	"github.com/gitopsctl/gitopsctl/engine"
-	"github.com/gitopsctl/gitopsctl/engine/plan"
 	"github.com/gitopsctl/gitopsctl/internal/decode"
 	"github.com/gitopsctl/gitopsctl/internal/gitrepo"
 )
@@ -18,73 +18,104 @@ import (
 // one snapshot is in memory. A target that fails does not stop the rest. Paths are
 // within source if there is one, and otherwise beside the file.
 func (a *app) planTargets(ctx context.Context, f *planFlags, source string, options engine.Options) ([]report.Target, error) {
-	file, err := a.openInput(f.targets)
+	targets, err := a.loadTargets(f.targets)
+	if err != nil {
+		return nil, err
+	}
+	for _, target := range targets {
+		if target.path == "" || len(target.objects) > 0 {
+			return nil, decode.InFile(f.targets, &decode.Error{Line: target.line, Message: "a target needs a name and a path, and can have no objects, unless --recursive is given"})
+		}
+	}
+	planned := make([]report.Target, len(targets))
+	for i, target := range targets {
+		own, location := f.forTarget(target, source)
+		planned[i] = a.planTarget(ctx, own, location, options)
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		planned[i].Name, planned[i].Dir = target.name, repositoryDir(location)
+		a.logFailure(f, planned[i])
+	}
+	return planned, nil
+}
+
+func (a *app) loadTargets(name string) ([]planTarget, error) {
+	file, err := a.openInput(name)
 	if err != nil {
 		return nil, fmt.Errorf("reading the targets: %w", err)
 	}
 	defer file.Close()
 	targets, err := readTargets(file)
 	if err != nil {
-		return nil, decode.InFile(f.targets, err)
+		return nil, decode.InFile(name, err)
 	}
-	planned := make([]report.Target, len(targets))
-	for i, target := range targets {
-		own, location := f.forTarget(target, source)
-		p, err := a.planTarget(ctx, own, location, options)
-		if ctx.Err() != nil {
-			return nil, ctx.Err()
-		}
-		if err != nil && f.output != "text" {
-			// The report is going to a file, and the log should say why the job failed.
-			fmt.Fprintln(a.stderr, "Error:", report.Printable(target.name+": "+err.Error()))
-		}
-		planned[i] = report.Target{Name: target.name, Plan: p, Err: err, Dir: repositoryDir(location)}
+	return targets, nil
+}
+
+// logFailure says in the job's log why a target failed, when the report is going to a file.
+func (a *app) logFailure(f *planFlags, target report.Target) {
+	if target.Err != nil && f.output != "text" {
+		fmt.Fprintln(a.stderr, "Error:", report.Printable(target.Name+": "+target.Err.Error()))
 	}
-	return planned, nil
 }
 
 // forTarget returns the flags and the SOURCE that would plan one target alone.
 func (f *planFlags) forTarget(t planTarget, source string) (*planFlags, string) {
-	besideFile := func(path string) string {
-		if path == "" || filepath.IsAbs(path) {
-			return path
-		}
-		return filepath.Join(filepath.Dir(f.targets), filepath.FromSlash(path))
-	}
 	own := *f
 	own.request.name = cmp.Or(t.unit, f.request.name)
-	own.target.snapshot = besideFile(t.snapshot)
+	own.target.snapshot = f.besideTargets(t.snapshot)
 	own.target.overrides.CurrentContext = t.context
 	own.target.overrides.Context.Namespace = cmp.Or(t.namespace, f.target.overrides.Context.Namespace)
+	own.request.source.variables = slices.Concat(f.request.source.variables, t.variables)
+	own.request.source.values = slices.Clone(f.request.source.values)
+	for _, file := range t.values {
+		own.request.source.values = append(own.request.source.values, f.besideTargets(file))
+	}
 	if source == "" {
-		return &own, besideFile(t.path)
+		return &own, f.besideTargets(t.path)
 	}
 	own.request.source.options.Path = t.path
 	return &own, source
 }
 
-func (a *app) planTarget(ctx context.Context, f *planFlags, location string, options engine.Options) (*plan.Plan, error) {
-	var (
-		e         *engine.Engine
-		namespace string
-		err       error
-	)
-	if f.target.snapshot != "" || f.target.overrides.CurrentContext != "" {
-		namespace = f.target.namespace()
-		e, err = f.target.engine(a, options)
-	} else {
-		// Do not use the current context, which may be another target's cluster.
-		namespace = f.target.overrides.Context.Namespace
-		e, err = engine.Offline(nil, options)
+func (f *planFlags) besideTargets(path string) string {
+	if path == "" || filepath.IsAbs(path) {
+		return path
 	}
+	return filepath.Join(filepath.Dir(f.targets), filepath.FromSlash(path))
+}
+
+func (a *app) planTarget(ctx context.Context, f *planFlags, location string, options engine.Options) report.Target {
+	e, err := f.targetEngine(a, options)
 	if err != nil {
-		return nil, err
+		return report.Target{Err: err}
 	}
-	request, err := f.newRequest(location, namespace)
+	request, err := f.newRequest(location, f.targetNamespace())
 	if err != nil {
-		return nil, err
+		return report.Target{Err: err}
 	}
 	return f.plan(ctx, e, request)
+}
+
+// namesCluster reports whether a target has a snapshot or a context. One that has
+// neither must not use the current context, which may be another target's cluster.
+func (f *planFlags) namesCluster() bool {
+	return f.target.snapshot != "" || f.target.overrides.CurrentContext != ""
+}
+
+func (f *planFlags) targetEngine(a *app, options engine.Options) (*engine.Engine, error) {
+	if f.namesCluster() {
+		return f.target.engine(a, options)
+	}
+	return engine.Offline(nil, options)
+}
+
+func (f *planFlags) targetNamespace() string {
+	if f.namesCluster() {
+		return f.target.namespace()
+	}
+	return f.target.overrides.Context.Namespace
 }
 
 // repositoryDir returns the folder of a local source, which its origins are

@@ -23,6 +23,9 @@ type planTarget struct {
 	name, path        string
 	snapshot, context string
 	unit, namespace   string
+	// variables are NAME=VALUE. values and objects are files.
+	variables, values, objects []string
+	line                       int
 }
 
 // readTargets reads a list of targets, which is the whole file or is under "targets".
@@ -82,12 +85,12 @@ func targetList(root *yaml.Node) (*yaml.Node, error) {
 }
 
 func parseTarget(item *yaml.Node) (planTarget, error) {
-	var t planTarget
+	t := planTarget{line: item.Line}
 	into := map[string]*string{
 		"name": &t.name, "path": &t.path, "snapshot": &t.snapshot, "context": &t.context, "unit": &t.unit, "namespace": &t.namespace,
 	}
 	keys := slices.Sorted(maps.Keys(into))
-	fields, err := knownFields(item, keys...)
+	fields, err := knownFields(item, slices.Concat(keys, []string{"variables", "values", "objects"})...)
 	if err != nil {
 		return t, err
 	}
@@ -96,8 +99,17 @@ func parseTarget(item *yaml.Node) (planTarget, error) {
 			return t, errorAt(value, "%s must be text, and not empty", key)
 		}
 	}
-	if t.name == "" || t.path == "" {
+	if t.name == "" {
 		return t, errorAt(item, "a target needs a name and a path")
+	}
+	if t.variables, err = assignments(fields["variables"]); err != nil {
+		return t, err
+	}
+	if t.values, err = fileNames("values", fields["values"]); err != nil {
+		return t, err
+	}
+	if t.objects, err = fileNames("objects", fields["objects"]); err != nil {
+		return t, err
 	}
 	if t.snapshot != "" && t.context != "" {
 		return t, errorAt(item, "target %q has both a snapshot and a context; keep one", t.name)
@@ -106,6 +118,31 @@ func parseTarget(item *yaml.Node) (planTarget, error) {
 		return t, errorAt(fields["unit"], "%v", err)
 	}
 	return t, nil
+}
+
+// assignments reads a map of variables. A value is taken as it is written, so 1.10 stays 1.10.
+func assignments(node *yaml.Node) ([]string, error) {
+	var variables map[string]string
+	if node != nil && node.Decode(&variables) != nil {
+		return nil, errorAt(node, "variables must be a map of names to text, such as {region: eu-west-1}")
+	}
+	var list []string
+	for _, name := range slices.Sorted(maps.Keys(variables)) {
+		list = append(list, name+"="+variables[name])
+	}
+	return list, nil
+}
+
+// fileNames reads one file's name, or a list of them.
+func fileNames(key string, node *yaml.Node) ([]string, error) {
+	if node == nil {
+		return nil, nil
+	}
+	names := []string{node.Value}
+	if node.Kind != yaml.ScalarNode && node.Decode(&names) != nil || slices.Contains(names, "") {
+		return nil, errorAt(node, "%s must be a file's name, or a list of them", key)
+	}
+	return names, nil
 }
 
 // knownFields returns a map's values, with anchors and merges followed. A

@@ -1,0 +1,52 @@
+package cli
+
+import (
+	"errors"
+	"runtime"
+
+	"github.com/gitopsctl/gitopsctl/engine"
+	"github.com/gitopsctl/gitopsctl/internal/argo"
+	"github.com/gitopsctl/gitopsctl/internal/flux"
+	"github.com/gitopsctl/gitopsctl/internal/rendercache"
+	"github.com/gitopsctl/gitopsctl/internal/unit"
+	"github.com/gitopsctl/gitopsctl/internal/unittree"
+	"github.com/gitopsctl/gitopsctl/sources"
+)
+
+// readers are the tools whose nested units are opened.
+var readers = unittree.Readers{flux.Reader{}, argo.Reader{}}
+
+// startWalker starts the workers that render a tree. The caller sets the walker's Cluster.
+func (f *sourceFlags) startWalker(fresh bool) (_ *unittree.Walker, stop func(), err error) {
+	// A worker also waits for servers, so a machine with few cores gets more workers than that.
+	if f.pool, err = f.workers.newPool(max(runtime.GOMAXPROCS(0), 4)); err != nil {
+		return nil, nil, err
+	}
+	f.pool.Prestart()
+	cache := rendercache.New(f.pool.Open, rendercache.Options{Dir: f.options.CacheDir, Fresh: fresh})
+	return &unittree.Walker{Readers: readers, Cache: cache}, func() {
+		cache.Close()
+		f.pool.Close()
+	}, nil
+}
+
+// engineOrNone returns an engine that knows nothing if there is no snapshot and no kubeconfig.
+func (f *targetFlags) engineOrNone(a *app, options engine.Options) (*engine.Engine, error) {
+	e, err := f.engine(a, options)
+	if errors.Is(err, errNoCluster) {
+		return engine.Offline(nil, options)
+	}
+	return e, err
+}
+
+// variablesOf returns the variables of --var and --secret-var.
+func variablesOf(options sources.Options) map[string]unit.Value {
+	variables := map[string]unit.Value{}
+	for name, text := range options.SecretVariables {
+		variables[name] = unit.Value{Text: text, Secret: true}
+	}
+	for name, text := range options.Variables {
+		variables[name] = unit.Value{Text: text}
+	}
+	return variables
+}
