@@ -22,6 +22,8 @@ type Target struct {
 	Dir string
 	// NotOpened are the objects that define nested units, in a plan that was made without --recursive.
 	NotOpened []plan.Ref
+	// Destination is set for the clusters of one source's tree. The source's own cluster has no name.
+	Destination bool
 }
 
 // failed is used as the verdict of a target that could not be planned.
