@@ -50,7 +50,9 @@ type result struct {
 
 func packResult(revision *sources.Revision, err error) result {
 	if err != nil {
-		return result{Error: &renderError{Message: err.Error(), Unavailable: errors.Is(err, sources.ErrUnavailable)}}
+		return result{Error: &renderError{
+			Message: err.Error(), Unavailable: errors.Is(err, sources.ErrUnavailable), Unsupported: errors.Is(err, errors.ErrUnsupported),
+		}}
 	}
 	return result{Revision: revision}
 }
@@ -64,12 +66,15 @@ func (r result) unpack() (*sources.Revision, error) {
 
 // renderError keeps the parts of an error that package sources promises.
 type renderError struct {
-	Message     string
-	Unavailable bool
+	Message                  string
+	Unavailable, Unsupported bool
 }
 
-func (e *renderError) Error() string        { return e.Message }
-func (e *renderError) Is(target error) bool { return e.Unavailable && target == sources.ErrUnavailable }
+func (e *renderError) Error() string { return e.Message }
+
+func (e *renderError) Is(target error) bool {
+	return e.Unavailable && target == sources.ErrUnavailable || e.Unsupported && target == errors.ErrUnsupported
+}
 
 // Messages are CBOR. Unlike JSON, CBOR tells int64 from float64, and can carry
 // text that is not UTF-8. The size limits are off, because the worker's memory
