@@ -13,20 +13,24 @@ import (
 )
 
 // Files are the files of a source, as they are before any rendering. Their names are
-// slash-separated, from the top of the source. It is safe for concurrent use.
+// slash-separated, from the top of the source. It takes them not to change, and is safe for concurrent use.
 type Files struct {
-	mu       sync.Mutex
+	// mu is shared with the Files that are assembled from these.
+	mu       *sync.Mutex
 	top      tree.Path
 	revision string
+	answers  tree.Reads
+	// filtered are the Files that Assemble has made, by their patterns.
+	filtered map[string]*Files
 }
 
-// OpenFiles fetches a source that is not a packaged chart. It ignores options.Path.
+// OpenFiles fetches a source that is not a packaged chart. It ignores options.Path and options.Artifact.
 func OpenFiles(ctx context.Context, location string, options Options) (*Files, error) {
-	opened, err := Open(location, options)
+	opened, err := open(location, options)
 	if err != nil {
 		return nil, err
 	}
-	content, err := opened.(*source).fetcher.Fetch(ctx)
+	content, err := opened.fetcher.Fetch(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -34,21 +38,55 @@ func OpenFiles(ctx context.Context, location string, options Options) (*Files, e
 	if !ok {
 		return nil, errors.New("the source is a packaged chart, and its files cannot be read one by one")
 	}
-	return &Files{top: files.Root, revision: files.Revision}, nil
+	return &Files{mu: &sync.Mutex{}, top: files.Root, revision: files.Revision, answers: tree.Reads{}, filtered: map[string]*Files{}}, nil
+}
+
+// Assemble returns the files as a render with these options sees them.
+func (f *Files) Assemble(artifact ArtifactOptions) *Files {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	addsFiles := len(artifact.Files) > 0 || artifact.OnlyFiles
+	if !addsFiles && !artifact.IgnoreAsFlux {
+		return f
+	}
+	if known := f.filtered[artifact.Ignore]; known != nil && !addsFiles {
+		return known
+	}
+	assembled := &Files{mu: f.mu, top: artifact.assemble(f.top), revision: f.revision, answers: tree.Reads{}, filtered: map[string]*Files{}}
+	if !addsFiles {
+		f.filtered[artifact.Ignore] = assembled
+	}
+	return assembled
 }
 
 // Revision is the commit or the digest that was fetched. It is empty for a directory.
 func (f *Files) Revision() string { return f.revision }
 
-// Read returns the content of a file. The error matches fs.ErrNotExist if there is none.
-func (f *Files) Read(name string) ([]byte, error) {
+// Matches reports whether a render of these files would read just what another render did.
+func (f *Files) Matches(inputs Inputs) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.top.Matches(inputs.Reads, f.answers)
+}
+
+// IsDir reports whether name is a directory. The error matches fs.ErrNotExist if there is no such file.
+func (f *Files) IsDir(name string) (bool, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	found, err := f.find(name)
+	return found.IsDir(), err
+}
+
+// Read returns a file. The error matches fs.ErrNotExist if there is none.
+func (f *Files) Read(name string) (File, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	file, err := f.find(name)
 	if err != nil {
-		return nil, err
+		return File{}, err
 	}
-	return file.Read()
+	content, err := file.Read()
+	return File{Content: content, Origin: file.String()}, err
 }
 
 // List returns the names of all the files at or below name, in the order of a walk.

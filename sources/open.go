@@ -13,6 +13,7 @@ import (
 	"github.com/gitopsctl/gitopsctl/internal/gitrepo"
 	"github.com/gitopsctl/gitopsctl/sources/internal/fetch"
 	"github.com/gitopsctl/gitopsctl/sources/internal/helm"
+	"github.com/gitopsctl/gitopsctl/sources/internal/oci"
 	"github.com/gitopsctl/gitopsctl/sources/internal/substitute"
 	"github.com/gitopsctl/gitopsctl/sources/internal/web"
 )
@@ -35,6 +36,14 @@ type source struct {
 // directory is read from the git repository that holds it. Open makes no
 // request, and each Render reads the source afresh.
 func Open(location string, options Options) (Source, error) {
+	s, err := open(location, options)
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func open(location string, options Options) (*source, error) {
 	s := &source{options: options}
 	if s.options.CacheDir == "" {
 		if userCache, err := os.UserCacheDir(); err == nil {
@@ -47,7 +56,7 @@ func Open(location string, options Options) (Source, error) {
 		}
 	}
 	var err error
-	if s.web, err = web.NewClient(options.Helm.Credentials, location); err != nil {
+	if s.web, err = web.NewClient(options.Helm.Credentials, location, options.mirrorRules()); err != nil {
 		return nil, fmt.Errorf("the chart credentials: %w", err)
 	}
 	if s.fetcher, s.warnings, err = s.newFetcher(location); err != nil {
@@ -61,15 +70,24 @@ func Open(location string, options Options) (Source, error) {
 
 // newFetcher chooses the fetcher for a location. A new kind of location needs a case here.
 func (s *source) newFetcher(location string) (fetch.Fetcher, []Warning, error) {
-	ref := cmp.Or(s.options.Commit, s.options.Ref)
+	ref, registry := cmp.Or(s.options.Commit, s.options.Ref), s.options.Registry
+	pull := s.pullOptions(nil)
+	pull.PlainHTTP, pull.IsTag, pull.TagFilter = registry.PlainHTTP, registry.RefIsTag, registry.TagFilter
 	switch {
 	case location == "":
 		return nil, nil, errors.New("the source is empty; give a directory, a file or a URL")
 	case s.options.Helm.Chart != "":
-		return fetch.ChartRepository{URL: location, Chart: s.options.Helm.Chart, Version: ref, Options: s.pullOptions()}, nil, nil
+		return fetch.ChartRepository{URL: location, Chart: s.options.Helm.Chart, Version: ref, Options: pull}, nil, nil
+	case registry.HoldsFiles:
+		return fetch.OCIArtifact{
+			URL: location, Ref: ref, IsTag: registry.RefIsTag, TagFilter: registry.TagFilter, LayerTypes: registry.LayerTypes, Options: pull.Options,
+		}, nil, nil
 	case strings.HasPrefix(location, "oci://"):
-		return fetch.OCIChart{URL: location, Version: ref, Options: s.pullOptions()}, nil, nil
+		return fetch.OCIChart{URL: location, Version: ref, Options: pull}, nil, nil
 	case gitrepo.IsURL(location):
+		if mirrored, isPlain := fetch.PlainMirror(location, ref, s.web.Mirrors); isPlain {
+			return mirrored, nil, nil
+		}
 		return s.newGitFetcher(location, ref)
 	case s.options.Restricted:
 		return nil, nil, errors.New("a local path is not allowed here; give an https or ssh URL")
@@ -88,7 +106,7 @@ func (s *source) newGitFetcher(location, ref string) (fetch.Fetcher, []Warning, 
 	for _, message := range messages {
 		warnings = append(warnings, Warning{Origin: Origin{File: "git credentials"}, Message: message})
 	}
-	options := gitrepo.Options{CacheDir: s.options.CacheDir, Credentials: credentials, Isolated: s.options.Restricted}
+	options := gitrepo.Options{CacheDir: s.options.CacheDir, Credentials: credentials, Isolated: s.options.Restricted, Mirrors: s.web.Mirrors}
 	for _, name := range slices.Sorted(maps.Keys(s.options.TrustedKeys)) {
 		options.TrustedKeys = append(options.TrustedKeys, s.options.TrustedKeys[name])
 	}
@@ -96,6 +114,6 @@ func (s *source) newGitFetcher(location, ref string) (fetch.Fetcher, []Warning, 
 	return fetcher, warnings, err
 }
 
-func (s *source) pullOptions() helm.PullOptions {
-	return helm.PullOptions{Web: s.web, CacheDir: s.options.CacheDir, UseLocalLogins: !s.options.Restricted}
+func (s *source) pullOptions(log *web.Log) helm.PullOptions {
+	return helm.PullOptions{Options: oci.Options{Web: s.web, UseLocalLogins: !s.options.Restricted}, CacheDir: s.options.CacheDir, Log: log}
 }

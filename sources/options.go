@@ -47,13 +47,15 @@ type Options struct {
 	Flux *FluxOptions
 	// Argo, if set, reads the files as an Argo CD Application does.
 	Argo *ArgoOptions
-	// Artifact says how the files are put together, before they are rendered.
 	Artifact ArtifactOptions
+	Registry RegistryOptions
 
 	// Mirrors redirect what is fetched: the source, its remote bases and its charts.
 	Mirrors []Mirror
-	// Offline fetches nothing. A render that needs a fetch fails with ErrUnavailable.
+	// Offline fetches nothing, and asks no key service. A render that needs a fetch fails.
 	Offline bool
+	// RecordInputs sets Revision.Inputs, and gives an error the inputs that InputsOf returns.
+	RecordInputs bool
 
 	// Restricted is for a source that an untrusted user chose. It allows no local
 	// path or file URL, no remote base, and none of the process's own

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/gitopsctl/gitopsctl/internal/gitrepo"
+	"github.com/gitopsctl/gitopsctl/sources/internal/fetch"
 	"github.com/gitopsctl/gitopsctl/sources/internal/tree"
 	"github.com/gitopsctl/gitopsctl/sources/internal/web"
 )
@@ -18,6 +19,7 @@ var errRemoteBases = errors.New("remote bases are not allowed here; copy the fil
 type remotes struct {
 	options Options
 	web     *web.Client
+	log *web.Log
 	// repo is the source's own repository, or nil if the source is not read from git.
 	repo *gitrepo.Repo
 
@@ -25,7 +27,16 @@ type remotes struct {
 	files map[string][]byte
 }
 
-func (s *source) newRemotes() *remotes { return &remotes{options: s.options, web: s.web} }
+func (s *source) newRemotes(log *web.Log) *remotes {
+	return &remotes{options: s.options, web: s.web, log: log}
+}
+
+// noteMirror records a ref that a mirror has ignored.
+func (r *remotes) noteMirror(files fetch.Files) {
+	if files.IgnoredRef != "" {
+		r.log.IgnoredRefs = append(r.log.IgnoredRefs, files.IgnoredRef)
+	}
+}
 
 func (r *remotes) checkAllowed() error {
 	if r.options.Restricted && !r.options.AllowRemoteBases {
@@ -47,8 +58,23 @@ func (r *remotes) Repository(ctx context.Context, url, ref string) (tree.Path, e
 	if err := r.checkAllowed(); err != nil {
 		return tree.Path{}, err
 	}
+	top, err := r.checkout(ctx, url, ref)
+	if r.log.MayChange = true; err != nil {
+		r.log.Failed = true
+		return tree.Path{}, err
+	}
+	r.trees[[2]string{url, ref}] = top
+	return top, nil
+}
+
+func (r *remotes) checkout(ctx context.Context, url, ref string) (tree.Path, error) {
+	if mirrored, isPlain := fetch.PlainMirror(url, ref, r.web.Mirrors); isPlain {
+		files, err := mirrored.Open(web.Shown(url) + "//")
+		r.noteMirror(files)
+		return files.Root, err
+	}
 	open := func(url string) (*gitrepo.Repo, error) {
-		return gitrepo.Open(url, gitrepo.Options{CacheDir: r.options.CacheDir, Isolated: r.options.Restricted})
+		return gitrepo.Open(url, gitrepo.Options{CacheDir: r.options.CacheDir, Isolated: r.options.Restricted, Mirrors: r.web.Mirrors})
 	}
 	if r.repo != nil {
 		open = r.repo.Related
@@ -61,9 +87,7 @@ func (r *remotes) Repository(ctx context.Context, url, ref string) (tree.Path, e
 	if err != nil {
 		return tree.Path{}, err
 	}
-	top := tree.New(files, repo.URL()+"//")
-	r.trees[[2]string{url, ref}] = top
-	return top, nil
+	return tree.New(files, repo.URL()+"//"), nil
 }
 
 func (r *remotes) File(ctx context.Context, url string) ([]byte, error) {
@@ -74,8 +98,10 @@ func (r *remotes) File(ctx context.Context, url string) ([]byte, error) {
 		return nil, err
 	}
 	data, err := r.web.Get(ctx, url, tree.MaxFileSize)
-	if err == nil {
-		r.files[url] = data
+	if r.log.MayChange = true; err != nil {
+		r.log.Failed = true
+		return nil, err
 	}
-	return data, err
+	r.files[url] = data
+	return data, nil
 }

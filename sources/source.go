@@ -40,6 +40,8 @@ type Revision struct {
 	Unidentified []Origin
 	// Chart is zero unless the source is a chart.
 	Chart ChartVersion
+	// Inputs are zero unless Options.RecordInputs is set.
+	Inputs Inputs
 }
 
 // ChartVersion names one version of a chart.

@@ -1,19 +1,243 @@
 package flux
 
 import (
+	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
 	"errors"
+	"fmt"
+	"slices"
 
 	"github.com/gitopsctl/gitopsctl/engine/plan"
-	"github.com/gitopsctl/gitopsctl/internal/cluster"
+	"github.com/gitopsctl/gitopsctl/internal/placeholder"
 	"github.com/gitopsctl/gitopsctl/internal/unit"
 	"github.com/gitopsctl/gitopsctl/sources"
 )
 
-func readHelmRelease(ctx context.Context, definition sources.Object, around unit.Surroundings) unit.Nested {
-	return unit.Nested{Problem: errors.ErrUnsupported}
+// helmRelease is a HelmRelease of version v2, v2beta2 or v2beta1.
+type helmRelease struct {
+	ref        plan.Ref
+	apiVersion string
+
+	Chart *struct {
+		Spec chartSpec `json:"spec"`
+	} `json:"chart"`
+	ChartRef *sourceReference `json:"chartRef"`
+
+	ReleaseName      string       `json:"releaseName"`
+	TargetNamespace  string       `json:"targetNamespace"`
+	StorageNamespace string       `json:"storageNamespace"`
+	KubeConfig       kubeConfig   `json:"kubeConfig"`
+	DependsOn        []dependency `json:"dependsOn"`
+	Suspend          bool         `json:"suspend"`
+
+	Values     json.RawMessage   `json:"values"`
+	ValuesFrom []valuesReference `json:"valuesFrom"`
+
+	PostRenderers []struct {
+		Kustomize *postRenderer `json:"kustomize"`
+	} `json:"postRenderers"`
+	PostRenderStrategy string `json:"postRenderStrategy"`
+	CommonMetadata     struct {
+		Labels      map[string]string `json:"labels"`
+		Annotations map[string]string `json:"annotations"`
+	} `json:"commonMetadata"`
+
+	Install   helmAction `json:"install"`
+	Upgrade   helmAction `json:"upgrade"`
+	Rollback  helmAction `json:"rollback"`
+	Uninstall helmAction `json:"uninstall"`
 }
 
-func appliedByHelmRelease(ctx context.Context, ref plan.Ref, state cluster.Reader) ([]plan.Ref, error) {
-	return nil, errors.ErrUnsupported
+// helmAction has the settings of an install, an upgrade, a rollback or an uninstall. Each has only some of them.
+type helmAction struct {
+	CRDs                    crdPolicy `json:"crds"`
+	SkipCRDs                bool      `json:"skipCRDs"`
+	CreateNamespace         bool      `json:"createNamespace"`
+	DisableHooks            bool      `json:"disableHooks"`
+	DisableSchemaValidation bool      `json:"disableSchemaValidation"`
+	PreserveValues          bool      `json:"preserveValues"`
+}
+
+// crdPolicy says what becomes of a chart's crds directory.
+type crdPolicy string
+
+const (
+	skipCRDs    crdPolicy = "Skip"
+	createCRDs  crdPolicy = "Create"
+	replaceCRDs crdPolicy = "CreateReplace"
+)
+
+// decodeHelmRelease fills in the defaults. With an error it still returns the fields that it could read.
+func decodeHelmRelease(definition sources.Object) (*helmRelease, error) {
+	r := &helmRelease{ref: plan.RefOf(definition.Manifest), apiVersion: definition.Manifest.GroupVersionKind().Version}
+	err := unit.Decode(definition, r, "spec")
+	if r.Install.SkipCRDs && r.apiVersion == "v2beta1" {
+		r.Install.CRDs = cmp.Or(r.Install.CRDs, skipCRDs)
+	}
+	r.Install.CRDs, r.Upgrade.CRDs = cmp.Or(r.Install.CRDs, createCRDs), cmp.Or(r.Upgrade.CRDs, skipCRDs)
+	if invalid := r.validate(); err == nil && invalid != nil {
+		err = fmt.Errorf("%s: %w", definition.Origin, invalid)
+	}
+	return r, err
+}
+
+func (r *helmRelease) validate() error {
+	policies := []crdPolicy{skipCRDs, createCRDs, replaceCRDs}
+	switch {
+	case (r.Chart == nil) == (r.ChartRef == nil):
+		return errors.New("a HelmRelease needs either spec.chart or spec.chartRef; give exactly one")
+	case !slices.Contains(policies, r.Install.CRDs) || !slices.Contains(policies, r.Upgrade.CRDs):
+		return errors.New("spec.install.crds and spec.upgrade.crds must be Skip, Create or CreateReplace")
+	case !slices.Contains([]string{"", "nohooks", "combined", "separate"}, r.PostRenderStrategy):
+		return errors.New("spec.postRenderStrategy must be nohooks, combined or separate")
+	}
+	for i, from := range r.ValuesFrom {
+		if from.Kind != "ConfigMap" && from.Kind != "Secret" || from.Name == "" {
+			return fmt.Errorf("spec.valuesFrom[%d] needs a name, and the kind ConfigMap or Secret", i)
+		}
+	}
+	return nil
+}
+
+func readHelmRelease(ctx context.Context, definition sources.Object, around unit.Surroundings) unit.Nested {
+	r, err := decodeHelmRelease(definition)
+	nested := unit.Nested{
+		Problem: err, Cluster: r.KubeConfig.cluster(), Namespace: r.namespace(), Suspended: r.Suspend,
+		DependsOn: dependenciesOf(r.ref, r.DependsOn), Rules: r.rules(), Warnings: r.warnings(),
+	}
+	if err != nil {
+		return nested
+	}
+	var values []sources.HelmValues
+	values, nested.Missing = r.values(ctx, around)
+	source, err := r.chart(ctx, around)
+	if err != nil {
+		nested.Problem = err
+		return nested
+	}
+	source.Options.Helm = r.helmOptions(source.Options.Helm, values)
+	nested.Parts = []unit.Part{{Source: source}}
+	if r.createsNamespace() {
+		nested.Generated = []sources.Object{r.createdNamespace(definition.Origin)}
+	}
+	return nested
+}
+
+func (r *helmRelease) chart(ctx context.Context, around unit.Surroundings) (unit.Source, error) {
+	if r.ChartRef != nil {
+		return referencedChart(ctx, r.ChartRef.from(r.ref.Namespace), around)
+	}
+	return chartOf(ctx, r.Chart.Spec, r.ref.Namespace, around)
+}
+
+// helmOptions adds the release's settings to those that select its chart.
+func (r *helmRelease) helmOptions(options sources.HelmOptions, values []sources.HelmValues) sources.HelmOptions {
+	options.Values = slices.Clone(options.Values)
+	for i := range options.Values {
+		options.Values[i].Layer = sources.ChartDefaults
+	}
+	options.Values = append(options.Values, values...)
+	options.ReleaseName = r.name()
+	options.SkipCRDs = r.Install.CRDs == skipCRDs && r.Upgrade.CRDs == skipCRDs
+	options.SkipHooks = r.disabledHooks()
+	// Whether Flux will install or upgrade is not known, so only values that fail both are refused.
+	options.SkipSchemaValidation = r.Install.DisableSchemaValidation || r.Upgrade.DisableSchemaValidation
+	for _, renderer := range r.PostRenderers {
+		if renderer.Kustomize != nil {
+			options.PostRenderers = append(options.PostRenderers, renderer.Kustomize.options(r.isBeta()))
+		}
+	}
+	options.Flux = &sources.FluxRelease{
+		Labels: r.CommonMetadata.Labels, Annotations: r.CommonMetadata.Annotations,
+		KeepHooksAsRendered: r.PostRenderStrategy == "nohooks" || r.isBeta(),
+	}
+	return options
+}
+
+// isBeta reports whether the release has an API version that only a Flux with Helm 3 serves.
+func (r *helmRelease) isBeta() bool { return r.apiVersion == "v2beta1" || r.apiVersion == "v2beta2" }
+
+func (r *helmRelease) namespace() string { return cmp.Or(r.TargetNamespace, r.ref.Namespace) }
+
+// name is the name of the Helm release. Flux ends one that is too long for Helm with a digest.
+func (r *helmRelease) name() string {
+	const longest, digits = 53, 12
+	name := r.ref.Name
+	if r.TargetNamespace != "" {
+		name = r.TargetNamespace + "-" + name
+	}
+	name = cmp.Or(r.ReleaseName, name)
+	switch {
+	case len(name) <= longest:
+		return name
+	case placeholder.In(name):
+		// Cutting the name could cut the placeholder, and the name would then pass for known.
+		return placeholder.Missing(name)
+	}
+	digest := sha256.Sum256([]byte(name))
+	return name[:longest-digits-1] + "-" + hex.EncodeToString(digest[:])[:digits]
+}
+
+func (r *helmRelease) disabledHooks() []string {
+	var events []string
+	for name, action := range map[string]helmAction{"install": r.Install, "upgrade": r.Upgrade, "rollback": r.Rollback, "delete": r.Uninstall} {
+		if action.DisableHooks {
+			events = append(events, "pre-"+name, "post-"+name)
+		}
+	}
+	slices.Sort(events)
+	return events
+}
+
+func (r *helmRelease) warnings() []string {
+	var warnings []string
+	if r.Install.SkipCRDs && r.Install.CRDs != skipCRDs {
+		warnings = append(warnings, "spec.install.skipCRDs has no effect; set spec.install.crds to Skip")
+	}
+	if r.Upgrade.PreserveValues {
+		warnings = append(warnings, "spec.upgrade.preserveValues makes Flux keep the values of earlier releases, and the chart is rendered here without them")
+	}
+	for i, renderer := range r.PostRenderers {
+		if k := renderer.Kustomize; k != nil && !r.isBeta() && len(k.StrategicMerge)+len(k.JSON6902) > 0 {
+			warnings = append(warnings, fmt.Sprintf("spec.postRenderers[%d]: patchesStrategicMerge and patchesJson6902 are not part of v2; move them to patches", i))
+		}
+	}
+	return warnings
+}
+
+// postRenderer is the kustomize field of an entry of postRenderers.
+type postRenderer struct {
+	Patches []struct {
+		Patch  string               `json:"patch"`
+		Target *sources.PatchTarget `json:"target"`
+	} `json:"patches"`
+	Images []sources.Image `json:"images"`
+
+	// Only the beta versions have these fields.
+	StrategicMerge []json.RawMessage `json:"patchesStrategicMerge"`
+	JSON6902       []struct {
+		Patch  json.RawMessage      `json:"patch"`
+		Target *sources.PatchTarget `json:"target"`
+	} `json:"patchesJson6902"`
+}
+
+// options lists the patches in the order in which Kustomize applies their kinds.
+func (p postRenderer) options(isBeta bool) sources.KustomizeOptions {
+	if !isBeta {
+		p.StrategicMerge, p.JSON6902 = nil, nil
+	}
+	options := sources.KustomizeOptions{Images: p.Images}
+	for _, patch := range p.StrategicMerge {
+		options.Patches = append(options.Patches, sources.Patch{Patch: string(patch)})
+	}
+	for _, patch := range p.Patches {
+		options.Patches = append(options.Patches, sources.Patch{Patch: patch.Patch, Target: patch.Target})
+	}
+	for _, patch := range p.JSON6902 {
+		options.Patches = append(options.Patches, sources.Patch{Patch: string(patch.Patch), Target: patch.Target})
+	}
+	return options
 }

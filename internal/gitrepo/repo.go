@@ -15,6 +15,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/transport"
 
+	"github.com/gitopsctl/gitopsctl/internal/mirror"
 	"github.com/gitopsctl/gitopsctl/internal/redact"
 )
 
@@ -32,6 +33,8 @@ type Options struct {
 	TrustedKeys [][]byte
 	// MaxBytes bounds the unpacked size of one fetch. The default is 2 GiB.
 	MaxBytes int64
+	// Mirrors apply to this repository, and to those that it refers to.
+	Mirrors mirror.Rules
 }
 
 // Repo is a repository. It is safe for concurrent use.
@@ -49,6 +52,26 @@ func Open(url string, options Options) (*Repo, error) {
 	endpoint, err := parseURL(url, &options.Credentials)
 	if err != nil {
 		return nil, err
+	}
+	return newMirroredRepo(url, endpoint, options)
+}
+
+// newMirroredRepo opens the mirror of a URL, if it has one. The credentials do not follow to another server.
+func newMirroredRepo(url string, endpoint *transport.Endpoint, options Options) (*Repo, error) {
+	place, err := options.Mirrors.FindRepository(url)
+	switch {
+	case err != nil:
+		return nil, err
+	case place.URL == url:
+		return newRepo(endpoint, options)
+	case place.Path != "":
+		return newRepo(&transport.Endpoint{Protocol: "file", Path: place.Path}, options)
+	}
+	if !SameServer(url, place.URL) {
+		options.Credentials = options.Credentials.withoutIdentity()
+	}
+	if endpoint, err = parseURL(place.URL, &options.Credentials); err != nil {
+		return nil, fmt.Errorf("its mirror: %w", err)
 	}
 	return newRepo(endpoint, options)
 }
@@ -76,13 +99,18 @@ func (r *Repo) Related(url string) (*Repo, error) {
 	if err != nil {
 		return nil, err
 	}
-	return r.related(endpoint, inURL)
-}
-
-func (r *Repo) related(endpoint *transport.Endpoint, inURL Credentials) (*Repo, error) {
 	if endpoint.Protocol == "file" && !r.isLocal() {
 		return nil, fmt.Errorf("%s may not name the local repository %s", r.URL(), endpoint.Path)
 	}
+	return newMirroredRepo(url, endpoint, r.optionsFor(endpoint, inURL))
+}
+
+// related opens a repository whose place follows from this one's, and so needs no mirror.
+func (r *Repo) related(endpoint *transport.Endpoint) (*Repo, error) {
+	return newRepo(endpoint, r.optionsFor(endpoint, Credentials{}))
+}
+
+func (r *Repo) optionsFor(endpoint *transport.Endpoint, inURL Credentials) Options {
 	options := r.options
 	options.TrustedKeys = nil
 	if !sameServer(r.endpoint, endpoint) {
@@ -91,7 +119,7 @@ func (r *Repo) related(endpoint *transport.Endpoint, inURL Credentials) (*Repo, 
 	if inURL.Username != "" || inURL.Password != "" {
 		options.Credentials.Username, options.Credentials.Password = inURL.Username, inURL.Password
 	}
-	return newRepo(endpoint, options)
+	return options
 }
 
 // URL returns the repository's URL, without credentials.

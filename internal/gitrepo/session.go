@@ -17,6 +17,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/protocol/packp/sideband"
 
 	"github.com/gitopsctl/gitopsctl/internal/errlist"
+	"github.com/gitopsctl/gitopsctl/internal/mirror"
 )
 
 // maxListingBytes allows for over three million refs.
@@ -43,6 +44,9 @@ type session struct {
 func (s *session) open(ctx context.Context) (err error) {
 	if s.connection != nil {
 		return nil
+	}
+	if s.repo.options.Mirrors.Offline {
+		return mirror.ErrOffline
 	}
 	connect := s.repo.connectHTTP
 	switch s.repo.endpoint.Protocol {

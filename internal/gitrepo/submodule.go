@@ -37,13 +37,13 @@ func (c *checkout) submoduleRepo(at string) (*Repo, error) {
 	if local, ok := c.objects.(*localRepo); ok && filepath.IsLocal(name) {
 		// A clone keeps the submodules that it has fetched, which saves needing credentials.
 		if kept := filepath.Join(local.gitDir, "modules", name); exists(kept) {
-			return c.repo.related(&transport.Endpoint{Protocol: "file", Path: kept}, Credentials{})
+			return c.repo.related(&transport.Endpoint{Protocol: "file", Path: kept})
 		}
 	}
 	if strings.HasPrefix(url, "./") || strings.HasPrefix(url, "../") {
 		endpoint := *c.repo.endpoint
 		endpoint.Path = path.Join(endpoint.Path, url)
-		return c.repo.related(&endpoint, Credentials{})
+		return c.repo.related(&endpoint)
 	}
 	if path.IsAbs(url) {
 		url = "file://" + url

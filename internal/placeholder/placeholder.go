@@ -30,3 +30,12 @@ func withPrefix(prefix, seed string) string {
 
 // In reports whether text holds a placeholder.
 func In(text string) bool { return pattern.MatchString(text) }
+
+// Is reports whether text is one placeholder, and nothing else.
+func Is(text string) bool { return len(text) == length && In(text) }
+
+// All returns the placeholders in text.
+func All(text string) []string { return pattern.FindAllString(text, -1) }
+
+// Vary gives each placeholder in text another value.
+func Vary(text string) string { return pattern.ReplaceAllStringFunc(text, Missing) }

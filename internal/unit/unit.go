@@ -46,7 +46,7 @@ type Opener func(location string, options sources.Options) (sources.Source, erro
 
 // IsPackagedChart reports whether the source is a chart repository or registry, and not git.
 func (s Source) IsPackagedChart() bool {
-	return s.Options.Helm.Chart != "" || strings.HasPrefix(s.Location, "oci://")
+	return s.Options.Helm.Chart != "" || strings.HasPrefix(s.Location, "oci://") && !s.Options.Registry.HoldsFiles
 }
 
 // Open returns the source, and makes no request. A revision that is not empty pins

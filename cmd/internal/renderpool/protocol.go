@@ -52,6 +52,7 @@ func packResult(revision *sources.Revision, err error) result {
 	if err != nil {
 		return result{Error: &renderError{
 			Message: err.Error(), Unavailable: errors.Is(err, sources.ErrUnavailable), Unsupported: errors.Is(err, errors.ErrUnsupported),
+			Recorded: sources.InputsOf(err),
 		}}
 	}
 	return result{Revision: revision}
@@ -68,7 +69,10 @@ func (r result) unpack() (*sources.Revision, error) {
 type renderError struct {
 	Message                  string
 	Unavailable, Unsupported bool
+	Recorded sources.Inputs
 }
+
+func (e *renderError) Inputs() sources.Inputs { return e.Recorded }
 
 func (e *renderError) Error() string { return e.Message }
 

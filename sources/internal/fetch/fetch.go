@@ -31,6 +31,8 @@ type Files struct {
 	// Repo is the git repository that the files came from, if any. Remote bases
 	// on the same server are fetched with its credentials.
 	Repo *gitrepo.Repo
+	// IgnoredRef is the ref that was asked for, if the files came from a mirror that has no history.
+	IgnoredRef string
 }
 
 // ID returns the revision, or else a digest of the files that have been read.

@@ -18,19 +18,18 @@ import (
 // nothing after the dashes, and charts that trim white space rely on that.
 var separator = regexp.MustCompile(`(?m)^---[ \t]*`)
 
-func (o *output) objects(reader *manifest.Reader, dialect decode.Dialect, second bool) []manifest.Object {
-	var objects []manifest.Object
+func (o *output) objects(reader *manifest.Reader, dialect decode.Dialect, second bool) (crds, templated []manifest.Object) {
 	for _, crd := range o.crds {
-		objects = append(objects, reader.Manifests(crd.shownAs, crd.data, dialect)...)
+		crds = append(crds, reader.Manifests(crd.shownAs, crd.data, dialect)...)
 	}
 	rendered := o.first
 	if second {
 		rendered = o.second
 	}
 	for _, name := range slices.Sorted(maps.Keys(rendered)) {
-		objects = append(objects, o.templates[name].objects(reader, dialect, rendered[name])...)
+		templated = append(templated, o.templates[name].objects(reader, dialect, rendered[name])...)
 	}
-	return objects
+	return crds, templated
 }
 
 // objects decodes the output of the template f.

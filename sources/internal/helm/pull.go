@@ -2,6 +2,7 @@ package helm
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"context"
 	"crypto/sha256"
@@ -12,14 +13,13 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
-	"github.com/Masterminds/semver/v3"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/gitopsctl/gitopsctl/internal/decode"
 	"github.com/gitopsctl/gitopsctl/internal/errlist"
+	"github.com/gitopsctl/gitopsctl/sources/internal/oci"
 	"github.com/gitopsctl/gitopsctl/sources/internal/web"
 )
 
@@ -28,10 +28,14 @@ const maxIndexSize = 128 << 20
 
 // PullOptions say how to reach chart repositories and registries.
 type PullOptions struct {
-	Web      *web.Client
+	oci.Options
 	CacheDir string
-	// UseLocalLogins allows the registry logins that are stored on this machine.
-	UseLocalLogins bool
+	// IsTag takes a version as the name of a registry's tag, and never as a range.
+	IsTag bool
+	// TagFilter is a regular expression for the tags that a range may choose from.
+	TagFilter string
+	// Log may be nil.
+	Log *web.Log
 }
 
 // Puller downloads charts. It remembers each chart and index, so it must serve only one render.
@@ -39,13 +43,16 @@ type Puller struct {
 	PullOptions
 	charts  map[chartKey]*Chart
 	indexes map[string]*index
+	// reading has the unpacked charts of mirrors that are being loaded, so that a cycle of dependencies ends.
+	reading map[string]bool
 }
 
 type chartKey struct{ repository, name, version string }
 
 // NewPuller returns a Puller for one render.
 func NewPuller(options PullOptions) *Puller {
-	return &Puller{PullOptions: options, charts: map[chartKey]*Chart{}, indexes: map[string]*index{}}
+	options.Log = cmp.Or(options.Log, &web.Log{})
+	return &Puller{PullOptions: options, charts: map[chartKey]*Chart{}, indexes: map[string]*index{}, reading: map[string]bool{}}
 }
 
 // Pull fetches a chart from a chart repository or an OCI registry. The version
@@ -56,34 +63,62 @@ func (p *Puller) Pull(ctx context.Context, repository, name, version string) (*C
 	if pulled, ok := p.charts[key]; ok {
 		return pulled, nil
 	}
-	c := &Chart{location: web.Shown(repository) + "/" + name}
-	packed, err := p.packedChart(ctx, repository, name, version)
+	c, err := p.pull(ctx, repository, name, version)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", c.location, err)
-	}
-	if err := c.unpack("", c.location, packed, 0); err != nil {
-		return nil, err
-	}
-	if err := c.readMetadata(); err != nil {
+		p.Log.Failed = true
 		return nil, err
 	}
 	p.charts[key] = c
 	return c, nil
 }
 
+func (p *Puller) pull(ctx context.Context, repository, name, version string) (*Chart, error) {
+	c := &Chart{location: web.Shown(repository) + "/" + name}
+	place, err := p.Web.Mirrors.Find(repository + "/" + name)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", c.location, err)
+	}
+	p.Log.MayChange = p.Log.MayChange || place.Path != "" || !oci.IsExact(version)
+	var packed []byte
+	switch _, noIndex := os.Stat(filepath.Join(filepath.Dir(place.Path), "index.yaml")); {
+	case place.Path != "" && noIndex != nil:
+		mirrored, err := p.readMirror(ctx, place.Path, version)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", c.location, err)
+		}
+		return mirrored, nil
+	case place.Path != "":
+		// A directory may change at any time, so it bypasses the cache.
+		var found chartVersion
+		if found, err = p.findInIndex(ctx, repository, name, version); err == nil {
+			packed, err = found.download()
+		}
+	default:
+		packed, err = p.packedChart(ctx, repository, name, version, place.URL)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", c.location, err)
+	}
+	if err := c.unpack("", c.location, packed, 0); err != nil {
+		return nil, err
+	}
+	return c, c.readMetadata()
+}
+
 // packedChart returns a chart's archive. An exact version that is cached needs no
 // request. The cache key includes the credentials, so one user cannot read another's charts.
-func (p *Puller) packedChart(ctx context.Context, repository, name, version string) ([]byte, error) {
+func (p *Puller) packedChart(ctx context.Context, repository, name, version, mirrored string) ([]byte, error) {
 	find := p.findInIndex
-	switch scheme, _, _ := strings.Cut(repository, "://"); scheme {
+	switch scheme, _, _ := strings.Cut(mirrored, "://"); scheme {
 	case "oci":
-		find = p.findInRegistry
+		at := strings.LastIndex(mirrored, "/")
+		find, repository, name = p.findInRegistry, mirrored[:at], mirrored[at+1:]
 	case "http", "https":
 	default:
 		return nil, errors.New("a chart repository must be an https, http or oci URL; the names of helm repo add are not known here")
 	}
 	file := func(version string) string {
-		key := sha256.Sum256(fmt.Appendf(nil, "%q", []string{repository, name, version, p.Web.Identity}))
+		key := sha256.Sum256(fmt.Appendf(nil, "%q", []string{mirrored, version, p.Web.Identity}))
 		return filepath.Join(p.CacheDir, "charts", "v1", hex.EncodeToString(key[:])+".tgz")
 	}
 	readCache := func(version string) ([]byte, bool) {
@@ -101,7 +136,7 @@ func (p *Puller) packedChart(ctx context.Context, repository, name, version stri
 		return packed, nil
 	}
 	packed, err := found.download()
-	if err == nil && p.CacheDir != "" && isIntact(packed) {
+	if err == nil && p.CacheDir != "" && !found.moves && isIntact(packed) {
 		_ = store(file(found.version), packed) // a cache that cannot be written only costs time
 	}
 	return packed, err
@@ -119,7 +154,9 @@ func isIntact(packed []byte) bool {
 
 // chartVersion is a version of a chart that has been found, and not yet downloaded.
 type chartVersion struct {
-	version  string
+	version string
+	// moves is set for a tag such as latest, which must not be cached.
+	moves    bool
 	download func() ([]byte, error)
 }
 
@@ -137,31 +174,6 @@ func store(file string, data []byte) error {
 		return err
 	}
 	return os.Rename(temporary.Name(), file)
-}
-
-// chooseVersion returns the position of the version that is wanted, or else of the highest in its range.
-func chooseVersion(versions []string, wanted string) (int, error) {
-	if at := slices.Index(versions, wanted); at >= 0 && wanted != "" {
-		return at, nil
-	}
-	if wanted == "" {
-		wanted = "*"
-	}
-	allowed, err := semver.NewConstraint(wanted)
-	if err != nil {
-		return 0, fmt.Errorf("%q is neither a version nor a range of them", wanted)
-	}
-	at := -1
-	var best *semver.Version
-	for i, text := range versions {
-		if version, err := semver.NewVersion(text); err == nil && allowed.Check(version) && (best == nil || version.GreaterThan(best)) {
-			at, best = i, version
-		}
-	}
-	if best == nil {
-		return 0, fmt.Errorf("none of its %d versions matches %q", len(versions), wanted)
-	}
-	return at, nil
 }
 
 type index struct {
@@ -204,7 +216,7 @@ func (p *Puller) findInIndex(ctx context.Context, repository, name, version stri
 	if len(versions) == 0 {
 		return chartVersion{}, errors.New("the repository has no such chart")
 	}
-	at, err := chooseVersion(versions, version)
+	at, err := oci.ChooseVersion(versions, version)
 	if err != nil {
 		return chartVersion{}, err
 	}
@@ -218,7 +230,12 @@ func (p *Puller) findInIndex(ctx context.Context, repository, name, version stri
 	}
 	if location.Scheme == "oci" {
 		reference, _, _ := strings.Cut(strings.TrimPrefix(location.Path, "/"), ":")
-		return p.findInRegistry(ctx, "oci://"+location.Host, reference, entry.Version)
+		place, err := p.Web.Mirrors.Find("oci://" + location.Host + "/" + reference)
+		if !strings.HasPrefix(place.URL, "oci://") {
+			return chartVersion{}, cmp.Or(err, errors.New("the index names a registry, whose mirror must be a registry too"))
+		}
+		host, reference, _ := strings.Cut(strings.TrimPrefix(place.URL, "oci://"), "/")
+		return p.findInRegistry(ctx, "oci://"+host, reference, entry.Version)
 	}
 	return chartVersion{version: entry.Version, download: func() ([]byte, error) {
 		packed, err := p.Web.Get(ctx, location.String(), maxChartSize)

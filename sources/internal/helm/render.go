@@ -44,11 +44,14 @@ type Renderer struct {
 
 // Release holds the settings for one render of a chart.
 type Release struct {
-	Name, Namespace   string
-	Values            map[string]any
-	SkipCRDs          bool
-	KubernetesVersion string
-	APIVersions       []string
+	Name, Namespace string
+	Values          map[string]any
+	// Defaults replace the chart's own values, unless they are empty.
+	Defaults             map[string]any
+	SkipCRDs             bool
+	SkipSchemaValidation bool
+	KubernetesVersion    string
+	APIVersions          []string
 	// ForKustomize makes Render decode the output with Kustomize's rules for YAML.
 	ForKustomize bool
 }
@@ -67,18 +70,23 @@ type output struct {
 
 // Render returns the chart's objects. Errors go to the reader.
 func (r *Renderer) Render(ctx context.Context, reader *manifest.Reader, c *Chart, release Release) []manifest.Object {
+	return slices.Concat(r.RenderApart(ctx, reader, c, release))
+}
+
+// RenderApart returns the objects of the chart's crds directories apart from those of its templates.
+func (r *Renderer) RenderApart(ctx context.Context, reader *manifest.Reader, c *Chart, release Release) (crds, templated []manifest.Object) {
 	release.Namespace = cmp.Or(release.Namespace, r.Cluster.Namespace, "default")
 	release.KubernetesVersion = cmp.Or(release.KubernetesVersion, r.Cluster.KubernetesVersion)
 	release.APIVersions = slices.Concat(release.APIVersions, r.Cluster.APIVersions)
 	encoded, err := json.Marshal(release)
 	if reader.Fail(err) {
-		return nil
+		return nil, nil
 	}
 	key := outputKey{c, string(encoded)}
 	if r.outputs[key] == nil {
 		out, err := r.execute(ctx, reader, c, release)
 		if reader.Fail(err) {
-			return nil
+			return nil, nil
 		}
 		if r.outputs == nil {
 			r.outputs = map[outputKey]*output{}
@@ -120,7 +128,7 @@ func (r *Renderer) execute(ctx context.Context, reader *manifest.Reader, c *Char
 		return nil, err
 	}
 	out.second = out.first
-	if volatileFunctions.MatchString(fmt.Sprint(release.Values)) || slices.ContainsFunc(c.files, func(f file) bool { return volatileFunctions.Match(f.data) }) {
+	if volatileFunctions.MatchString(fmt.Sprint(release.Values, release.Defaults)) || slices.ContainsFunc(c.files, func(f file) bool { return volatileFunctions.Match(f.data) }) {
 		out.second, err = run(clockShift)
 	}
 	return out, err
@@ -147,16 +155,20 @@ func (r *Renderer) prepare(reader *manifest.Reader, c *Chart, release Release) (
 	if err := c.checkDependencies(reader, loaded); err != nil {
 		return nil, nil, err
 	}
+	if len(release.Defaults) > 0 {
+		loaded.Values = MergeValues(nil, release.Defaults)
+	}
 	values := MergeValues(nil, release.Values)
 	if err := chartutil.ProcessDependencies(loaded, values); err != nil {
 		return nil, nil, err
 	}
-	if dropExternalSchemas(loaded) {
+	if dropExternalSchemas(loaded) && !release.SkipSchemaValidation {
 		reader.Warn(manifest.Origin{File: c.location}, "values are not checked against a values.schema.json that refers to other files or URLs")
 	}
 	options := common.ReleaseOptions{Name: release.Name, Namespace: release.Namespace, Revision: 1, IsInstall: true}
 	// Stand-ins for secret values need not fit the schema.
-	all, err := commonutil.ToRenderValuesWithSchemaValidation(loaded, values, options, capabilities, reader.Disguise || reader.Locked > 0)
+	skipSchema := release.SkipSchemaValidation || reader.Disguise || reader.Locked > 0
+	all, err := commonutil.ToRenderValuesWithSchemaValidation(loaded, values, options, capabilities, skipSchema)
 	return loaded, all, err
 }
 

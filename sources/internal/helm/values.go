@@ -3,6 +3,7 @@ package helm
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -42,14 +43,17 @@ func ReadValues(reader *manifest.Reader, name string, data []byte) map[string]an
 
 // MergeValues returns a copy of base, with over merged into it map by map.
 func MergeValues(base, over map[string]any) map[string]any {
-	merged := fieldpath.Rewrite(base, keep)
-	if merged == nil {
-		merged = map[string]any{}
-	}
-	for key, value := range fieldpath.Rewrite(over, keep) {
+	return Overlay(fieldpath.Rewrite(base, keep), fieldpath.Rewrite(over, keep))
+}
+
+// Overlay is MergeValues with no deep copy. The result shares each map that only one side has, and every list.
+func Overlay(base, over map[string]any) map[string]any {
+	merged := map[string]any{}
+	maps.Copy(merged, base)
+	for key, value := range over {
 		below, wasMap := merged[key].(map[string]any)
 		if above, isMap := value.(map[string]any); isMap && wasMap {
-			value = MergeValues(below, above)
+			value = Overlay(below, above)
 		}
 		merged[key] = value
 	}
@@ -67,6 +71,29 @@ func SetValues(values map[string]any, assignments []string) error {
 		}
 	}
 	return nil
+}
+
+// SetTyped sets one key as helm --set does.
+func SetTyped(values map[string]any, key, text string) error {
+	return setError(key, strvals.ParseInto(key+"="+text, values))
+}
+
+// SetString sets one key as helm --set-string does.
+func SetString(values map[string]any, key, text string) error {
+	return setError(key, strvals.ParseIntoString(key+"="+text, values))
+}
+
+// SetLiteral sets one key to text as it is, as helm --set-file does.
+func SetLiteral(values map[string]any, key, text string) error {
+	return setError(key, strvals.ParseIntoFile(key+"=file", values, func([]rune) (any, error) { return text, nil }))
+}
+
+// setError replaces the parser's error, which may quote the value.
+func setError(key string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf(`cannot set the chart value %s; the key must fit the other values' maps and lists, and a comma in the value needs a \ before it`, key)
 }
 
 // dropExternalSchemas removes each schema for which Helm would read a file or a

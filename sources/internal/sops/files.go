@@ -26,6 +26,7 @@ func (o *Opener) File(name string, data []byte) ([]byte, error) {
 	if !MayBeEncrypted(data) {
 		return data, nil
 	}
+	o.MetEncrypted = true
 	// An encrypted file that cannot be read must be an error. Otherwise its ciphertext would be used as the content.
 	text, err := decode.Text(data)
 	switch {

@@ -8,8 +8,6 @@ package sops
 
 import (
 	"bytes"
-	"crypto/sha256"
-	"encoding/hex"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,10 +18,9 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/gitopsctl/gitopsctl/internal/decode"
+	"github.com/gitopsctl/gitopsctl/internal/placeholder"
 	"github.com/gitopsctl/gitopsctl/sources/internal/sops/keyring"
 )
-
-const placeholderPrefix = "encrypted"
 
 // Opener decrypts the files of one pass over a source. To learn which fields the
 // values reach, the caller makes another pass with Disguise or Alternate set,
@@ -35,6 +32,8 @@ type Opener struct {
 	// Alternate gives each placeholder a different value.
 	Alternate bool
 
+	// MetEncrypted is set once an encrypted file has been met, with or without its key.
+	MetEncrypted bool
 	// Secrets are the secret values met so far.
 	Secrets []string
 	// Locked counts the placeholders given out.
@@ -72,17 +71,11 @@ func rotate(r rune) rune {
 // placeholder is valid as a name, as a label and as base64, and changes when the ciphertext does.
 func (o *Opener) placeholder(ciphertext string) string {
 	o.Locked++
-	sum := sha256.Sum256([]byte(strconv.FormatBool(o.Alternate) + ciphertext))
-	return placeholderPrefix + hex.EncodeToString(sum[:])[:placeholderLength-len(placeholderPrefix)]
+	return placeholder.Encrypted(strconv.FormatBool(o.Alternate) + ciphertext)
 }
 
-const placeholderLength = 24
-
-// IsPlaceholder reports whether text stands for a value that could not be decrypted.
-func IsPlaceholder(text string) bool {
-	digest, ok := strings.CutPrefix(text, placeholderPrefix)
-	return ok && len(text) == placeholderLength && strings.Trim(digest, "0123456789abcdef") == ""
-}
+// IsPlaceholder reports whether text stands for a value that is not known.
+func IsPlaceholder(text string) bool { return placeholder.Is(text) }
 
 // MayBeEncrypted is a quick check that is true for every encrypted file, in any encoding.
 func MayBeEncrypted(data []byte) bool { return bytes.Contains(withoutZeros(data), []byte(valuePrefix)) }
@@ -160,6 +153,7 @@ func isEncrypted(root *yaml.Node) bool {
 
 // openFile decrypts the documents of one encrypted file, and removes their sops fields.
 func (o *Opener) openFile(roots []*yaml.Node) error {
+	o.MetEncrypted = true
 	field := decode.Field(roots[0], stores.SopsMetadataKey)
 	fields := sops.TreeBranch{{Key: stores.SopsMetadataKey, Value: metadataTree(field)}}
 	decrypter, err := o.decrypterFor(fields, stores.MetadataOpts{Flatten: stores.MetadataFlattenNone}, field.Line)

@@ -2,7 +2,6 @@ package tree
 
 import (
 	"bytes"
-	"io/fs"
 	"path"
 
 	"github.com/go-git/go-git/v5/plumbing/format/config"
@@ -13,7 +12,7 @@ import (
 // isSubmodule reports whether a .gitmodules above the directory p lists it.
 func (p Path) isSubmodule() (bool, error) {
 	for _, parent := range p.Parents() {
-		data, _ := fs.ReadFile(p.tree.files, path.Join(parent.name, ".gitmodules"))
+		data, _ := p.tree.files.readFile(path.Join(parent.name, ".gitmodules"))
 		text, err := decode.Text(data)
 		if err != nil {
 			return false, decode.InFile(path.Join(parent.String(), ".gitmodules"), err)

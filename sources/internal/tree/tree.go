@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"hash"
-	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -27,7 +26,7 @@ const (
 
 // tree serves one render, and is not safe for concurrent use.
 type tree struct {
-	files fs.FS
+	files fileSystem
 	// base is the directory that paths are shown relative to, after prefix.
 	base, prefix string
 	// roots are the directories that may be read.
@@ -35,6 +34,8 @@ type tree struct {
 	// local is set when files is a whole disk.
 	local  bool
 	digest hash.Hash
+	// origins are shown in place of the names of files that were copied from elsewhere.
+	origins map[string]string
 }
 
 // Path is a file or directory that exists, with its links resolved. Paths to
@@ -47,7 +48,7 @@ type Path struct {
 
 // New returns the top of files. Its paths are shown after prefix.
 func New(files fs.FS, prefix string) Path {
-	return Path{tree: &tree{files: files, base: ".", prefix: prefix, roots: []string{"."}, digest: sha256.New()}, name: ".", isDir: true}
+	return Path{tree: &tree{files: standardFiles{files}, base: ".", prefix: prefix, roots: []string{"."}, digest: sha256.New()}, name: ".", isDir: true}
 }
 
 // Local returns a directory or file on disk. Reads are confined to the git work
@@ -66,7 +67,7 @@ func Local(location string) (Path, error) {
 		root = top
 	}
 	disk := os.DirFS(filepath.VolumeName(resolved) + string(filepath.Separator))
-	t := &tree{files: disk, base: onDisk(dir), roots: []string{onDisk(root)}, local: true, digest: sha256.New()}
+	t := &tree{files: standardFiles{disk}, base: onDisk(dir), roots: []string{onDisk(root)}, local: true, digest: sha256.New()}
 	return Path{tree: t, name: onDisk(resolved), isDir: info.IsDir()}, nil
 }
 
@@ -115,6 +116,9 @@ func (p Path) Dir() Path { return Path{tree: p.tree, name: path.Dir(p.name), isD
 
 // String returns p for messages: relative to the repository, or to the directory that the user gave.
 func (p Path) String() string {
+	if origin, isCopy := p.tree.origins[p.name]; isCopy {
+		return origin
+	}
 	return p.tree.prefix + relative(p.tree.base, p.name)
 }
 
@@ -185,7 +189,7 @@ func (p Path) JoinBase(rel string, markers ...string) (Path, error) {
 // Holds reports whether the directory p has an entry with one of the names.
 func (p Path) Holds(names ...string) bool {
 	return p.isDir && slices.ContainsFunc(names, func(name string) bool {
-		_, err := fs.Lstat(p.tree.files, path.Join(p.name, name))
+		_, err := p.tree.files.typeOf(path.Join(p.name, name))
 		return err == nil
 	})
 }
@@ -205,13 +209,13 @@ func (p Path) walk(rel string) (Path, error) {
 			return Path{}, fs.ErrNotExist
 		}
 		next := path.Join(p.name, element)
-		info, err := fs.Lstat(p.tree.files, next)
+		mode, err := p.tree.files.typeOf(next)
 		switch {
 		case err != nil:
 			return Path{}, cause(err)
-		case info.IsDir() || info.Mode().IsRegular():
-			p.name, p.isDir = next, info.IsDir()
-		case info.Mode()&fs.ModeSymlink == 0:
+		case mode.IsDir() || mode.IsRegular():
+			p.name, p.isDir = next, mode.IsDir()
+		case mode&fs.ModeSymlink == 0:
 			return Path{}, errNotRegular
 		default:
 			if links++; links > maxLinks {
@@ -229,7 +233,7 @@ func (p Path) walk(rel string) (Path, error) {
 
 // follow returns the target of a link in p, and the directory that it starts from.
 func (p Path) follow(link string) (from, target string, err error) {
-	target, err = fs.ReadLink(p.tree.files, link)
+	target, err = p.tree.files.readLink(link)
 	switch {
 	case err != nil:
 		return "", "", cause(err)
@@ -250,7 +254,7 @@ type Entry struct {
 
 // Entries lists the directory p by name.
 func (p Path) Entries() ([]Entry, error) {
-	listed, err := fs.ReadDir(p.tree.files, p.name)
+	listed, err := p.tree.files.readDir(p.name)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", p, cause(err))
 	}
@@ -263,9 +267,7 @@ func (p Path) Entries() ([]Entry, error) {
 	}
 	entries := make([]Entry, 0, len(listed))
 	for _, entry := range listed {
-		if entry.Name() != ".git" {
-			entries = append(entries, Entry{Name: entry.Name(), dir: p, mode: entry.Type()})
-		}
+		entries = append(entries, Entry{Name: entry.name, dir: p, mode: entry.mode})
 	}
 	return entries, nil
 }
@@ -310,21 +312,7 @@ func (p Path) read() ([]byte, error) {
 	if p.isDir {
 		return nil, errors.New("it is a directory, where a file is wanted")
 	}
-	file, err := p.tree.files.Open(p.name)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return nil, err
-	}
-	if info.Size() > MaxFileSize {
-		return nil, fmt.Errorf("the file is larger than the limit of %d MiB; split it", MaxFileSize>>20)
-	}
-	data := make([]byte, info.Size())
-	_, err = io.ReadFull(file, data)
-	return data, err
+	return p.tree.files.readFile(p.name)
 }
 
 // Digest returns a hash of the files that have been read from p's tree so far.

@@ -9,11 +9,13 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"os"
 	"regexp"
 	"strings"
 	"time"
 
 	"github.com/gitopsctl/gitopsctl/internal/gitrepo"
+	"github.com/gitopsctl/gitopsctl/internal/mirror"
 )
 
 const timeout = 2 * time.Minute
@@ -26,13 +28,24 @@ type Client struct {
 	Username, Password string
 	// Identity is a digest of all the credentials.
 	Identity string
+	Mirrors  mirror.Rules
 	// insecure is set when the credentials were given for a plain http URL.
 	insecure bool
 }
 
+// Log notes what one render has fetched.
+type Log struct {
+	// MayChange is set once the render has read something that the same URL may not give next time.
+	MayChange bool
+	// Failed is set once a fetch has failed.
+	Failed bool
+	// IgnoredRefs are the refs of the sources that were read from a directory with no history.
+	IgnoredRefs []string
+}
+
 // NewClient takes the data of a Secret in Flux's or Argo CD's layout. The
 // credentials are for the server of its url key, or else for that of location.
-func NewClient(secret map[string][]byte, location string) (*Client, error) {
+func NewClient(secret map[string][]byte, location string, mirrors mirror.Rules) (*Client, error) {
 	value := func(keys ...string) string {
 		for _, key := range keys {
 			if text := strings.TrimSpace(string(secret[key])); text != "" {
@@ -50,8 +63,11 @@ func NewClient(secret map[string][]byte, location string) (*Client, error) {
 		return nil, err
 	}
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: config, ForceAttemptHTTP2: true, IdleConnTimeout: 30 * time.Second}
-	c := &Client{Username: value("username"), Password: value("password")}
+	c := &Client{Username: value("username"), Password: value("password"), Mirrors: mirrors}
 	c.HTTP = &http.Client{Transport: transport, Timeout: timeout, CheckRedirect: checkRedirect}
+	if mirrors.Offline {
+		c.HTTP.Transport = offline{}
+	}
 	if server := value("url"); server != "" {
 		if location = server; !strings.Contains(server, "://") {
 			location = "oci://" + server // as Argo CD writes a registry
@@ -67,6 +83,11 @@ func NewClient(secret map[string][]byte, location string) (*Client, error) {
 	c.Identity = fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q", secret, c.Username, c.Password)))
 	return c, nil
 }
+
+// offline is a transport that makes no request.
+type offline struct{}
+
+func (offline) RoundTrip(*http.Request) (*http.Response, error) { return nil, mirror.ErrOffline }
 
 func checkRedirect(request *http.Request, via []*http.Request) error {
 	if request.URL.Host != via[0].URL.Host {
@@ -90,8 +111,25 @@ func Shown(location string) string {
 	return shown
 }
 
-// Get downloads at most limit bytes. The error does not name the URL.
+// Get reads at most limit bytes from a URL, or from its mirror. The error does not name the URL.
 func (c *Client) Get(ctx context.Context, location string, limit int64) ([]byte, error) {
+	place, err := c.Mirrors.Find(location)
+	switch {
+	case err != nil:
+		return nil, err
+	case place.Path == "":
+		return c.download(ctx, place.URL, limit)
+	}
+	file, err := os.Open(place.Path)
+	if err != nil {
+		// Do not wrap the cause. A caller would take fs.ErrNotExist to mean that an optional file is missing.
+		return nil, errors.New("its mirror: " + err.Error())
+	}
+	defer file.Close()
+	return readAll(file, 0, limit)
+}
+
+func (c *Client) download(ctx context.Context, location string, limit int64) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, location, nil)
 	if err != nil {
 		return nil, errors.New("the URL is not valid")

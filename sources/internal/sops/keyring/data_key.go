@@ -89,6 +89,9 @@ func (k *Keyring) decryptOnce(key *keyservice.Key, ciphertext []byte) ([]byte, e
 }
 
 func (k *Keyring) decrypt(key *keyservice.Key, ciphertext []byte) ([]byte, error) {
+	if k.Offline && key.GetAgeKey() == nil && key.GetPgpKey() == nil {
+		return nil, errNoKey
+	}
 	switch key := key.KeyType.(type) {
 	case *keyservice.Key_AgeKey:
 		return k.privateKeys.decryptAge(ciphertext)

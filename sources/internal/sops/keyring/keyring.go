@@ -45,6 +45,9 @@ var credentialNames = []string{vaultTokenName, vaultAddressName, awsName, azureN
 // Keyring holds the keys and credentials of one render. The zero value has
 // none. It is not safe for concurrent use.
 type Keyring struct {
+	// Offline asks no key service.
+	Offline bool
+
 	// ctx is the render's. The library passes no context to a key service.
 	ctx context.Context
 	// ambient allows the process's own keys and credentials.

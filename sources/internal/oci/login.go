@@ -1,0 +1,37 @@
+package oci
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+
+	"helm.sh/helm/v4/pkg/helmpath"
+	"oras.land/oras-go/v2/registry/remote/auth"
+	"oras.land/oras-go/v2/registry/remote/credentials"
+)
+
+// login returns the source's credentials for a host, or else a login stored by helm registry login or docker login.
+func (o Options) login(ctx context.Context, host string) (auth.Credential, error) {
+	if o.Web.Username+o.Web.Password != "" {
+		given := auth.StaticCredential(o.Web.Host, auth.Credential{Username: o.Web.Username, Password: o.Web.Password})
+		if login, err := given(ctx, host); err == nil && login != auth.EmptyCredential {
+			return login, nil
+		}
+	}
+	if !o.UseLocalLogins {
+		return auth.EmptyCredential, nil
+	}
+	home, _ := os.UserHomeDir()
+	for _, file := range []string{
+		cmp.Or(os.Getenv("HELM_REGISTRY_CONFIG"), helmpath.ConfigPath("registry", "config.json")),
+		filepath.Join(cmp.Or(os.Getenv("DOCKER_CONFIG"), filepath.Join(home, ".docker")), "config.json"),
+	} {
+		if logins, err := credentials.NewFileStore(file); err == nil {
+			if login, err := credentials.Credential(logins)(ctx, host); err == nil && login != auth.EmptyCredential {
+				return login, nil
+			}
+		}
+	}
+	return auth.EmptyCredential, nil
+}
