@@ -61,7 +61,7 @@ type HelmValues struct {
 	// Syntax says how Content is read, if there is a Key. The content of a File is always literal, as with --set-file.
 	Syntax ValueSyntax
 	// File, if set, is read from the source in place of Content. It is relative
-	// to the chart, or to the top of the source if it starts with a slash.
+	// to the chart, or to the top of the source if it starts with a slash. It may also be a URL.
 	File string
 	// Optional skips a File that does not exist.
 	Optional bool

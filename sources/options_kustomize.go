@@ -1,5 +1,15 @@
 package sources
 
+import (
+	"maps"
+	"slices"
+
+	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/resid"
+
+	"github.com/gitopsctl/gitopsctl/sources/internal/kustomize"
+)
+
 // KustomizeOptions change a source as the same fields of its kustomization
 // would, with no edit to its files. They add to what the kustomization has.
 type KustomizeOptions struct {
@@ -17,6 +27,8 @@ type KustomizeOptions struct {
 	Labels                  Labels
 	// Annotations go on every object and pod template, as Kustomize's commonAnnotations do.
 	Annotations map[string]string
+	// BuildMetadata replaces the kustomization's own.
+	BuildMetadata []string
 }
 
 // Patch is a strategic merge patch or a JSON patch. It has the JSON names that Kustomize, Flux and Argo CD share.
@@ -39,6 +51,9 @@ type PatchTarget struct {
 	AnnotationSelector string `json:"annotationSelector,omitempty"`
 }
 
+// KeepImageField, in a field of an Image, leaves that field as the kustomization's own entry has it.
+const KeepImageField = kustomize.Keep
+
 // Image replaces parts of the references to the image called Name.
 type Image struct {
 	Name    string `json:"name"`
@@ -53,5 +68,34 @@ type Labels struct {
 	IncludeSelectors, IncludeTemplates bool
 }
 
-// FluxOptions are the parts of a Flux Kustomization's build that Kustomize has no field for.
-type FluxOptions struct{}
+func (o KustomizeOptions) edit(namespace string) kustomize.Edit {
+	edit := kustomize.Edit{
+		Namespace: namespace, NamePrefix: o.NamePrefix, NameSuffix: o.NameSuffix, BuildMetadata: o.BuildMetadata,
+		Components: o.Components, IgnoreMissingComponents: o.IgnoreMissingComponents, Annotations: o.Annotations,
+		Labels: types.Label{Pairs: o.Labels.Pairs, IncludeSelectors: o.Labels.IncludeSelectors, IncludeTemplates: o.Labels.IncludeTemplates},
+	}
+	for _, patch := range o.Patches {
+		edit.Patches = append(edit.Patches, patch.forKustomize())
+	}
+	for _, image := range o.Images {
+		edit.Images = append(edit.Images, types.Image{Name: image.Name, NewName: image.NewName, NewTag: image.NewTag, Digest: image.Digest})
+	}
+	for _, name := range slices.Sorted(maps.Keys(o.Replicas)) {
+		edit.Replicas = append(edit.Replicas, types.Replica{Name: name, Count: o.Replicas[name]})
+	}
+	return edit
+}
+
+func (p Patch) forKustomize() types.Patch {
+	patch := types.Patch{Patch: p.Patch, Path: p.Path}
+	if len(p.Options) > 0 {
+		patch.Options = &types.PatchArgs{AllowNameChange: p.Options["allowNameChange"], AllowKindChange: p.Options["allowKindChange"]}
+	}
+	if t := p.Target; t != nil {
+		patch.Target = &types.Selector{
+			ResId:         resid.ResId{Gvk: resid.Gvk{Group: t.Group, Version: t.Version, Kind: t.Kind}, Namespace: t.Namespace, Name: t.Name},
+			LabelSelector: t.LabelSelector, AnnotationSelector: t.AnnotationSelector,
+		}
+	}
+	return patch
+}

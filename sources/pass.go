@@ -29,6 +29,8 @@ type pass struct {
 	objects []manifest.Object
 	isChart bool
 	chart   ChartVersion
+	// hasPlaceholders is set if the options hold any.
+	hasPlaceholders bool
 }
 
 func (r *render) runPass(ctx context.Context, opener sops.Opener) *pass {
@@ -54,7 +56,10 @@ func (p *pass) read(ctx context.Context) []manifest.Object {
 	case fetch.Chart:
 		return p.renderChart(ctx, content.Chart, content.File)
 	case fetch.Files:
-		if p.options.Argo != nil {
+		switch {
+		case p.options.Flux != nil:
+			return p.readAsFlux(ctx, content.Root)
+		case p.options.Argo != nil:
 			return p.readAsArgo(ctx, content.Root)
 		}
 		objects := p.readFiles(ctx, content.Root)
@@ -67,17 +72,18 @@ func (p *pass) read(ctx context.Context) []manifest.Object {
 
 // readFiles chooses the renderer by the files at start.
 func (p *pass) readFiles(ctx context.Context, start tree.Path) []manifest.Object {
+	edit := p.options.Kustomize.edit(p.options.TargetNamespace)
 	switch {
 	case start.Holds(kustomize.FileNames...):
-		return p.builder.Build(ctx, start, p.options.TargetNamespace)
+		return p.builder.Build(ctx, start, edit)
 	case start.Holds(helm.ChartFile), !start.IsDir() && path.Ext(start.Base()) == ".tgz":
 		return p.readLocalChart(ctx, start)
 	case !start.IsDir() && slices.Contains(kustomize.FileNames, start.Base()):
-		return p.builder.Build(ctx, start.Dir(), p.options.TargetNamespace)
+		return p.builder.Build(ctx, start.Dir(), edit)
 	case !start.IsDir() && start.Base() == helm.ChartFile:
 		return p.readLocalChart(ctx, start.Dir())
 	}
-	objects := p.readPlain(ctx, start)
+	objects := p.builder.Transform(ctx, start.String(), p.readPlain(ctx, start), p.options.Kustomize.edit(""))
 	if p.options.TargetNamespace != "" {
 		kustomize.Move(objects, p.options.TargetNamespace)
 	}
@@ -96,7 +102,7 @@ func (p *pass) readPlain(ctx context.Context, start tree.Path) []manifest.Object
 		case dir.Holds(kustomize.FileNames...) && kustomize.IsComponent(dir):
 			p.Warn(here, "skipped: a Kustomize component applies only where a kustomization names it")
 		case dir.Holds(kustomize.FileNames...):
-			return p.builder.Build(ctx, dir, ""), true
+			return p.builder.Build(ctx, dir, kustomize.Edit{}), true
 		case dir.Holds(helm.ChartFile):
 			p.Warn(here, "skipped: a chart is rendered only as the path itself, or from a kustomization's helmCharts")
 		default:

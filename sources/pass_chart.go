@@ -3,6 +3,7 @@ package sources
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -26,7 +27,7 @@ func (p *pass) readLocalChart(ctx context.Context, location tree.Path) []manifes
 		dir := location
 		switch {
 		case strings.HasPrefix(name, "/"):
-			dir, name = append(location.Parents(), location)[0], strings.TrimLeft(name, "/")
+			dir, name = p.top, strings.TrimLeft(name, "/")
 		case !location.IsDir():
 			return chart.File(name)
 		}
@@ -42,13 +43,15 @@ func (p *pass) readLocalChart(ctx context.Context, location tree.Path) []manifes
 // renderChart renders the chart that is the source itself.
 func (p *pass) renderChart(ctx context.Context, chart *helm.Chart, open fileOpener) []manifest.Object {
 	p.isChart, p.chart = true, ChartVersion{Name: chart.Name, Version: chart.Version}
-	options, values := p.options.Helm, p.readChartValues(open)
+	options, values := p.options.Helm, p.readChartValues(ctx, open)
 	if p.Failures() > 0 {
 		return nil
 	}
 	release := helm.Release{
 		Name: cmp.Or(options.ReleaseName, chart.Name), Namespace: cmp.Or(p.options.TargetNamespace, p.charts.Cluster.Namespace, "default"),
-		Values: values.given, Defaults: values.defaults, SkipCRDs: options.SkipCRDs, SkipSchemaValidation: options.SkipSchemaValidation,
+		Values: values.given, Defaults: values.defaults, SkipCRDs: options.SkipCRDs,
+		// A placeholder is text, whatever type the schema asks for.
+		SkipSchemaValidation: options.SkipSchemaValidation || p.hasPlaceholders,
 	}
 	crds, templated := p.charts.RenderApart(ctx, p.Reader, chart, release)
 	objects := slices.Concat(crds, slices.DeleteFunc(p.postRender(ctx, templated, release), options.skips))
@@ -71,9 +74,9 @@ func (p *pass) postRender(ctx context.Context, objects []manifest.Object, releas
 		hooks = slices.DeleteFunc(slices.Clone(objects), func(object manifest.Object) bool { return !isHook(object) })
 		objects = slices.DeleteFunc(objects, isHook)
 	}
-	for _, renderer := range p.options.Helm.PostRenderers {
+	for i, renderer := range p.options.Helm.PostRenderers {
 		if p.Failures() == 0 {
-			objects = p.kustomizeObjects(ctx, objects, renderer)
+			objects = p.builder.Transform(ctx, fmt.Sprintf("post-renderer %d", i+1), objects, renderer.edit(""))
 		}
 	}
 	if flux != nil {
@@ -85,16 +88,7 @@ func (p *pass) postRender(ctx context.Context, objects []manifest.Object, releas
 }
 
 func (f *FluxRelease) addMetadata(object manifest.Object, release helm.Release) {
-	metadata := nested.Map(object.Content, "metadata")
-	for key, value := range f.Labels {
-		if nested.Map(metadata, "labels") == nil {
-			metadata["labels"] = map[string]any{}
-		}
-		nested.Map(metadata, "labels")[key] = value
-	}
-	for key, value := range f.Annotations {
-		object.Annotate(key, value)
-	}
+	object.AddMetadata(f.Labels, f.Annotations)
 	if id := object.ID(); id.Group == kinds.CRD.Group && id.Kind == kinds.CRD.Kind && !isHook(object) {
 		object.Annotate(HelmReleaseAnnotation, release.Name)
 		object.Annotate("meta.helm.sh/release-namespace", release.Namespace)

@@ -3,15 +3,19 @@ package sources
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"slices"
+	"strings"
 
+	"github.com/gitopsctl/gitopsctl/internal/fieldpath"
 	"github.com/gitopsctl/gitopsctl/internal/placeholder"
 	"github.com/gitopsctl/gitopsctl/sources/internal/helm"
 	"github.com/gitopsctl/gitopsctl/sources/internal/manifest"
 	"github.com/gitopsctl/gitopsctl/sources/internal/sops"
+	"github.com/gitopsctl/gitopsctl/sources/internal/web"
 )
 
 // chartValues are the values of HelmOptions, merged.
@@ -23,10 +27,10 @@ type chartValues struct {
 	incomplete bool
 }
 
-func (p *pass) readChartValues(open fileOpener) chartValues {
+func (p *pass) readChartValues(ctx context.Context, open fileOpener) chartValues {
 	var values chartValues
 	var inline map[string]any
-	entries := p.valuesWithContent(open)
+	entries := p.valuesWithContent(ctx, open)
 	for _, entry := range entries {
 		switch entry.Layer {
 		case ChartDefaults:
@@ -54,7 +58,7 @@ func (p *pass) readChartValues(open fileOpener) chartValues {
 }
 
 // valuesWithContent returns ValuesFiles and Values as one list, with the files read.
-func (p *pass) valuesWithContent(open fileOpener) []HelmValues {
+func (p *pass) valuesWithContent(ctx context.Context, open fileOpener) []HelmValues {
 	var files, entries []HelmValues
 	for _, name := range p.options.Helm.ValuesFiles {
 		files = append(files, HelmValues{File: name})
@@ -63,9 +67,15 @@ func (p *pass) valuesWithContent(open fileOpener) []HelmValues {
 		entry.Name = cmp.Or(entry.Name, "values")
 		if entry.File != "" {
 			var err error
-			if entry.Name, entry.Content, err = open(entry.File); err != nil {
+			if strings.Contains(entry.File, "://") {
+				entry.Name = web.Shown(entry.File)
+				entry.Content, err = p.remotes.File(ctx, entry.File)
+			} else {
+				entry.Name, entry.Content, err = open(entry.File)
+			}
+			if err != nil {
 				if !entry.Optional || !errors.Is(err, fs.ErrNotExist) {
-					p.Fail(fmt.Errorf("the values file %s: %w", entry.File, err))
+					p.Fail(fmt.Errorf("the values file %s: %w", web.Shown(entry.File), err))
 				}
 				continue
 			}
@@ -83,16 +93,23 @@ func (v HelmValues) isUnknownDocument() bool {
 
 func (p *pass) readValuesDocument(entry HelmValues) map[string]any {
 	if entry.isUnknownDocument() {
-		// Any value may switch an object on or off. Scalars make each object's Ciphertext follow the placeholder.
-		p.Locked++
-		p.Scalars = append(p.Scalars, string(entry.Content))
+		// Any value may switch an object on or off.
 		p.Unidentified = append(p.Unidentified, manifest.Origin{File: entry.Name})
 		return nil
 	}
 	document := helm.ReadValues(p.Reader, entry.Name, entry.Content)
 	// Decrypted values are marked already. Marking them twice would flip their booleans back.
-	if entry.Secret && !sops.MayBeEncrypted(entry.Content) {
+	switch {
+	case sops.MayBeEncrypted(entry.Content):
+	case entry.Secret:
 		p.MarkSecret(document)
+	case len(p.options.SecretTexts) > 0:
+		return fieldpath.Rewrite(document, func(_ string, scalar any) any {
+			if slices.Contains(p.options.SecretTexts, fmt.Sprint(scalar)) {
+				return p.MarkSecret(scalar)
+			}
+			return scalar
+		})
 	}
 	return document
 }
@@ -106,7 +123,7 @@ func (p *pass) setValue(values map[string]any, entry HelmValues) {
 		set = helm.SetLiteral
 	case Set:
 	}
-	if entry.Secret {
+	if entry.Secret || slices.Contains(p.options.SecretTexts, text) {
 		// The syntax may split the text or drop its backslashes, and an error may quote any of the pieces.
 		pieces := map[string]any{}
 		if set(pieces, "key", text) == nil {

@@ -13,12 +13,14 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/gitopsctl/gitopsctl/internal/fieldpath"
+	"github.com/gitopsctl/gitopsctl/internal/placeholder"
 	"github.com/gitopsctl/gitopsctl/sources/internal/fetch"
 	"github.com/gitopsctl/gitopsctl/sources/internal/helm"
 	"github.com/gitopsctl/gitopsctl/sources/internal/manifest"
 	"github.com/gitopsctl/gitopsctl/sources/internal/sops"
 	"github.com/gitopsctl/gitopsctl/sources/internal/sops/keyring"
 	"github.com/gitopsctl/gitopsctl/sources/internal/trace"
+	"github.com/gitopsctl/gitopsctl/sources/internal/tree"
 )
 
 // render is one call of Render.
@@ -33,12 +35,19 @@ type render struct {
 	charts  *helm.Renderer
 	remotes *remotes
 	content fetch.Content
+	// top is the top of the source's files.
+	top tree.Path
+
+	// reads and metEncrypted go into Inputs. reads is nil unless those are asked for.
+	reads        tree.Reads
+	metEncrypted bool
 }
 
 var identityPaths = []string{"apiVersion", "kind", "metadata.name", "metadata.namespace"}
 
 func (r *render) revision(ctx context.Context) (*Revision, error) {
 	p := r.runPass(ctx, sops.Opener{})
+	r.metEncrypted = p.MetEncrypted
 	if err := p.Err(); err != nil {
 		return nil, err
 	}
@@ -60,7 +69,11 @@ func (r *render) revision(ctx context.Context) (*Revision, error) {
 	for _, origin := range p.Unidentified {
 		if !slices.Contains(revision.Unidentified, Origin(origin)) {
 			revision.Unidentified = append(revision.Unidentified, Origin(origin))
-			p.Warn(origin, "with no key for it, it is not known which objects this gives")
+			if p.MetEncrypted {
+				p.Warn(origin, "with no key for it, it is not known which objects this gives")
+			} else {
+				p.Warn(origin, "a value is missing, so it is not known which objects this gives")
+			}
 		}
 	}
 	for _, warning := range r.keys.Warnings() {
@@ -91,17 +104,25 @@ func (p *pass) markUnknown(other *pass, objects []Object) {
 	}
 }
 
-// ciphertext returns a digest of the encrypted content behind paths. A text
-// placeholder is itself a digest of its ciphertext. Placeholders of other types are
-// not, so if there is one, the digest covers every encrypted number and boolean in the source.
+// ciphertext returns a digest of the unknown content behind paths. A text placeholder is itself a
+// digest of what it stands for. If a field shows no such placeholder, the digest covers all those
+// that leave no trace: the ones in the options, and every encrypted number and boolean in the source.
 func (p *pass) ciphertext(object manifest.Object, paths []string) string {
-	digest, allText := sha256.New(), len(p.Unidentified) == 0
+	var seen []string
+	allTraced := len(p.Unidentified) == 0
 	for _, value := range trace.Values(object.Content, paths) {
-		_, isText := value.(string)
-		allText = allText && isText
-		fmt.Fprintf(digest, "%q", fmt.Sprint(value))
+		text := fmt.Sprint(value)
+		found := placeholder.All(text)
+		allTraced = allTraced && len(found) > 0
+		// A template may have encoded a file's placeholder.
+		if len(found) == 0 && p.MetEncrypted {
+			found = []string{text}
+		}
+		seen = append(seen, found...)
 	}
-	if !allText {
+	digest := sha256.New()
+	fmt.Fprintf(digest, "%q", seen)
+	if !allTraced {
 		fmt.Fprint(digest, p.Scalars)
 	}
 	return hex.EncodeToString(digest.Sum(nil))
@@ -120,9 +141,13 @@ func (p *pass) markSecret(other *pass, objects []Object) {
 	for i, match := range matches {
 		content := p.objects[i].Content
 		var paths []string
-		if match.Content != nil {
+		switch {
+		case match.Content != nil:
 			paths = trace.Differences(content, trace.Rename(match.Content, names))
-		} else {
+		case len(p.options.SecretTexts) > 0:
+			// A secret text may be a whole patch, and then any field may hold a piece of it.
+			paths = trace.Find(content, func(string) bool { return true })
+		default:
 			// The other pass did not produce this object, so search it for the secret values instead.
 			paths = trace.Find(content, holdsSecret)
 		}
@@ -157,6 +182,3 @@ func (p *pass) markVolatile(other *pass, objects []Object) {
 		objects[i].Manifest.Object = trace.Rename(objects[i].Manifest.Object, stableNames)
 	}
 }
-
-// tracedOptions returns the options that this pass renders with.
-func (p *pass) tracedOptions() Options { return p.render.options }

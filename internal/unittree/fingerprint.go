@@ -75,8 +75,8 @@ func (t *Tree) writeFiles(ctx context.Context, cache *rendercache.Cache, to io.W
 	fmt.Fprintln(to, err)
 	slices.Sort(names)
 	for _, name := range names {
-		data, err := files.Read(name)
-		fmt.Fprintf(to, "%q %x %v\n", name, sha256.Sum256(data), err != nil)
+		file, err := files.Read(name)
+		fmt.Fprintf(to, "%q %x %v\n", name, sha256.Sum256(file.Content), err != nil)
 	}
 }
 

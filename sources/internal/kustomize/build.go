@@ -92,11 +92,15 @@ func (b *Builder) newBuild() *build {
 	}
 }
 
-// Build returns the objects of the kustomization in dir. A namespace replaces the kustomization's own.
-func (b *Builder) Build(ctx context.Context, dir tree.Path, namespace string) []manifest.Object {
+// Build returns the objects of the kustomization in dir.
+func (b *Builder) Build(ctx context.Context, dir tree.Path, edit Edit) []manifest.Object {
 	current := b.newBuild()
-	objects := current.run(current.stage(ctx, dir, nil, namespace), dir)
-	if !current.sorted {
+	return current.runSorted(current.stage(ctx, dir, nil, edit), dir)
+}
+
+func (b *build) runSorted(staged string, dir tree.Path) []manifest.Object {
+	objects := b.run(staged, dir)
+	if !b.sorted {
 		sortAsKustomize(objects)
 	}
 	return objects

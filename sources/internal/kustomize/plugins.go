@@ -13,6 +13,14 @@ import (
 	"github.com/gitopsctl/gitopsctl/sources/internal/manifest"
 )
 
+// errPlugin is no fault of the source: the user's own tool may well have the plug-in.
+type errPlugin struct{}
+
+func (errPlugin) Is(target error) bool { return target == errors.ErrUnsupported }
+func (errPlugin) Error() string {
+	return "it is a plug-in, and no plug-in is run but KSOPS and Kustomize's own; commit its output instead"
+}
+
 // plugins stages the entries of generators, transformers or validators. It
 // returns those that are left for Kustomize to run.
 func (l *layer) plugins(ctx context.Context, field string, entries []string) []string {
@@ -32,7 +40,7 @@ func (l *layer) plugins(ctx context.Context, field string, entries []string) []s
 				err = l.stageBuiltin(ctx, config)
 				staged = append(staged, l.stageDocuments(config.Origin.File, config.Content))
 			default:
-				err = errors.New("it is a plug-in, and no plug-in is run but KSOPS and Kustomize's own; commit its output instead")
+				err = errPlugin{}
 			}
 			if err != nil {
 				l.Reader.Fail(config.Origin.Errorf("%s: %w", config.ID(), err))
@@ -61,7 +69,7 @@ func (l *layer) pluginConfigs(ctx context.Context, entry string) []manifest.Obje
 	}
 	inner := l.newBuild()
 	inner.keepLocal, inner.entered = true, l.entered
-	configs := inner.run(inner.stage(ctx, dir, l, ""), dir)
+	configs := inner.run(inner.stage(ctx, dir, l, Edit{}), dir)
 	l.entered = inner.entered
 	return configs
 }

@@ -108,6 +108,11 @@ func (l *layer) fields(file tree.Path) (map[string]any, error) {
 	if !isMap || len(documents) > 1 {
 		return nil, manifest.Origin{File: l.file, Line: last.Line}.Errorf("a kustomization must be one YAML map")
 	}
+	l.indexFile(data)
+	return fields, nil
+}
+
+func (l *layer) indexFile(data []byte) {
 	l.lines = map[string]int{}
 	text, _ := decode.Text(data)
 	roots, _ := decode.Nodes(text)
@@ -116,7 +121,6 @@ func (l *layer) fields(file tree.Path) (map[string]any, error) {
 			l.indexLines(root.Content[i-i%2].Value, node)
 		}
 	}
-	return fields, nil
 }
 
 // modernize replaces the deprecated fields that have an exact equivalent.

@@ -37,7 +37,7 @@ func (b *build) newLayer(file string) *layer {
 }
 
 // stage returns the staged directory's name.
-func (b *build) stage(ctx context.Context, dir tree.Path, parent *layer, namespace string) string {
+func (b *build) stage(ctx context.Context, dir tree.Path, parent *layer, edit Edit) string {
 	if b.entered++; b.entered > maxKustomizations {
 		b.Reader.Fail(fmt.Errorf("the build enters more than the limit of %d kustomizations", maxKustomizations))
 	}
@@ -53,14 +53,17 @@ func (b *build) stage(ctx context.Context, dir tree.Path, parent *layer, namespa
 	if b.Reader.Fail(l.read(file)) {
 		return ""
 	}
-	if namespace != "" {
-		l.Namespace = namespace
-	}
-	b.transforms = b.transforms || !l.onlyListsResources()
-	b.sorted = b.sorted || parent == nil && l.SortOptions != nil
-	b.setsSchema = b.setsSchema || len(l.OpenAPI) > 0
-	l.stageReferences(ctx)
+	l.stageContent(ctx, edit)
 	return l.finish()
+}
+
+// stageContent edits the kustomization that has been read, and stages all that it names.
+func (l *layer) stageContent(ctx context.Context, edit Edit) {
+	l.apply(edit)
+	l.transforms = l.transforms || !l.onlyListsResources()
+	l.sorted = l.sorted || l.parent == nil && l.SortOptions != nil
+	l.setsSchema = l.setsSchema || len(l.OpenAPI) > 0
+	l.stageReferences(ctx)
 }
 
 func (l *layer) onlyListsResources() bool {
@@ -209,7 +212,7 @@ func (l *layer) enter(ctx context.Context, entry string, dir tree.Path) string {
 	if !l.mayEnter(entry, dir) {
 		return ""
 	}
-	return "../" + l.stage(ctx, dir, l, "")
+	return "../" + l.stage(ctx, dir, l, Edit{})
 }
 
 func (l *layer) mayEnter(entry string, dir tree.Path) bool {

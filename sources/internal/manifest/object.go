@@ -66,12 +66,27 @@ func (o Object) Annotation(key string) string {
 }
 
 // Annotate sets one of the object's annotations.
-func (o Object) Annotate(key, value string) {
-	metadata := nested.Map(o.Content, "metadata")
-	if nested.Map(metadata, "annotations") == nil {
-		metadata["annotations"] = map[string]any{}
+func (o Object) Annotate(key, value string) { o.setMetadata("annotations", key, value) }
+
+// AddMetadata sets labels and annotations of the object.
+func (o Object) AddMetadata(labels, annotations map[string]string) {
+	for key, value := range labels {
+		o.setMetadata("labels", key, value)
 	}
-	nested.Map(metadata, "annotations")[key] = value
+	for key, value := range annotations {
+		o.Annotate(key, value)
+	}
+}
+
+func (o Object) setMetadata(section, key, value string) {
+	metadata := nested.Map(o.Content, "metadata")
+	if metadata == nil {
+		return // Check reports it
+	}
+	if nested.Map(metadata, section) == nil {
+		metadata[section] = map[string]any{}
+	}
+	nested.Map(metadata, section)[key] = value
 }
 
 // IsSecret reports whether content is a Secret.

@@ -1,6 +1,4 @@
 // Package substitute replaces ${name} in rendered objects, with Flux's syntax.
-// It works on decoded values, never on YAML text, so that a value cannot change
-// an object's structure or, by looking like "yes" or 0744, its own meaning.
 package substitute
 
 import (
@@ -36,9 +34,15 @@ func CheckName(name string) error {
 	return nil
 }
 
-// Apply returns the object's content with the variables replaced. Errors quote no value.
+func optsOut(object manifest.Object) bool {
+	return object.Annotation(optOut) == "disabled" || nested.Text(object.Content, "metadata", "labels", optOut) == "disabled"
+}
+
+// Apply returns the object's content with the variables replaced. It works on decoded
+// values, never on YAML text, so that a value cannot change an object's structure or,
+// by looking like "yes" or 0744, its own meaning. Errors quote no value.
 func Apply(object manifest.Object, variables map[string]string) (map[string]any, error) {
-	if object.Annotation(optOut) == "disabled" || nested.Text(object.Content, "metadata", "labels", optOut) == "disabled" {
+	if optsOut(object) {
 		return object.Content, nil
 	}
 	s := substitution{variables: variables}
@@ -111,7 +115,10 @@ func (s *substitution) text(template, path string) string {
 	if !strings.Contains(template, "$") {
 		return template
 	}
-	text, err := s.evaluate(template)
+	text, err := evaluate(template, func(name string) (string, bool) {
+		value, isSet := s.variables[name]
+		return value, isSet
+	})
 	if err == nil {
 		return text
 	}
@@ -124,14 +131,11 @@ func (s *substitution) text(template, path string) string {
 }
 
 // evaluate recovers from the library's panic on an offset that is out of range.
-func (s *substitution) evaluate(template string) (text string, err error) {
+func evaluate(template string, lookup func(name string) (string, bool)) (text string, err error) {
 	defer func() {
 		if recover() != nil {
 			err = errors.New("out of range")
 		}
 	}()
-	return envsubst.Eval(template, func(name string) (string, bool) {
-		value, isSet := s.variables[name]
-		return value, isSet
-	})
+	return envsubst.Eval(template, lookup)
 }
