@@ -37,13 +37,10 @@ type helmRelease struct {
 	ValuesFrom []valuesReference `json:"valuesFrom"`
 
 	PostRenderers []struct {
-		Kustomize *postRenderer `json:"kustomize"`
+		Kustomize *patchFields `json:"kustomize"`
 	} `json:"postRenderers"`
 	PostRenderStrategy string `json:"postRenderStrategy"`
-	CommonMetadata     struct {
-		Labels      map[string]string `json:"labels"`
-		Annotations map[string]string `json:"annotations"`
-	} `json:"commonMetadata"`
+	CommonMetadata commonMetadata `json:"commonMetadata"`
 
 	Install   helmAction `json:"install"`
 	Upgrade   helmAction `json:"upgrade"`
@@ -201,43 +198,10 @@ func (r *helmRelease) warnings() []string {
 		warnings = append(warnings, "spec.upgrade.preserveValues makes Flux keep the values of earlier releases, and the chart is rendered here without them")
 	}
 	for i, renderer := range r.PostRenderers {
-		if k := renderer.Kustomize; k != nil && !r.isBeta() && len(k.StrategicMerge)+len(k.JSON6902) > 0 {
+		if k := renderer.Kustomize; k != nil && !r.isBeta() && k.hasBetaFields() {
 			warnings = append(warnings, fmt.Sprintf("spec.postRenderers[%d]: patchesStrategicMerge and patchesJson6902 are not part of v2; move them to patches", i))
 		}
 	}
 	return warnings
 }
 
-// postRenderer is the kustomize field of an entry of postRenderers.
-type postRenderer struct {
-	Patches []struct {
-		Patch  string               `json:"patch"`
-		Target *sources.PatchTarget `json:"target"`
-	} `json:"patches"`
-	Images []sources.Image `json:"images"`
-
-	// Only the beta versions have these fields.
-	StrategicMerge []json.RawMessage `json:"patchesStrategicMerge"`
-	JSON6902       []struct {
-		Patch  json.RawMessage      `json:"patch"`
-		Target *sources.PatchTarget `json:"target"`
-	} `json:"patchesJson6902"`
-}
-
-// options lists the patches in the order in which Kustomize applies their kinds.
-func (p postRenderer) options(isBeta bool) sources.KustomizeOptions {
-	if !isBeta {
-		p.StrategicMerge, p.JSON6902 = nil, nil
-	}
-	options := sources.KustomizeOptions{Images: p.Images}
-	for _, patch := range p.StrategicMerge {
-		options.Patches = append(options.Patches, sources.Patch{Patch: string(patch)})
-	}
-	for _, patch := range p.Patches {
-		options.Patches = append(options.Patches, sources.Patch{Patch: patch.Patch, Target: patch.Target})
-	}
-	for _, patch := range p.JSON6902 {
-		options.Patches = append(options.Patches, sources.Patch{Patch: string(patch.Patch), Target: patch.Target})
-	}
-	return options
-}

@@ -12,14 +12,12 @@ import (
 	"io"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/cli-utils/pkg/object"
 
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 	"github.com/gitopsctl/gitopsctl/internal/cluster"
 	"github.com/gitopsctl/gitopsctl/internal/decode"
 	"github.com/gitopsctl/gitopsctl/internal/kinds"
 	"github.com/gitopsctl/gitopsctl/internal/unit"
-	"github.com/gitopsctl/gitopsctl/sources"
 )
 
 // maxReleaseSize bounds Helm's record of a release, unpacked.
@@ -27,11 +25,7 @@ const maxReleaseSize = 100 << 20
 
 // helmReleaseStatus has what the versions of helm-controller record about the last release.
 type helmReleaseStatus struct {
-	Inventory *struct {
-		Entries []struct {
-			ID string `json:"id"`
-		} `json:"entries"`
-	} `json:"inventory"`
+	Inventory *inventory `json:"inventory"`
 	StorageNamespace string `json:"storageNamespace"`
 	History          []struct {
 		Name    string `json:"name"`
@@ -41,7 +35,7 @@ type helmReleaseStatus struct {
 }
 
 func appliedByHelmRelease(ctx context.Context, ref plan.Ref, state cluster.Reader) ([]plan.Ref, error) {
-	live, err := readLiveObject(ctx, ref, state)
+	live, err := unit.ReadLive(ctx, ref, state)
 	if cluster.Absent(err) {
 		return nil, nil
 	} else if err != nil {
@@ -53,7 +47,7 @@ func appliedByHelmRelease(ctx context.Context, ref plan.Ref, state cluster.Reade
 		return nil, err
 	}
 	if status.Inventory != nil {
-		return status.inventory()
+		return status.Inventory.refs()
 	}
 	record, isReleased := r.lastRecord(status)
 	switch {
@@ -65,29 +59,6 @@ func appliedByHelmRelease(ctx context.Context, ref plan.Ref, state cluster.Reade
 	refs, err := releasedObjects(ctx, record, state)
 	if err != nil {
 		return nil, fmt.Errorf("the HelmRelease has no status.inventory, and Helm's %s cannot be read: %w; compare revisions with --base", record, err)
-	}
-	return refs, nil
-}
-
-func readLiveObject(ctx context.Context, ref plan.Ref, state cluster.Reader) (sources.Object, error) {
-	live := sources.Object{Manifest: &unstructured.Unstructured{}, Origin: sources.Origin{File: ref.String()}}
-	data, err := state.Get(ctx, ref.GroupKind(), ref.Namespace, ref.Name)
-	if err != nil {
-		return live, err
-	}
-	err = json.Unmarshal(data, &live.Manifest.Object)
-	live.Manifest.SetKind(ref.Kind)
-	return live, err
-}
-
-func (s helmReleaseStatus) inventory() ([]plan.Ref, error) {
-	var refs []plan.Ref
-	for _, entry := range s.Inventory.Entries {
-		id, err := object.ParseObjMetadata(entry.ID)
-		if err != nil {
-			return nil, fmt.Errorf("status.inventory: %w", err)
-		}
-		refs = append(refs, plan.Ref{Group: id.GroupKind.Group, Kind: id.GroupKind.Kind, Namespace: id.Namespace, Name: id.Name})
 	}
 	return refs, nil
 }
@@ -109,7 +80,7 @@ var errDamagedRecord = errors.New("it does not hold a Helm release")
 
 // releasedObjects lists the objects in the manifest of a release. Hooks and the crds directory are not in it.
 func releasedObjects(ctx context.Context, record plan.Ref, state cluster.Reader) ([]plan.Ref, error) {
-	secret, err := readLiveObject(ctx, record, state)
+	secret, err := unit.ReadLive(ctx, record, state)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package unit
 
 import (
+	"context"
 	"encoding/base64"
 	"encoding/json"
 	"errors"
@@ -8,7 +9,10 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/cluster"
 	"github.com/gitopsctl/gitopsctl/internal/fieldpath"
 	"github.com/gitopsctl/gitopsctl/internal/nested"
 	"github.com/gitopsctl/gitopsctl/internal/placeholder"
@@ -65,4 +69,16 @@ func Decode(object sources.Object, into any, path ...string) error {
 		return fmt.Errorf("%s: %s cannot be of type %s", object.Origin, field, given)
 	}
 	return err
+}
+
+// ReadLive returns an object from a cluster or a snapshot.
+func ReadLive(ctx context.Context, ref plan.Ref, state cluster.Reader) (sources.Object, error) {
+	live := sources.Object{Manifest: &unstructured.Unstructured{}, Origin: sources.Origin{File: ref.String()}}
+	data, err := state.Get(ctx, ref.GroupKind(), ref.Namespace, ref.Name)
+	if err != nil {
+		return live, err
+	}
+	err = json.Unmarshal(data, &live.Manifest.Object)
+	live.Manifest.SetKind(ref.Kind)
+	return live, err
 }

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -173,7 +174,7 @@ func (r *repository) owns(source unit.Source) bool {
 }
 
 func (r *repository) isRoot(source unit.Source) bool {
-	return r.owns(source) && cleanPath(source.Options.Path) == cleanPath(r.root.Options.Path)
+	return r.owns(source) && !source.Options.Artifact.OnlyFiles && cleanPath(source.Options.Path) == cleanPath(r.root.Options.Path)
 }
 
 func cleanPath(name string) string { return path.Clean(strings.TrimLeft(name, "/")) }
@@ -182,7 +183,10 @@ func cleanPath(name string) string { return path.Clean(strings.TrimLeft(name, "/
 func (r *repository) withUserOptions(source unit.Source) (unit.Source, error) {
 	user, options := r.root.Options, &source.Options
 	options.CacheDir, options.Mirrors, options.Offline = user.CacheDir, user.Mirrors, user.Offline
-	options.DecryptionKeys, options.NoDecrypt = user.DecryptionKeys, user.NoDecrypt
+	keys := map[string][]byte{}
+	maps.Copy(keys, options.DecryptionKeys)
+	maps.Copy(keys, user.DecryptionKeys)
+	options.DecryptionKeys, options.NoDecrypt = keys, user.NoDecrypt
 	// Anyone who can commit chooses a unit's URL, so credentials go only to the host that they are for.
 	if len(user.Helm.Credentials["url"]) > 0 {
 		options.Helm.Credentials = user.Helm.Credentials
