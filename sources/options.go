@@ -46,7 +46,7 @@ type Options struct {
 	// Flux, if set, reads the files as a Flux Kustomization does.
 	Flux *FluxOptions
 	// Argo, if set, reads the files as an Argo CD Application does.
-	Argo *ArgoOptions
+	Argo     *ArgoOptions
 	Artifact ArtifactOptions
 	Registry RegistryOptions
 

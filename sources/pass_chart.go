@@ -56,7 +56,8 @@ func (p *pass) renderChart(ctx context.Context, chart *helm.Chart, open fileOpen
 	crds, templated := p.charts.RenderApart(ctx, p.Reader, chart, release)
 	objects := slices.Concat(crds, slices.DeleteFunc(p.postRender(ctx, templated, release), options.skips))
 	for i, object := range objects {
-		if p.options.TargetNamespace != "" && object.ID().Namespace == "" {
+		// Argo CD puts an object with no namespace in its destination, whatever namespace Helm was told.
+		if p.options.TargetNamespace != "" && p.options.Argo == nil && object.ID().Namespace == "" {
 			nested.Map(object.Content, "metadata")["namespace"] = p.options.TargetNamespace
 		}
 		if values.incomplete && p.Alternate {

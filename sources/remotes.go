@@ -19,7 +19,7 @@ var errRemoteBases = errors.New("remote bases are not allowed here; copy the fil
 type remotes struct {
 	options Options
 	web     *web.Client
-	log *web.Log
+	log     *web.Log
 	// repo is the source's own repository, or nil if the source is not read from git.
 	repo *gitrepo.Repo
 

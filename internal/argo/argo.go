@@ -36,8 +36,13 @@ func (Reader) Read(ctx context.Context, definition sources.Object, around unit.S
 
 // Applied implements unit.Reader.
 func (Reader) Applied(ctx context.Context, ref plan.Ref, state cluster.Reader) ([]plan.Ref, error) {
-	if ref.GroupKind() == applicationKind {
-		return appliedByApplication(ctx, ref, state)
+	live, err := unit.ReadLive(ctx, ref, state)
+	if cluster.Absent(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
 	}
-	return appliedByApplicationSet(ctx, ref, state)
+	var resources []plan.Ref
+	err = unit.Decode(live, &resources, "status", "resources")
+	return resources, err
 }

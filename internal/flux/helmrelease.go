@@ -39,8 +39,8 @@ type helmRelease struct {
 	PostRenderers []struct {
 		Kustomize *patchFields `json:"kustomize"`
 	} `json:"postRenderers"`
-	PostRenderStrategy string `json:"postRenderStrategy"`
-	CommonMetadata commonMetadata `json:"commonMetadata"`
+	PostRenderStrategy string         `json:"postRenderStrategy"`
+	CommonMetadata     commonMetadata `json:"commonMetadata"`
 
 	Install   helmAction `json:"install"`
 	Upgrade   helmAction `json:"upgrade"`
@@ -118,7 +118,7 @@ func readHelmRelease(ctx context.Context, definition sources.Object, around unit
 	source.Options.Helm = r.helmOptions(source.Options.Helm, values)
 	nested.Parts = []unit.Part{{Source: source}}
 	if r.createsNamespace() {
-		nested.Generated = []sources.Object{r.createdNamespace(definition.Origin)}
+		nested.CreatedNamespace = new(r.createdNamespace(definition.Origin))
 	}
 	return nested
 }
@@ -204,4 +204,3 @@ func (r *helmRelease) warnings() []string {
 	}
 	return warnings
 }
-

@@ -25,8 +25,8 @@ const maxReleaseSize = 100 << 20
 
 // helmReleaseStatus has what the versions of helm-controller record about the last release.
 type helmReleaseStatus struct {
-	Inventory *inventory `json:"inventory"`
-	StorageNamespace string `json:"storageNamespace"`
+	Inventory        *inventory `json:"inventory"`
+	StorageNamespace string     `json:"storageNamespace"`
 	History          []struct {
 		Name    string `json:"name"`
 		Version int    `json:"version"`

@@ -21,10 +21,10 @@ func (r *helmRelease) rules() engine.UnitRules {
 		Keeps: func(object *unstructured.Unstructured, unitDeleted bool) bool {
 			annotations := object.GetAnnotations()
 			isMarked := strings.EqualFold(strings.TrimSpace(annotations["helm.sh/resource-policy"]), "keep")
-			return isMarked || isHelmHook(object) || unitDeleted && r.Suspend || isFromCRDsDirectory(object) || r.isCreatedNamespace(object)
+			return isMarked || isHelmHook(object) || unitDeleted && r.Suspend || isFromCRDsDirectory(object)
 		},
 		SkipsUpdate: func(object *unstructured.Unstructured) bool {
-			return isFromCRDsDirectory(object) && r.Upgrade.CRDs != replaceCRDs || r.isCreatedNamespace(object)
+			return isFromCRDsDirectory(object) && r.Upgrade.CRDs != replaceCRDs
 		},
 		// Helm deletes the hook of an earlier release before it runs the hook again.
 		Replaces: isHelmHook,
@@ -51,9 +51,4 @@ func (r *helmRelease) createdNamespace(origin sources.Origin) sources.Object {
 	namespace.SetName(r.TargetNamespace)
 	namespace.SetLabels(map[string]string{"name": r.TargetNamespace})
 	return sources.Object{Manifest: namespace, Origin: origin}
-}
-
-func (r *helmRelease) isCreatedNamespace(object *unstructured.Unstructured) bool {
-	return r.createsNamespace() && kinds.Of(object) == kinds.Namespace && object.GetName() == r.TargetNamespace &&
-		object.GetAnnotations()[sources.HelmReleaseAnnotation] == ""
 }

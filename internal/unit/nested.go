@@ -38,6 +38,8 @@ type Nested struct {
 	Parts []Part
 	// Generated are the objects that the definition gives with no render, such as an ApplicationSet's Applications.
 	Generated []sources.Object
+	// CreatedNamespace is a Namespace that the tool creates for the unit, and never deletes.
+	CreatedNamespace *sources.Object
 	// Missing are the inputs that could not be read, such as "Secret flux-system/settings".
 	// Placeholders stand for their values.
 	Missing []string

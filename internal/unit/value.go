@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -60,13 +59,21 @@ func Data(object sources.Object) map[string]Value {
 func Decode(object sources.Object, into any, path ...string) error {
 	data, err := json.Marshal(nested.Value(object.Manifest.Object, path...))
 	if err == nil {
-		err = json.Unmarshal(data, into)
+		err = DecodeJSON(data, into, strings.Join(path, "."))
 	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", object.Origin, err)
+	}
+	return nil
+}
+
+// DecodeJSON is Decode for a field that is held as JSON. Errors know the field by name.
+func DecodeJSON(data []byte, into any, name string) error {
+	err := json.Unmarshal(data, into)
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		field := strings.Trim(strings.Join(append(slices.Clone(path), mismatch.Field), "."), ".")
 		// For a number, Value goes on to quote the value, which may be secret.
 		given, _, _ := strings.Cut(mismatch.Value, " ")
-		return fmt.Errorf("%s: %s cannot be of type %s", object.Origin, field, given)
+		return fmt.Errorf("%s cannot be of type %s", strings.Trim(name+"."+mismatch.Field, "."), given)
 	}
 	return err
 }
