@@ -1,6 +1,7 @@
 package unittree
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -72,6 +73,9 @@ func (c comparison) assess(ctx context.Context, before, after *node) (changed bo
 	if untraced := untracedPaths(after.definition); len(untraced) > 0 && (before == nil || before.definition.Ciphertext != after.definition.Ciphertext) {
 		unseen = "it is not known which fields these reach: " + english.First(3, untraced)
 	}
+	if before != nil && before.hiddenDigest() != after.hiddenDigest() {
+		unseen = cmp.Or(unseen, after.blindSpot(), before.blindSpot())
+	}
 	switch {
 	case before == nil && after.problem != nil:
 		return true, c.head.reason(after)
@@ -81,6 +85,10 @@ func (c comparison) assess(ctx context.Context, before, after *node) (changed bo
 		}
 		return true, unseen
 	case before.problem == nil && after.problem == nil:
+		// A unit that is resumed applies what it has held back, and only the cluster knows what that is.
+		if before.nested.Suspended && !after.nested.Suspended {
+			unseen = cmp.Or(unseen, "it is resumed, and will apply all that has changed since it was suspended; plan without --base to see that")
+		}
 		return unseen != "" || before.contentDigest() != after.contentDigest(), unseen
 	case before.problem != nil && after.problem != nil && before.contentDigest() == after.contentDigest() &&
 		c.base.inputDigest(ctx, c.cache, before) == c.head.inputDigest(ctx, c.cache, after):
@@ -158,10 +166,11 @@ func (c comparison) treeUnit(p *pair) engine.TreeUnit {
 		Deleted: p.after == nil, Suspended: n.nested.Suspended, Unseen: p.unseen, Rules: n.nested.Rules,
 	}
 	if !n.isRoot() {
-		u.After = append([]plan.Ref{n.parent.ref}, n.nested.DependsOn...)
+		u.Parent, u.DependsOn = n.parent.ref, c.head.dependenciesOf(n)
 	}
+	u.CreatedNamespace = p.after.implicitNamespace()
 	if p.before != nil && p.before.destination == n.destination {
-		u.Base, u.BaseNamespace = c.base.content(p.before), p.before.namespace()
+		u.Base, u.BaseNamespace, u.BaseCreatedNamespace = c.base.content(p.before), p.before.namespace(), p.before.implicitNamespace()
 	}
 	if c.isBroken(p) {
 		u.Findings = []plan.Finding{{
@@ -183,8 +192,8 @@ func (c comparison) isBroken(p *pair) bool {
 		len(after.renders) == 0 || len(after.nested.Missing) > 0 || len(after.definition.UnknownPaths) > 0 {
 		return false
 	}
-	for _, part := range after.nested.Parts {
-		if !c.head.repository.owns(part.Source) || part.Options.Helm.ReleaseName != "" {
+	for i, part := range after.nested.Parts {
+		if !c.head.repository.owns(part.Source) || after.renders[i].Inputs.FetchFailed || part.Options.Helm.ReleaseName != "" {
 			return false
 		}
 	}

@@ -76,7 +76,7 @@ func (p *Planner) addDeleted(ctx context.Context, name string, planned *plan.Pla
 		}
 		n := &node{key: k, destination: name, parent: cmp.Or(tree.units[key{name, change.Unit}], tree.root)}
 		tree.units[k] = n
-		deleted := engine.TreeUnit{Ref: n.ref, After: []plan.Ref{change.Unit}, Deleted: true}
+		deleted := engine.TreeUnit{Ref: n.ref, Parent: change.Unit, Deleted: true}
 		var err error
 		if n.definition, err = p.Walker.view(name).get(ctx, n.ref); err == nil {
 			(&pass{Walker: p.Walker, Tree: tree}).read(ctx, n)

@@ -4,9 +4,9 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 
@@ -16,23 +16,6 @@ import (
 	"github.com/gitopsctl/gitopsctl/sources"
 )
 
-func digestOf(objects ...sources.Object) string {
-	digest := sha256.New()
-	for _, object := range objects {
-		content := object.Manifest.Object
-		if len(object.VolatilePaths) > 0 {
-			content = fieldpath.Rewrite(content, func(path string, scalar any) any {
-				if fieldpath.Within(path, object.VolatilePaths...) {
-					return nil
-				}
-				return scalar
-			})
-		}
-		_ = json.NewEncoder(digest).Encode([]any{content, object.Ciphertext}) // decoded JSON always encodes
-	}
-	return hex.EncodeToString(digest.Sum(nil))
-}
-
 // contentDigest covers the objects that the unit makes, and where they go.
 func (n *node) contentDigest() string {
 	parts := []string{n.destination, n.nested.Namespace}
@@ -40,7 +23,36 @@ func (n *node) contentDigest() string {
 		parts = append(parts, result.Digest)
 	}
 	if len(n.nested.Generated) > 0 {
-		parts = append(parts, digestOf(n.nested.Generated...))
+		parts = append(parts, rendercache.DigestOf(n.nested.Generated...))
+	}
+	if created := n.nested.CreatedNamespace; created != nil {
+		parts = append(parts, rendercache.DigestOf(*created))
+	}
+	return strings.Join(parts, " ")
+}
+
+// blindSpot says why an opened unit's objects may not show all that its inputs do, if that is so.
+func (n *node) blindSpot() string {
+	for _, result := range n.renders {
+		if len(result.Inputs.IgnoredRefs) > 0 {
+			return "its mirror is a directory with no history, which gives the same files for every version"
+		}
+	}
+	for _, result := range n.renders {
+		if len(result.Unidentified) > 0 {
+			return "it is not known which objects it makes, since " + result.Unidentified[0].File + " is missing or encrypted"
+		}
+	}
+	return ""
+}
+
+// hiddenDigest covers the inputs whose effect the unit's blind spots may hide.
+func (n *node) hiddenDigest() string {
+	var parts []string
+	for _, result := range n.renders {
+		if parts = append(parts, result.Inputs.IgnoredRefs...); len(result.Unidentified) > 0 {
+			parts = append(parts, result.InputDigest)
+		}
 	}
 	return strings.Join(parts, " ")
 }
@@ -49,16 +61,26 @@ func (n *node) contentDigest() string {
 // definition, the objects that it names, and its files in the repository.
 func (t *Tree) inputDigest(ctx context.Context, cache *rendercache.Cache, n *node) string {
 	digest := sha256.New()
-	fmt.Fprintln(digest, digestOf(n.definition), digestOf(n.around.found...))
+	fmt.Fprintln(digest, rendercache.DigestOf(n.definition), rendercache.DigestOf(n.around.found...))
 	for _, result := range n.renders {
 		fmt.Fprintln(digest, result.InputDigest)
 	}
 	for _, part := range n.nested.Parts {
+		// A unit that was not rendered may still read files elsewhere in the repository, such as a Kustomize base.
+		if len(n.renders) == 0 && t.repository.owns(part.Source) {
+			if source, err := n.around.prepare(part.Source); err == nil {
+				source.Options.Offline = true
+				fmt.Fprintln(digest, cache.Render(ctx, source, sources.Target{}).InputDigest)
+			}
+		}
+		for _, name := range slices.Sorted(maps.Keys(part.Options.Artifact.Files)) {
+			fmt.Fprintf(digest, "%q %x\n", name, sha256.Sum256(part.Options.Artifact.Files[name].Content))
+		}
 		for _, values := range part.Options.Helm.Values {
 			fmt.Fprintf(digest, "%q\n", values.Content)
 		}
 		// A render that failed may not have come to all of its files.
-		if t.repository.owns(part.Source) {
+		if t.repository.owns(part.Source) && !part.Options.Artifact.OnlyFiles {
 			t.writeFiles(ctx, cache, digest, part.Options.Path)
 		}
 	}

@@ -19,6 +19,8 @@ type entry struct {
 	// version changes whenever the object does.
 	version string
 	load    func() sources.Object
+	// isImplicit is set for a Namespace that the unit's tool creates, and that is not in its source.
+	isImplicit bool
 }
 
 func newEntry(owner *node, ref plan.Ref, version string, load func() sources.Object) *entry {
@@ -77,4 +79,12 @@ func (x *index) list(kind clusterKind, namespace string) []*entry {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(x.byKind[kind]), func(e *entry) bool { return namespace != "" && e.ref.Namespace != namespace })
+}
+
+// implicitNamespace returns the Namespace that the unit's tool creates, or nil. n may be nil.
+func (n *node) implicitNamespace() *sources.Object {
+	if n == nil || len(n.entries) == 0 || !n.entries[len(n.entries)-1].isImplicit {
+		return nil
+	}
+	return new(n.entries[len(n.entries)-1].load())
 }

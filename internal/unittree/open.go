@@ -33,7 +33,7 @@ func (p *pass) render(ctx context.Context, n *node) {
 		return
 	}
 	for _, object := range n.nested.Generated {
-		n.entries = append(n.entries, newEntry(n, plan.RefOf(object.Manifest), digestOf(object), func() sources.Object { return object }))
+		n.addEntry(n.around.traced(object))
 	}
 	if n.problem != nil {
 		return
@@ -59,6 +59,14 @@ func (p *pass) render(ctx context.Context, n *node) {
 	if len(n.renders) > 1 {
 		n.entries = lastOfEach(n.entries)
 	}
+	if created := n.nested.CreatedNamespace; created != nil && !slices.ContainsFunc(n.entries, func(e *entry) bool { return e.ref == plan.RefOf(created.Manifest) }) {
+		n.addEntry(n.around.traced(*created))
+		n.entries[len(n.entries)-1].isImplicit = true
+	}
+}
+
+func (n *node) addEntry(object sources.Object) {
+	n.entries = append(n.entries, newEntry(n, plan.RefOf(object.Manifest), rendercache.DigestOf(object), func() sources.Object { return object }))
 }
 
 func (p *pass) renderPart(ctx context.Context, n *node, part unit.Part) *rendercache.Result {
@@ -115,19 +123,21 @@ func (t *Tree) content(n *node) *sources.Revision {
 	if n == nil || n.problem != nil && len(n.entries) == 0 {
 		return nil
 	}
-	revision := &sources.Revision{ID: t.revision, Objects: make([]sources.Object, len(n.entries))}
-	for i, e := range n.entries {
-		revision.Objects[i] = e.load()
+	revision := &sources.Revision{ID: t.revision, Objects: make([]sources.Object, 0, len(n.entries))}
+	for _, e := range n.entries {
+		if !e.isImplicit {
+			revision.Objects = append(revision.Objects, e.load())
+		}
 	}
 	for _, message := range n.nested.Warnings {
 		revision.Warnings = append(revision.Warnings, sources.Warning{Origin: n.definition.Origin, Message: n.around.scrub(message)})
 	}
 	for i, result := range n.renders {
-		rendered, prefix := result.Revision(), t.repository.originPrefix(n.nested.Parts[i].Source, n.isRoot())
-		for _, warning := range rendered.Warnings {
+		prefix := t.repository.originPrefix(n.nested.Parts[i].Source, n.isRoot())
+		for _, warning := range result.Warnings {
 			revision.Warnings = append(revision.Warnings, sources.Warning{Origin: withPrefix(prefix, warning.Origin), Message: warning.Message})
 		}
-		for _, origin := range rendered.Unidentified {
+		for _, origin := range result.Unidentified {
 			revision.Unidentified = append(revision.Unidentified, withPrefix(prefix, origin))
 		}
 	}

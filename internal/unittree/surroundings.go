@@ -145,6 +145,25 @@ func (s *surroundings) noteSecrets(object sources.Object) {
 	s.secrets = slices.Compact(s.secrets)
 }
 
+// traced marks the fields of a generated object that hold a secret value or a placeholder from its definition.
+func (s *surroundings) traced(object sources.Object) sources.Object {
+	var unknown []string
+	fieldpath.Rewrite(object.Manifest.Object, func(path string, scalar any) any {
+		switch text := fmt.Sprint(scalar); {
+		case placeholder.In(text):
+			object.UnknownPaths, unknown = append(object.UnknownPaths, path), append(unknown, placeholder.All(text)...)
+		case fieldpath.Within(path, "apiVersion", "kind", "metadata.name", "metadata.namespace"):
+		case s.scrub(text) != text || slices.Contains(s.secrets, text):
+			object.SecretPaths = append(object.SecretPaths, path)
+		}
+		return scalar
+	})
+	slices.Sort(object.UnknownPaths)
+	slices.Sort(unknown)
+	object.Ciphertext = strings.Join(unknown, "")
+	return object
+}
+
 // scrub masks the secret values in text that was made from the definition.
 func (s *surroundings) scrub(text string) string {
 	if s == nil || len(s.secrets) == 0 {

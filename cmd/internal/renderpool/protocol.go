@@ -4,12 +4,9 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
-	"math"
 	"os"
-	"reflect"
 
-	"github.com/fxamacker/cbor/v2"
-
+	"github.com/gitopsctl/gitopsctl/internal/codec"
 	"github.com/gitopsctl/gitopsctl/sources"
 )
 
@@ -80,20 +77,8 @@ func (e *renderError) Is(target error) bool {
 	return e.Unavailable && target == sources.ErrUnavailable || e.Unsupported && target == errors.ErrUnsupported
 }
 
-// Messages are CBOR. Unlike JSON, CBOR tells int64 from float64, and can carry
-// text that is not UTF-8. The size limits are off, because the worker's memory
-// limit already bounds a result.
-var decoding = cbor.DecOptions{
-	DefaultMapType:   reflect.TypeFor[map[string]any](),
-	IntDec:           cbor.IntDecConvertSignedOrFail,
-	UTF8:             cbor.UTF8DecodeInvalid,
-	MaxNestedLevels:  math.MaxUint16,
-	MaxArrayElements: math.MaxInt32,
-	MaxMapPairs:      math.MaxInt32,
-}
-
 func send(to io.Writer, message any) error {
-	data, err := cbor.Marshal(message)
+	data, err := codec.Marshal(message)
 	if err != nil {
 		return err
 	}
@@ -118,9 +103,5 @@ func receive(from io.Reader, message any) error {
 	if _, err := io.ReadFull(from, data); err != nil {
 		return err
 	}
-	decoder, err := decoding.DecMode()
-	if err != nil {
-		return err
-	}
-	return decoder.Unmarshal(data, message)
+	return codec.Unmarshal(data, message)
 }
