@@ -53,13 +53,8 @@ type Request struct {
 	Progress func(Event)
 }
 
-// IgnoreRule leaves fields as they are on objects that already exist. An empty
-// Group, Kind, Namespace or Name matches any.
-type IgnoreRule struct {
-	Object plan.Ref
-	// Paths are JSON pointers, such as /spec/replicas.
-	Paths []string
-}
+// IgnoreRule leaves fields as they are on objects that already exist.
+type IgnoreRule = plan.IgnoreRule
 
 // EventType says what an Event reports.
 type EventType string

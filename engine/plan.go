@@ -38,12 +38,8 @@ func (e *Engine) Input(ctx context.Context, request Request) (*plan.Input, error
 
 // toPlan returns the part of a request that planning needs.
 func (r Request) toPlan() planner.Request {
-	request := planner.Request{
+	return planner.Request{
 		Source: r.Source, Base: r.Base, Unit: r.Unit, Namespace: r.Namespace, User: r.User,
-		NoPrune: r.NoPrune, Only: r.Only, Approvals: r.Approvals, AssumeRevoked: r.AssumeRevoked,
+		NoPrune: r.NoPrune, Only: r.Only, Approvals: r.Approvals, Ignore: r.Ignore, AssumeRevoked: r.AssumeRevoked,
 	}
-	for _, rule := range r.Ignore {
-		request.Ignore = append(request.Ignore, planner.IgnoreRule(rule))
-	}
-	return request
 }

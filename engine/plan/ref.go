@@ -44,3 +44,11 @@ func (r Ref) Compare(other Ref) int {
 		cmp.Compare(r.Group, other.Group),
 	)
 }
+
+// IgnoreRule leaves fields as they are on objects that already exist. An empty
+// Group, Kind, Namespace or Name matches any.
+type IgnoreRule struct {
+	Object Ref
+	// Paths are JSON pointers, such as /spec/replicas.
+	Paths []string
+}

@@ -6,8 +6,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/gitopsctl/gitopsctl/engine"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/engine/tree"
 	"github.com/gitopsctl/gitopsctl/internal/kinds"
 )
 
@@ -22,15 +22,16 @@ type ignoreDifference struct {
 	JSONPointers []string `json:"jsonPointers"`
 }
 
-func (d ignoreDifference) rule() engine.IgnoreRule {
+func (d ignoreDifference) rule() plan.IgnoreRule {
 	object := plan.Ref{Group: strings.TrimPrefix(d.Group, "*"), Kind: strings.TrimPrefix(d.Kind, "*"), Namespace: d.Namespace, Name: d.Name}
-	return engine.IgnoreRule{Object: object, Paths: d.JSONPointers}
+	return plan.IgnoreRule{Object: object, Paths: d.JSONPointers}
 }
 
 // rules say how Argo CD applies the Application's objects.
-func (a *application) rules() engine.UnitRules {
-	rules := engine.UnitRules{
-		FieldManager: "argocd-controller",
+func (a *application) rules() tree.Rules {
+	rules := tree.Rules{
+		Tool:         "Argo CD",
+		TrackingKeys: []string{"argocd.argoproj.io/tracking-id", "argocd.argoproj.io/installation-id", "argocd.argoproj.io/instance", "app.kubernetes.io/instance"},
 		Keeps:        a.keeps,
 		SkipsUpdate: func(object *unstructured.Unstructured) bool {
 			return object.GetAnnotations()["argocd.argoproj.io/hook"] == "Skip"

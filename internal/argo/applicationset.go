@@ -15,8 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/yaml"
 
-	"github.com/gitopsctl/gitopsctl/engine"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/engine/tree"
 	"github.com/gitopsctl/gitopsctl/internal/nested"
 	"github.com/gitopsctl/gitopsctl/internal/unit"
 	"github.com/gitopsctl/gitopsctl/sources"
@@ -152,10 +152,10 @@ func (s *applicationSet) likelySources() (parts []unit.Part) {
 }
 
 // rules say how the ApplicationSet controller applies the Applications. They belong to the set, so they always go with it.
-func (s *applicationSet) rules() engine.UnitRules {
+func (s *applicationSet) rules() tree.Rules {
 	policy := s.SyncPolicy.ApplicationsSync
-	rules := engine.UnitRules{
-		FieldManager: "argocd-applicationset-controller",
+	rules := tree.Rules{
+		Tool: "Argo CD",
 		Keeps: func(_ *unstructured.Unstructured, unitDeleted bool) bool {
 			return !unitDeleted && (policy == "create-only" || policy == "create-update")
 		},

@@ -5,7 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/gitopsctl/gitopsctl/engine"
+	"github.com/gitopsctl/gitopsctl/engine/tree"
 	"github.com/gitopsctl/gitopsctl/internal/kinds"
 	"github.com/gitopsctl/gitopsctl/sources"
 )
@@ -15,9 +15,13 @@ import (
 // Two fields have no rule on purpose. upgrade.force replaces an object with a PUT, which still
 // fails for an immutable field. driftDetection.ignore stops only the repair of drift: an upgrade
 // still writes the ignored fields, so an ignore rule would hide changes that Flux makes.
-func (r *helmRelease) rules() engine.UnitRules {
-	return engine.UnitRules{
-		FieldManager: "helm-controller",
+func (r *helmRelease) rules() tree.Rules {
+	return tree.Rules{
+		Tool: "Flux",
+		TrackingKeys: []string{
+			helmReleaseKind.Group + "/name", helmReleaseKind.Group + "/namespace",
+			"app.kubernetes.io/managed-by", sources.HelmReleaseAnnotation, "meta.helm.sh/release-namespace",
+		},
 		Keeps: func(object *unstructured.Unstructured, unitDeleted bool) bool {
 			annotations := object.GetAnnotations()
 			isMarked := strings.EqualFold(strings.TrimSpace(annotations["helm.sh/resource-policy"]), "keep")

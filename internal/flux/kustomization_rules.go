@@ -5,7 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/gitopsctl/gitopsctl/engine"
+	"github.com/gitopsctl/gitopsctl/engine/tree"
 )
 
 // The values of spec.deletionPolicy that may keep objects.
@@ -15,9 +15,9 @@ const (
 )
 
 // rules say how kustomize-controller applies the Kustomization's objects.
-func (k *kustomization) rules() engine.UnitRules {
-	return engine.UnitRules{
-		FieldManager: "kustomize-controller",
+func (k *kustomization) rules() tree.Rules {
+	return tree.Rules{
+		Tool: "Flux", TrackingKeys: []string{kustomizationKind.Group + "/name", kustomizationKind.Group + "/namespace"},
 		Keeps: func(object *unstructured.Unstructured, unitDeleted bool) bool {
 			return !k.prunes(unitDeleted) || isMarked(object, "prune", "disabled") || isLeftAlone(object)
 		},

@@ -7,8 +7,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/gitopsctl/gitopsctl/engine"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/engine/tree"
 	"github.com/gitopsctl/gitopsctl/internal/cluster"
 	"github.com/gitopsctl/gitopsctl/sources"
 )
@@ -47,7 +47,7 @@ type Nested struct {
 	Warnings  []string
 	Suspended bool
 	DependsOn []plan.Ref
-	Rules     engine.UnitRules
+	Rules     tree.Rules
 }
 
 // Part is one source of a unit.

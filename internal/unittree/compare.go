@@ -6,8 +6,10 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/gitopsctl/gitopsctl/engine"
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	enginetree "github.com/gitopsctl/gitopsctl/engine/tree"
 	"github.com/gitopsctl/gitopsctl/internal/english"
 	"github.com/gitopsctl/gitopsctl/internal/rendercache"
 	"github.com/gitopsctl/gitopsctl/sources"
@@ -159,19 +161,19 @@ func (c comparison) involved(pairs []*pair) map[*node]bool {
 }
 
 // treeUnit returns the engine's view of a pair, in the cluster where its latest side goes.
-func (c comparison) treeUnit(p *pair) engine.TreeUnit {
+func (c comparison) treeUnit(p *pair) enginetree.Unit {
 	n := p.latest()
-	u := engine.TreeUnit{
-		Ref: n.ref, Namespace: n.namespace(), BaseNamespace: n.namespace(), Source: c.head.content(p.after),
-		Deleted: p.after == nil, Suspended: n.nested.Suspended, Unseen: p.unseen, Rules: n.nested.Rules,
+	u := enginetree.Unit{
+		Ref: n.ref, Head: c.head.side(p.after), Deleted: p.after == nil, Partial: p.after != nil && p.after.problem != nil,
+		Suspended: n.nested.Suspended, Unseen: p.unseen, Rules: n.nested.Rules,
 	}
 	if !n.isRoot() {
-		u.Parent, u.DependsOn = n.parent.ref, c.head.dependenciesOf(n)
+		u.Parent, u.DependsOn = n.parent.ref, c.head.awaitedBy(n)
 	}
-	u.CreatedNamespace = p.after.implicitNamespace()
 	if p.before != nil && p.before.destination == n.destination {
-		u.Base, u.BaseNamespace, u.BaseCreatedNamespace = c.base.content(p.before), p.before.namespace(), p.before.implicitNamespace()
+		u.Base = c.base.side(p.before)
 	}
+	u.Head.Namespace = n.namespace()
 	if c.isBroken(p) {
 		u.Findings = []plan.Finding{{
 			Policy: sourcePolicy, Level: plan.Deny, Object: n.ref, Origin: n.definition.Origin.String(),
@@ -201,11 +203,37 @@ func (c comparison) isBroken(p *pair) bool {
 }
 
 // leftBehind returns what a unit that moves to another cluster leaves in the old one. Its tool no longer looks there.
-func (c comparison) leftBehind(before *node) engine.TreeUnit {
+func (c comparison) leftBehind(before *node) enginetree.Unit {
 	rules := before.nested.Rules
 	rules.Keeps = keepsAll
-	return engine.TreeUnit{
-		Ref: before.ref, Namespace: before.namespace(), BaseNamespace: before.namespace(),
-		Source: &sources.Revision{ID: c.head.revision}, Base: c.base.content(before), Rules: rules,
+	return enginetree.Unit{
+		Ref: before.ref, Head: enginetree.Side{Revision: &sources.Revision{}, Namespace: before.namespace()}, Base: c.base.side(before), Rules: rules,
 	}
+}
+
+// side returns the engine's view of a unit at this revision. n may be nil.
+func (t *Tree) side(n *node) enginetree.Side {
+	if n == nil {
+		return enginetree.Side{}
+	}
+	side := enginetree.Side{Revision: t.content(n), Namespace: n.namespace()}
+	if last := len(n.entries) - 1; last >= 0 && n.entries[last].isImplicit {
+		side.CreatedNamespace = new(n.entries[last].load())
+	}
+	return side
+}
+
+// awaitedBy returns the units that n depends on, directly or through others.
+func (t *Tree) awaitedBy(n *node) []plan.Ref {
+	awaited, seen := slices.Clone(n.nested.DependsOn), sets.New(n.nested.DependsOn...)
+	for i := 0; i < len(awaited); i++ {
+		if dependency := t.units[key{n.cluster, awaited[i]}]; dependency != nil {
+			for _, ref := range dependency.nested.DependsOn {
+				if !seen.Has(ref) {
+					awaited, seen = append(awaited, ref), seen.Insert(ref)
+				}
+			}
+		}
+	}
+	return awaited
 }

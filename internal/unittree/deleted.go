@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/gitopsctl/gitopsctl/engine"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	enginetree "github.com/gitopsctl/gitopsctl/engine/tree"
 	"github.com/gitopsctl/gitopsctl/internal/cluster"
 	"github.com/gitopsctl/gitopsctl/internal/english"
 )
@@ -76,11 +76,11 @@ func (p *Planner) addDeleted(ctx context.Context, name string, planned *plan.Pla
 		}
 		n := &node{key: k, destination: name, parent: cmp.Or(tree.units[key{name, change.Unit}], tree.root)}
 		tree.units[k] = n
-		deleted := engine.TreeUnit{Ref: n.ref, Parent: change.Unit, Deleted: true}
+		deleted := enginetree.Unit{Ref: n.ref, Parent: change.Unit, Deleted: true}
 		var err error
 		if n.definition, err = p.Walker.view(name).get(ctx, n.ref); err == nil {
 			(&pass{Walker: p.Walker, Tree: tree}).read(ctx, n)
-			deleted.Namespace, deleted.Rules = n.namespace(), n.nested.Rules
+			deleted.Head.Namespace, deleted.Rules = n.namespace(), n.nested.Rules
 			deleted.Applied, err = p.applied(ctx, n)
 		}
 		if err != nil {

@@ -80,11 +80,3 @@ func (x *index) list(kind clusterKind, namespace string) []*entry {
 	}
 	return slices.DeleteFunc(slices.Clone(x.byKind[kind]), func(e *entry) bool { return namespace != "" && e.ref.Namespace != namespace })
 }
-
-// implicitNamespace returns the Namespace that the unit's tool creates, or nil. n may be nil.
-func (n *node) implicitNamespace() *sources.Object {
-	if n == nil || len(n.entries) == 0 || !n.entries[len(n.entries)-1].isImplicit {
-		return nil
-	}
-	return new(n.entries[len(n.entries)-1].load())
-}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gitopsctl/gitopsctl/engine"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	enginetree "github.com/gitopsctl/gitopsctl/engine/tree"
 	"github.com/gitopsctl/gitopsctl/sources"
 )
 
@@ -32,7 +33,7 @@ type Planner struct {
 
 // clusterUnits are the units that go to one cluster.
 type clusterUnits struct {
-	request   engine.TreeRequest
+	request   enginetree.Request
 	described []plan.NestedUnit
 	charts    []plan.VersionChange
 	notes     []string
@@ -114,7 +115,7 @@ func (p *Planner) cluster(name string) *clusterUnits {
 		p.clusters = map[string]*clusterUnits{}
 	}
 	if p.clusters[name] == nil {
-		p.clusters[name] = &clusterUnits{described: []plan.NestedUnit{}, request: engine.TreeRequest{Only: p.Only, AssumeRevoked: p.AssumeRevoked}}
+		p.clusters[name] = &clusterUnits{described: []plan.NestedUnit{}, request: enginetree.Request{Only: p.Only, AssumeRevoked: p.AssumeRevoked}}
 	}
 	return p.clusters[name]
 }

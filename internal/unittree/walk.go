@@ -7,8 +7,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/gitopsctl/gitopsctl/engine"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	enginetree "github.com/gitopsctl/gitopsctl/engine/tree"
 	"github.com/gitopsctl/gitopsctl/internal/unit"
 )
 
@@ -103,7 +103,7 @@ func (p *pass) openRoot(ctx context.Context, root Root) ([]*node, error) {
 	settings := root.Unit.Sync
 	p.root = &node{key: key{cluster: root.Cluster}, destination: root.Cluster, nested: unit.Nested{
 		Namespace: settings.Namespace, Parts: []unit.Part{{Source: p.repository.root}},
-		Rules: engine.UnitRules{Inventory: root.Unit.Name, Ignore: settings.Ignore},
+		Rules: enginetree.Rules{Inventory: root.Unit.Name, Ignore: settings.Ignore},
 	}}
 	if p.render(ctx, p.root); p.root.problem != nil {
 		return nil, p.root.problem

@@ -66,7 +66,7 @@ func (r result) unpack() (*sources.Revision, error) {
 type renderError struct {
 	Message                  string
 	Unavailable, Unsupported bool
-	Recorded sources.Inputs
+	Recorded                 sources.Inputs
 }
 
 func (e *renderError) Inputs() sources.Inputs { return e.Recorded }

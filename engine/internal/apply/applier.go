@@ -57,6 +57,20 @@ func (a *Applier) WithInventory(inv *inventory.Inventory) *Applier {
 	return &other
 }
 
+// ForUnit returns an Applier for the objects of one unit among those of Desired.
+func (a *Applier) ForUnit(unit plan.Unit, inv *inventory.Inventory, ignored func(plan.Ref) []string) *Applier {
+	other := *a
+	other.Unit, other.Inventory, other.Ignored = unit, inv, ignored
+	return &other
+}
+
+// Offline returns an Applier whose previews are estimates.
+func (a *Applier) Offline() *Applier {
+	other := *a
+	other.Client = nil
+	return &other
+}
+
 // Preview is what applying an object would do. It does not change once it has been returned.
 type Preview struct {
 	Object *desired.Object
@@ -92,6 +106,9 @@ type writeMethod struct {
 	// unverified says that no dry run backs the preview, so the object is previewed again before it is written.
 	unverified bool
 }
+
+// Verified reports whether a dry run has shown that the object that exists can be changed in this way.
+func (p *Preview) Verified() bool { return p.State.Object != nil && p.body != nil && !p.unverified }
 
 // Before is the live object, or nil.
 func (p *Preview) Before() *unstructured.Unstructured {

@@ -2,6 +2,7 @@ package apply
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -40,6 +41,15 @@ func (a *Applier) bodyFor(ctx context.Context, o *desired.Object, before *unstru
 	}
 	repeated, err := a.keepAutoscaledReplicas(ctx, o, body, before)
 	return body, repeated || len(ignored) > 0, err
+}
+
+// WithVolatileOf returns the manifest of o with the random values of another render, so that those do not show as changes.
+func WithVolatileOf(o, other *desired.Object) *unstructured.Unstructured {
+	paths := slices.DeleteFunc(slices.Clone(o.VolatilePaths), func(path string) bool { return !slices.Contains(other.VolatilePaths, path) })
+	if len(paths) == 0 {
+		return o.Manifest
+	}
+	return &unstructured.Unstructured{Object: keepScalars(o.Manifest.Object, other.Manifest.Object, paths)}
 }
 
 // keepScalars returns body with the live values at paths.

@@ -153,10 +153,9 @@ func (a *Applier) recoverFrom(ctx context.Context, p *Preview, record fields.Rec
 	case len(fixed) == 0:
 		return a.deferOrExplain(p, err)
 	case kinds.HoldsData(p.Before()):
-		return fmt.Errorf("%s cannot be changed in place, and replacing the object would lose data; revert the change, or use a new name", strings.Join(fixed, ", "))
+		return &ImmutableError{Fields: fixed, advice: ", and replacing the object would lose data; revert the change, or use a new name"}
 	case !p.Object.Keys.Force && !p.Object.Keys.Hook.Reruns:
-		return fmt.Errorf("%s cannot be changed in place; revert the change, or annotate the object with gitopsctl.io/force: enabled to delete it and create it again",
-			strings.Join(fixed, ", "))
+		return &ImmutableError{Fields: fixed, advice: "; revert the change, or annotate the object with gitopsctl.io/force: enabled to delete it and create it again"}
 	}
 	p.Notes = append(p.Notes, strings.Join(fixed, ", ")+" cannot be changed in place")
 	return a.previewReplace(ctx, p)

@@ -33,6 +33,16 @@ const (
 // ErrScope means that an object was planned under the wrong identity, before its kind was served.
 var ErrScope = errors.New("its kind has another scope than was assumed")
 
+// ImmutableError is the server's refusal to change fields of an object that exists.
+type ImmutableError struct {
+	Fields []string
+	advice string
+}
+
+func (e *ImmutableError) Error() string {
+	return strings.Join(e.Fields, ", ") + " cannot be changed in place" + e.advice
+}
+
 var errStillDeleting = errors.New("the old object is still being deleted")
 
 // RetryOf classifies the error of a write.

@@ -51,6 +51,9 @@ type Set struct {
 	crds    map[schema.GroupKind]*Object
 }
 
+// NewSet returns an empty Set.
+func NewSet() *Set { return &Set{byRef: map[plan.Ref]*Object{}, crds: map[schema.GroupKind]*Object{}} }
+
 // Get returns the object with that identity, or nil.
 func (s *Set) Get(ref plan.Ref) *Object { return s.byRef[ref] }
 
@@ -74,7 +77,7 @@ type Scope func(schema.GroupKind) (namespaced, known bool)
 // Prepare copies and readies the objects of a revision. It returns the good
 // objects, and an error for each bad one.
 func Prepare(revision *sources.Revision, defaultNamespace string, scope Scope) (*Set, []error) {
-	set := &Set{byRef: make(map[plan.Ref]*Object, len(revision.Objects)), crds: map[schema.GroupKind]*Object{}}
+	set := NewSet()
 	rendered := map[schema.GroupKind]bool{}
 	for _, source := range revision.Objects {
 		if kinds.Of(source.Manifest) == kinds.CRD {
@@ -91,7 +94,7 @@ func Prepare(revision *sources.Revision, defaultNamespace string, scope Scope) (
 		setNamespace(manifest, defaultNamespace, namespaced, known)
 		object, err := prepare(manifest, source)
 		if err == nil {
-			err = set.add(object)
+			err = set.Add(object)
 		}
 		if err != nil {
 			errs = append(errs, err)
@@ -100,7 +103,8 @@ func Prepare(revision *sources.Revision, defaultNamespace string, scope Scope) (
 	return set, errs
 }
 
-func (s *Set) add(object *Object) error {
+// Add fails if the set has an object with the same identity.
+func (s *Set) Add(object *Object) error {
 	if first := s.byRef[object.Ref]; first != nil {
 		return object.Errorf("it is also defined at %s; remove or rename one of the two", first.Origin)
 	}

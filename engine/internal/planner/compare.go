@@ -42,11 +42,7 @@ func compare(ctx context.Context, t target, request Request, source rendered, sc
 		return comparison{}, err
 	}
 	states := t.read(ctx, wants(inv, source.desired, leftSource))
-	for _, state := range states {
-		if state.Object != nil {
-			scrubber.AddObject(state.Object.Content().Object)
-		}
-	}
+	learnSecrets(scrubber, states)
 
 	applier := apply.New(apply.Config{
 		Client: t.user, State: t.Reader(), Unit: t.unit, Inventory: inv, Desired: source.desired,
@@ -66,6 +62,14 @@ func compare(ctx context.Context, t target, request Request, source rendered, sc
 		size: unitSize(inv, source, objects, removed), objects: append(objects, removed.objects...), applier: applier, pruner: pruner,
 		remarks: inventoryRemarks.plus(previewRemarks).plus(removed.remarks).plus(offlineNotes(t, source, objects)),
 	}, ctx.Err()
+}
+
+func learnSecrets(scrubber *redact.Scrubber, states map[plan.Ref]live.State) {
+	for _, state := range states {
+		if state.Object != nil {
+			scrubber.AddObject(state.Object.Content().Object)
+		}
+	}
 }
 
 // loadInventory returns an empty inventory if no unit is named, or if the snapshot lacks the unit's.

@@ -44,7 +44,7 @@ func describeAgainstBase(p *apply.Preview, inBase *desired.Object) *forecast.Cha
 		if inBase.Ciphertext == o.Ciphertext {
 			unknown = nil
 		}
-		return describeWrite(p, action, inBase.Manifest, o.Manifest, unknown, p.Notes)
+		return describeWrite(p, action, apply.WithVolatileOf(inBase, o), o.Manifest, unknown, p.Notes)
 	case p.Action == "":
 		change := describeWrite(p, plan.Create, nil, o.Manifest, nil, []string{"the cluster has it already"})
 		change.Old = p.Before()

@@ -9,7 +9,8 @@
 //	order.go     the graph of changes, and its steps
 //	forecast.go  what the changes do to nodes
 //
-// The result is a Draft, which does not change afterwards.
+// The result is a Draft, which does not change afterwards. PlanTree, in tree.go, takes
+// units that are rendered already, compares them in its own way, and shares the later stages.
 package planner
 
 import (
@@ -75,7 +76,7 @@ type Request struct {
 	NoPrune       bool
 	Only          []string
 	Approvals     []string
-	Ignore        []IgnoreRule
+	Ignore        []plan.IgnoreRule
 	AssumeRevoked bool
 }
 
@@ -101,11 +102,25 @@ func build(ctx context.Context, env Environment, request Request, scrubber *reda
 	if err != nil {
 		return nil, err
 	}
+	draft, impact, err := newDraft(ctx, target, request, source, compared, scrubber)
+	if err != nil {
+		return nil, err
+	}
+	draft.input.Forecast = draft.simulate(ctx, impact, draft.hasChange)
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	return draft, nil
+}
+
+// newDraft runs the stages that follow the comparison, short of simulating drains.
+func newDraft(ctx context.Context, target target, request Request, source rendered, compared comparison, scrubber *redact.Scrubber) (*Draft, *forecast.Impact, error) {
+	env := target.Environment
 	objects := assessHealth(ctx, target, compared.objects)
 	rollout, poolHealth := resumeRollout(ctx, target, compared.applier.Inventory.Rollouts(), objects)
 	impact, err := assessImpact(ctx, env, changesOf(objects))
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	objects = markDisruptive(objects, impact)
 
@@ -115,26 +130,21 @@ func build(ctx context.Context, env Environment, request Request, scrubber *reda
 	input.Cluster = target.facts(ctx, readsNodes)
 	declared, err := declaredOrder(ctx, gate, input, env.Now())
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	ordered, err := orderChanges(ctx, target, objects, declared, impact.Order())
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	input.Changes = ordered.changes
 
-	draft := &Draft{
+	return &Draft{
 		Request: request, Objects: ordered.objects, Graph: ordered.graph, Rollout: rollout, Scrubber: scrubber,
 		UserClient: target.user, Applier: compared.applier, Pruner: compared.pruner,
 		target: target, source: source, gate: gate, readsNodes: readsNodes, input: input,
 		remarks:     source.remarks.plus(compared.remarks).plus(ordered.remarks),
 		verdictPlan: newVerdictPlan(target.id, request, ordered),
-	}
-	draft.input.Forecast = draft.simulate(ctx, impact, draft.hasChange)
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
-	return draft, nil
+	}, impact, nil
 }
 
 // ObjectErrors returns the errors that are not nil as one error, which prints them one to a line.

@@ -23,7 +23,7 @@ type rendered struct {
 }
 
 func render(ctx context.Context, t target, request Request, scrubber *redact.Scrubber) (rendered, error) {
-	renderFor := sources.Target{Namespace: request.Namespace, KubernetesVersion: t.version, APIVersions: t.apiVersions}
+	renderFor := t.renderTarget(request.Namespace)
 	revision, err := request.Source.Render(ctx, renderFor)
 	if err != nil {
 		return rendered{}, err
@@ -58,15 +58,29 @@ func render(ctx context.Context, t target, request Request, scrubber *redact.Scr
 	return r, ctx.Err()
 }
 
+// RenderTarget returns what charts are told of the cluster.
+func RenderTarget(ctx context.Context, env Environment) (sources.Target, error) {
+	t, err := discoverAPIs(ctx, env, "")
+	return t.renderTarget(""), err
+}
+
+func (t target) renderTarget(namespace string) sources.Target {
+	return sources.Target{Namespace: namespace, KubernetesVersion: t.version, APIVersions: t.apiVersions}
+}
+
 func sourceWarnings(revision *sources.Revision, set *desired.Set) remarks {
 	var r remarks
 	for _, warning := range revision.Warnings {
-		r.findings = append(r.findings, plan.Finding{Policy: sourcePolicy, Level: plan.Warn, Message: warning.Message, Origin: warning.Origin.String()})
+		r.findings = append(r.findings, sourceFinding(warning))
 	}
 	for _, o := range set.Objects {
 		r.warn(o.Ref, o.Keys.Unsupported...)
 	}
 	return r
+}
+
+func sourceFinding(warning sources.Warning) plan.Finding {
+	return plan.Finding{Policy: sourcePolicy, Level: plan.Warn, Message: warning.Message, Origin: warning.Origin.String()}
 }
 
 // sameInBase reports whether the base has the same object, including any encrypted content.

@@ -9,12 +9,6 @@ import (
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 )
 
-// IgnoreRule is engine.IgnoreRule.
-type IgnoreRule struct {
-	Object plan.Ref
-	Paths  []string
-}
-
 // ignoredFields returns the JSON pointers of an object's fields that other controllers own.
 func (r Request) ignoredFields(ref plan.Ref) []string {
 	matches := func(pattern, value string) bool { return pattern == "" || pattern == value }

@@ -47,6 +47,7 @@ var groups = map[string]group{
 	"upgrade.cattle.io":            {},
 	"provisioning.cattle.io":       {},
 	"rke-machine-config.cattle.io": {},
+	"tuppr.home-operations.com":    {},
 	"metal3.io":                    {},
 	"nodemaintenance.medik8s.io":   {},
 
