@@ -36,6 +36,9 @@ type Options struct {
 	Variables map[string]string
 	// SecretVariables are Variables whose values are secret. Variables win over them.
 	SecretVariables map[string]string
+	// UnknownVariables names the sources of more variables, which could not be read.
+	// If there are any, a variable that is not set gets a placeholder.
+	UnknownVariables []string
 
 	// SecretTexts are secret values that stand somewhere in these options, as when
 	// the object that gave the options was itself decrypted. Every field that they reach is masked.

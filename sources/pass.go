@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"path"
 	"slices"
 
@@ -42,7 +41,9 @@ func (r *render) runPass(ctx context.Context, opener sops.Opener) *pass {
 	if chart := p.options.Helm; !p.isChart && p.Failures() == 0 && len(chart.ValuesFiles)+len(chart.Values)+len(chart.Set) > 0 {
 		p.Fail(errors.New("chart values were given, but the source is not a chart; give the directory that holds Chart.yaml"))
 	}
-	p.substitute()
+	if p.options.Flux == nil {
+		p.substitute(p.objects, substitute.Apply)
+	}
 	for _, object := range p.objects {
 		p.Fail(object.Check())
 		p.Clean(object)
@@ -110,19 +111,4 @@ func (p *pass) readPlain(ctx context.Context, start tree.Path) []manifest.Object
 		}
 		return nil, true
 	})
-}
-
-func (p *pass) substitute() {
-	variables := map[string]string{}
-	for name, value := range p.options.SecretVariables {
-		variables[name] = p.Secret(value)
-	}
-	if maps.Copy(variables, p.options.Variables); len(variables) == 0 {
-		return
-	}
-	for i, object := range p.objects {
-		var err error
-		p.objects[i].Content, err = substitute.Apply(object, variables)
-		p.Fail(err)
-	}
 }

@@ -29,6 +29,8 @@ type Request struct {
 type Unit struct {
 	// Ref is the object that defines the unit, and Parent the unit that makes that object. Zero means the source itself.
 	Ref, Parent plan.Ref
+	// Origin is the FILE:LINE of Ref.
+	Origin string
 	// DependsOn are the units that it waits for, directly or through others.
 	DependsOn []plan.Ref
 

@@ -69,7 +69,7 @@ func readKustomization(ctx context.Context, definition sources.Object, around un
 	options := &source.Options
 	options.Path, options.TargetNamespace, options.Kustomize = path.Clean("/" + k.Path)[1:], k.TargetNamespace, k.kustomizeOptions()
 	options.Flux = &sources.FluxOptions{Labels: k.CommonMetadata.Labels, Annotations: k.CommonMetadata.Annotations, Decrypts: k.Decryption != nil}
-	nested.Missing = k.PostBuild.setVariables(ctx, options.Flux, k.ref.Namespace, around)
+	nested.Missing = k.PostBuild.setVariables(ctx, options, k.ref.Namespace, around)
 	options.DecryptionKeys = k.decryptionKeys(ctx, around)
 	nested.Parts = []unit.Part{{Source: source}}
 	return nested

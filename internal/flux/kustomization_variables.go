@@ -24,7 +24,7 @@ type postBuild struct {
 }
 
 // setVariables puts the variables into options, and names the inputs that placeholders stand for.
-func (p postBuild) setVariables(ctx context.Context, options *sources.FluxOptions, namespace string, around unit.Surroundings) (missing []string) {
+func (p postBuild) setVariables(ctx context.Context, options *sources.Options, namespace string, around unit.Surroundings) (missing []string) {
 	variables := map[string]unit.Value{}
 	for _, from := range p.SubstituteFrom {
 		name := fmt.Sprintf("%s %s/%s", from.Kind, namespace, from.Name)
@@ -46,16 +46,12 @@ func (p postBuild) setVariables(ctx context.Context, options *sources.FluxOption
 	for name, text := range p.Substitute {
 		variables[name] = unit.Value{Text: text}
 	}
-	options.Variables, options.SecretVariables = map[string]string{}, map[string]string{}
 	for name, value := range variables {
 		// Flux drops line breaks, so that a value cannot change the structure around it.
-		text := strings.ReplaceAll(value.Text, "\n", "")
-		if value.Secret && !value.Unknown {
-			options.SecretVariables[name] = text
-		} else {
-			options.Variables[name] = text
-		}
+		value.Text = strings.ReplaceAll(value.Text, "\n", "")
+		variables[name] = value
 	}
+	options.Variables, options.SecretVariables = unit.SplitVariables(variables)
 	return missing
 }
 

@@ -50,6 +50,6 @@ func digest(values ...any) string {
 }
 
 func holdsSecrets(options sources.Options) bool {
-	return len(options.SecretTexts)+len(options.SecretVariables) > 0 || options.Flux != nil && len(options.Flux.SecretVariables) > 0 ||
+	return len(options.SecretTexts)+len(options.SecretVariables) > 0 ||
 		slices.ContainsFunc(options.Helm.Values, func(values sources.HelmValues) bool { return values.Secret })
 }

@@ -55,6 +55,19 @@ func Data(object sources.Object) map[string]Value {
 	return values
 }
 
+// SplitVariables parts the secret values from the others. A placeholder is no secret.
+func SplitVariables(variables map[string]Value) (plain, secret map[string]string) {
+	plain, secret = map[string]string{}, map[string]string{}
+	for name, value := range variables {
+		if value.Secret && !value.Unknown {
+			secret[name] = value.Text
+		} else {
+			plain[name] = value.Text
+		}
+	}
+	return plain, secret
+}
+
 // Decode reads the field at path into a struct with JSON names. It ignores the fields that the struct does not have.
 func Decode(object sources.Object, into any, path ...string) error {
 	data, err := json.Marshal(nested.Value(object.Manifest.Object, path...))

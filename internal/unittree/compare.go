@@ -168,7 +168,7 @@ func (c comparison) treeUnit(p *pair) enginetree.Unit {
 		Suspended: n.nested.Suspended, Unseen: p.unseen, Rules: n.nested.Rules,
 	}
 	if !n.isRoot() {
-		u.Parent, u.DependsOn = n.parent.ref, c.head.awaitedBy(n)
+		u.Parent, u.Origin, u.DependsOn = n.parent.ref, n.definition.Origin.String(), c.head.awaitedBy(n)
 	}
 	if p.before != nil && p.before.destination == n.destination {
 		u.Base = c.base.side(p.before)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"runtime"
 
+	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/gitsyncs"
 	"github.com/gitopsctl/gitopsctl/engine"
 	"github.com/gitopsctl/gitopsctl/internal/argo"
 	"github.com/gitopsctl/gitopsctl/internal/flux"
@@ -14,7 +15,7 @@ import (
 )
 
 // readers are the tools whose nested units are opened.
-var readers = unittree.Readers{flux.Reader{}, argo.Reader{}}
+var readers = unittree.Readers{flux.Reader{}, argo.Reader{}, gitsyncs.Reader{}}
 
 // startWalker starts the workers that render a tree. The caller sets the walker's Cluster.
 func (f *sourceFlags) startWalker(fresh bool) (_ *unittree.Walker, stop func(), err error) {

@@ -1,7 +1,7 @@
 package report
 
 import (
-	"cmp"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,7 +16,11 @@ type severity string
 const (
 	severityError   severity = "error"
 	severityWarning severity = "warning"
+	// severityNote is called notice by GitHub.
+	severityNote severity = "note"
 )
+
+var gravestFirst = []severity{severityError, severityWarning, severityNote}
 
 // annotation is a message attached to a line of a file in the repository.
 type annotation struct {
@@ -32,7 +36,7 @@ type annotation struct {
 func annotations(r review, now time.Time) []annotation {
 	var all []annotation
 	for _, target := range r {
-		if !r.single() && target.unchanged() {
+		if !r.single() && target.unchanged() && len(target.NotOpened) == 0 {
 			continue
 		}
 		for _, a := range target.annotations(now) {
@@ -42,7 +46,16 @@ func annotations(r review, now time.Time) []annotation {
 			all = append(all, a)
 		}
 	}
-	slices.SortStableFunc(all, func(a, b annotation) int { return cmp.Compare(a.severity, b.severity) })
+	var versions []string
+	for _, row := range r.versionRows() {
+		versions = append(versions, fmt.Sprintf("%s %s: %s → %s, in %s", row[0], row[1], row[2], row[3], row[4]))
+	}
+	if len(versions) > 0 {
+		all = append(all, annotation{rule: "plan.versions", severity: severityNote, message: strings.Join(versions, "\n")})
+	}
+	slices.SortStableFunc(all, func(a, b annotation) int {
+		return slices.Index(gravestFirst, a.severity) - slices.Index(gravestFirst, b.severity)
+	})
 	return all
 }
 
@@ -77,6 +90,17 @@ func (t Target) annotations(now time.Time) []annotation {
 	}
 	for _, risk := range risks(p.Forecast) {
 		add("forecast.at-risk", severityWarning, trigger, risk)
+	}
+	if len(t.NotOpened) > 0 {
+		add("plan.not-opened", severityWarning, "", strings.TrimSpace(review{t}.notOpenedText()))
+	}
+	if reasons := unopenedReasons(p); len(reasons) > 0 {
+		add("plan.not-opened", severityNote, "", strings.Join(reasons, "\n"))
+	}
+	if p.Units != nil {
+		for _, group := range groupsByUnit(p) {
+			add("plan.unit", severityNote, group.Changes[0].Origin, group.Title+": "+countChanges(group.Changes, false))
+		}
 	}
 	if warning := SnapshotWarning(p.SnapshotTime, now); warning != "" {
 		add("snapshot.old", severityWarning, "", warning)

@@ -23,6 +23,9 @@ func writeGitHub(w io.Writer, r review, style Style) error {
 		if a.file != "" {
 			place = fmt.Sprintf("file=%s,line=%d,", property(a.file), a.line)
 		}
+		if a.severity == severityNote {
+			a.severity = "notice"
+		}
 		fmt.Fprintf(&out, "::%s %stitle=%s::%s\n", a.severity, place, property(a.rule), data(a.message))
 	}
 	_, err := io.WriteString(w, out.String())

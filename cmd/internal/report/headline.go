@@ -37,12 +37,26 @@ func Headline(p *plan.Plan) string {
 			return reason + " " + forecastHeadline(p.Forecast)
 		}
 		return reason
+	case nodes == "" && p.Units != nil && p.Forecast.Verdict == plan.ForecastUnknown && len(p.Forecast.Unchecked) > 0:
+		return unseenHeadline(p)
 	case nodes != "" || disrupts(p.Forecast):
 		return forecastHeadline(p.Forecast)
 	case len(p.Changes) == 0:
 		return "No changes."
 	}
 	return sentence(countChanges(p.Changes, false)) + " No node is disrupted."
+}
+
+// unseenHeadline is for a tree in which no change that is seen disrupts a node, and some are not seen.
+func unseenHeadline(p *plan.Plan) string {
+	s := "It is not known " + shorten(p.Forecast.Unchecked[0], maxQuoteLength)
+	if more := len(p.Forecast.Unchecked) - 1; more > 0 {
+		s += fmt.Sprintf(" (and %d more)", more)
+	}
+	if len(p.Changes) == 0 {
+		return s + "."
+	}
+	return sentence(countChanges(p.Changes, false)) + " " + s + "."
 }
 
 func disrupts(f plan.Forecast) bool { return f.Verdict != plan.ForecastNone && f.Verdict != "" }

@@ -42,14 +42,21 @@ type page struct {
 	JS                template.JS
 }
 
+type versionTable struct {
+	Columns []string
+	Rows    [][]string
+}
+
 func writeHTML(w io.Writer, r review, style Style) error {
-	now := style.now()
+	now, groups := style.now(), r.groups(style)
 	t, err := template.New("page").Funcs(template.FuncMap{
 		"about": withObjectName, "capitalize": capitalize, "chain": chain, "chart": chartOf, "findingSource": findingSource,
-		"findingText": findingText, "commands": splitCommands, "notes": notes, "oneLine": oneLine, "headline": Headline, "risks": risks,
-		"steps": steps, "stuckAt": stuckAt, "tags": changeTags, "trimSuffix": strings.TrimSuffix, "verdictOf": Target.verdict,
+		"findingText": findingText, "commands": splitCommands, "notes": notes, "oneLine": oneLine, "headline": Target.headline, "risks": risks,
+		"unopened": unopenedReasons, "stuckAt": stuckAt, "tags": changeTags, "trimSuffix": strings.TrimSuffix, "verdictOf": Target.verdict,
 		"diff":       func(c plan.Change) []diffLine { return foldDiff(diffOf(c), pageLines, style) },
 		"findings":   func(p *plan.Plan) []plan.Finding { return foldRepeats(findingsToShow(p), style) },
+		"groups":     func(t Target) []changeGroup { return groups[t.Name] },
+		"versions":   func() versionTable { return versionTable{versionColumns, r.versionRows()} },
 		"markClass":  func(m mark) string { return markClasses[m] },
 		"nextStep":   func(p *plan.Plan) string { return nextStep(p, style) },
 		"provenance": func(p *plan.Plan) string { return provenance(p, now) },

@@ -34,7 +34,7 @@ func writeMarkdown(w io.Writer, r review, style Style) error {
 
 	m := &markdown{style: style}
 	if r.single() {
-		m.plan(r[0].Plan)
+		m.plan(r[0].Plan, r.versionRows(), r.groups(style)[""])
 	} else {
 		m.clusters(r)
 	}
@@ -60,10 +60,12 @@ func (m *markdown) bullets(title string, p priority, noun string, items []string
 }
 
 func (m *markdown) clusters(r review) {
-	m.headings[1] = "\n" + tableRow(tableColumns) + strings.Repeat("|---", len(tableColumns)) + "|\n"
+	groups := r.groups(m.style)
+	m.headings[1] = "\n" + tableHead(tableColumns)
 	for _, target := range r.affected() {
 		m.add(essential, "table row", tableRow(target.row(m.style.now())))
 	}
+	m.versions(r.versionRows())
 	m.bullets("Old snapshots", useful, "warning", r.staleSnapshots(m.style.now()))
 	for _, target := range r.affected() {
 		m.headings = [2]string{fmt.Sprintf("\n### %s %s\n", verdictIcons[target.verdict()], code(target.Name))}
@@ -71,9 +73,21 @@ func (m *markdown) clusters(r review) {
 			m.add(essential, "error", "\n"+fenced("text", Printable(shorten(target.Err.Error(), 4*maxProseLength))))
 			continue
 		}
-		m.add(important, "headline", "\n"+prose(Headline(target.Plan))+"\n")
-		m.plan(target.Plan)
+		m.add(important, "headline", "\n"+prose(target.headline())+"\n")
+		m.plan(target.Plan, nil, groups[target.Name])
 	}
+}
+
+func (m *markdown) versions(rows [][]string) {
+	m.section("Versions")
+	m.headings[1] += tableHead(versionColumns)
+	for _, row := range rows {
+		m.add(important, "version", tableRow(row))
+	}
+}
+
+func tableHead(columns []string) string {
+	return tableRow(columns) + strings.Repeat("|---", len(columns)) + "|\n"
 }
 
 func tableRow(cells []string) string {
@@ -84,7 +98,7 @@ func tableRow(cells []string) string {
 	return row.String() + "|\n"
 }
 
-func (m *markdown) plan(p *plan.Plan) {
+func (m *markdown) plan(p *plan.Plan, versions [][]string, groups []changeGroup) {
 	if s := provenance(p, m.style.now()); s != "" {
 		m.add(important, "note", "\n"+prose(s)+".\n")
 	}
@@ -105,13 +119,19 @@ func (m *markdown) plan(p *plan.Plan) {
 		m.add(essential, "note", "\n"+prose(next)+"\n")
 	}
 
-	all := steps(p.Changes)
-	for _, step := range all {
-		m.section(stepTitle(step, len(all)))
-		for _, change := range step {
+	m.versions(versions)
+	for _, group := range groups {
+		if m.section(prose(group.Title)); group.Detail != "" {
+			m.headings[1] += "From " + code(group.Detail) + "\n"
+		}
+		for _, change := range group.Changes {
 			m.change(change)
 		}
+		for _, text := range group.Folded {
+			m.add(useful, "note", "\n"+prose("… "+text)+"\n")
+		}
 	}
+	m.bullets("Not opened", optional, "unopened unit", unopenedReasons(p))
 	m.bullets("Notes", useful, "note", notes(p))
 }
 

@@ -23,12 +23,12 @@ func Plan(w io.Writer, p *plan.Plan, format string, style Style) error {
 // Targets writes the plans of several clusters as one report. A single target
 // without a name is written as a plain plan.
 func Targets(w io.Writer, targets []Target, format string, style Style) error {
-	r := review(targets)
+	r := review(targets).withOwnClusterNamed()
 	switch format {
 	case "text":
 		return writeText(w, style, func(t *textWriter) { t.review(r) })
 	case "json":
-		return JSON(w, r.json())
+		return JSON(w, review(targets).json())
 	case "markdown":
 		return writeMarkdown(w, r.withRepoPaths(), style)
 	case "html":

@@ -81,17 +81,43 @@ func (r review) affected() []Target {
 
 func (r review) headline() string {
 	if r.single() {
-		return Headline(r[0].Plan)
+		return r[0].headline()
 	}
 	affected := r.affected()
 	if len(affected) == 0 {
-		return "No changes in " + english.Count(len(r), "cluster") + "."
+		return "No changes in " + english.Count(len(r), "cluster") + "." + r.notOpenedText()
 	}
 	s := fmt.Sprintf("Affects %d of %s. ", len(affected), english.Count(len(r), "cluster"))
 	if worst := affected[0]; worst.Err == nil {
-		return s + "On " + worst.Name + ": " + Headline(worst.Plan)
+		return s + "On " + worst.Name + ": " + Headline(worst.Plan) + r.notOpenedText()
 	}
-	return s + affected[0].Name + " could not be planned."
+	return s + affected[0].Name + " could not be planned." + r.notOpenedText()
+}
+
+// headline never says "no changes" or "no node" of units that the plan did not open.
+func (t Target) headline() string {
+	s := Headline(t.Plan)
+	if len(t.NotOpened) > 0 {
+		s = strings.NewReplacer("No changes.", "No changes to the source's own objects.", " No node is disrupted.", "").Replace(s)
+	}
+	return s + review{t}.notOpenedText()
+}
+
+// notOpenedText ends a headline, if the plans do not cover every nested unit.
+func (r review) notOpenedText() string {
+	skipped, failed, total := 0, 0, 0
+	for _, target := range r {
+		if skipped += len(target.NotOpened); target.Err == nil {
+			failed, total = failed+len(unopened(target.Plan.Units)), total+len(target.Plan.Units)
+		}
+	}
+	switch {
+	case skipped > 0:
+		return fmt.Sprintf(" Not planned: %s; give --recursive (-R).", english.Count(skipped, "nested unit"))
+	case failed > 0:
+		return fmt.Sprintf(" Not opened: %d of %s.", failed, english.Count(total, "unit"))
+	}
+	return ""
 }
 
 func (r review) summary() string {
@@ -131,7 +157,20 @@ func (r review) staleSnapshots(now time.Time) []string {
 	return warnings
 }
 
-func (t Target) unchanged() bool { return t.verdict() == plan.Allowed && len(t.Plan.Changes) == 0 }
+func (t Target) unchanged() bool {
+	return t.verdict() == plan.Allowed && len(t.Plan.Changes) == 0 && !disrupts(t.Plan.Forecast)
+}
+
+// withOwnClusterNamed returns a copy in which the source's own cluster has a name, if it is one of several.
+func (r review) withOwnClusterNamed() review {
+	named := slices.Clone(r)
+	for i := range named {
+		if named[i].Name == "" && !r.single() {
+			named[i].Name = "this cluster"
+		}
+	}
+	return named
+}
 
 // withRepoPaths returns a copy whose origins are paths from the repository's root.
 func (r review) withRepoPaths() review {
@@ -161,30 +200,3 @@ func (r review) withRepoPaths() review {
 
 // isLocal is false for an origin in a remote base or chart.
 func isLocal(origin string) bool { return !strings.Contains(origin, "://") && !path.IsAbs(origin) }
-
-func (r review) json() any {
-	if r.single() {
-		return r[0].Plan
-	}
-	type namedPlan struct {
-		Name string `json:"name"`
-		*plan.Plan
-	}
-	type namedError struct {
-		Name    string `json:"name"`
-		Message string `json:"message"`
-	}
-	out := struct {
-		FormatVersion int          `json:"formatVersion"`
-		Plans         []namedPlan  `json:"plans"`
-		Errors        []namedError `json:"errors"`
-	}{plan.FormatVersion, []namedPlan{}, []namedError{}}
-	for _, t := range r {
-		if t.Err != nil {
-			out.Errors = append(out.Errors, namedError{t.Name, t.Err.Error()})
-		} else {
-			out.Plans = append(out.Plans, namedPlan{t.Name, t.Plan})
-		}
-	}
-	return out
-}

@@ -2,6 +2,7 @@ package report
 
 import (
 	"bufio"
+	"fmt"
 	"io"
 	"strings"
 	"unicode/utf8"
@@ -111,4 +112,29 @@ func (t *textWriter) bullets(title string, items []string) {
 	}
 	t.heading(title)
 	list(t, items, 10, func(s string) { t.para(span{plain, "  · "}, plain, s) })
+}
+
+// aligned returns the lines of a table, the column names first.
+func aligned(columns []string, rows [][]string) (lines [][]span) {
+	rows = append([][]string{columns}, rows...)
+	widths := make([]int, len(columns))
+	for _, row := range rows {
+		for i, cell := range row {
+			widths[i] = max(widths[i], utf8.RuneCountInString(oneLine(cell)))
+		}
+	}
+	for n, row := range rows {
+		spans := make([]span, len(row))
+		for i, cell := range row {
+			spans[i].text = oneLine(cell)
+			if i < len(row)-1 {
+				spans[i].text = fmt.Sprintf("%-*s  ", widths[i], oneLine(cell))
+			}
+			if n == 0 {
+				spans[i] = span{dim, strings.ToUpper(spans[i].text)}
+			}
+		}
+		lines = append(lines, spans)
+	}
+	return lines
 }

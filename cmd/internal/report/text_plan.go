@@ -3,7 +3,6 @@ package report
 import (
 	"fmt"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 )
@@ -23,52 +22,38 @@ var (
 )
 
 func (t *textWriter) review(r review) {
+	groups := r.groups(t.style)
 	if r.single() {
-		t.plan(r[0].Plan)
+		t.plan(r[0], r.versionRows(), groups[""])
 		return
 	}
 	t.para(span{verdictColors[r.verdict()].bold(), strings.ToUpper(string(r.verdict())) + ": "}, bold, r.headline())
 	affected := r.affected()
-	t.table(affected)
+	t.clusters(affected)
+	t.versions(r.versionRows())
 	t.bullets("Old snapshots", r.staleSnapshots(t.style.now()))
 	for _, target := range affected {
 		t.heading("── " + target.Name + " ──")
 		if target.Err != nil {
 			t.para(span{red.bold(), "ERROR: "}, plain, target.Err.Error())
 		} else {
-			t.plan(target.Plan)
+			t.plan(target, nil, groups[target.Name])
 		}
 	}
 	t.gap()
 	t.para(span{}, bold, r.summary())
 }
 
-func (t *textWriter) table(targets []Target) {
+func (t *textWriter) clusters(targets []Target) {
 	if len(targets) == 0 {
 		return
 	}
-	rows := [][]string{tableColumns}
+	var rows [][]string
 	for _, target := range targets {
 		rows = append(rows, target.row(t.style.now()))
 	}
-	widths := make([]int, len(tableColumns))
-	for _, row := range rows {
-		for i, cell := range row {
-			widths[i] = max(widths[i], utf8.RuneCountInString(oneLine(cell)))
-		}
-	}
 	t.gap()
-	for n, row := range rows {
-		spans := make([]span, len(row))
-		for i, cell := range row {
-			spans[i].text = oneLine(cell)
-			if i < len(row)-1 {
-				spans[i].text = fmt.Sprintf("%-*s  ", widths[i], oneLine(cell))
-			}
-			if n == 0 {
-				spans[i] = span{dim, strings.ToUpper(spans[i].text)}
-			}
-		}
+	for n, spans := range aligned(tableColumns, rows) {
 		if n > 0 {
 			spans[1].color = verdictColors[targets[n-1].verdict()]
 		}
@@ -76,8 +61,17 @@ func (t *textWriter) table(targets []Target) {
 	}
 }
 
-func (t *textWriter) plan(p *plan.Plan) {
-	t.verdict(p)
+func (t *textWriter) versions(rows [][]string) {
+	if len(rows) > 0 {
+		t.heading("Versions")
+		list(t, aligned(versionColumns, rows), 40, func(spans []span) { t.line(append([]span{{plain, "  "}}, spans...)...) })
+	}
+}
+
+// plan writes one cluster's plan. versions are nil if a table for all clusters has them.
+func (t *textWriter) plan(target Target, versions [][]string, groups []changeGroup) {
+	p := target.Plan
+	t.verdict(target)
 	if s := provenance(p, t.style.now()); s != "" {
 		t.para(span{}, dim, s)
 	}
@@ -86,7 +80,9 @@ func (t *textWriter) plan(p *plan.Plan) {
 	}
 	t.forecast(p.Forecast)
 	t.findings(findingsToShow(p))
-	t.changes(p.Changes)
+	t.versions(versions)
+	t.changes(groups, countAction(p.Changes, plan.Create))
+	t.bullets("Not opened", unopenedReasons(p))
 	t.bullets("Notes", notes(p))
 	t.gap()
 	if next := nextStep(p, t.style); next != "" {
@@ -95,8 +91,8 @@ func (t *textWriter) plan(p *plan.Plan) {
 	t.para(span{}, bold, summary(p))
 }
 
-func (t *textWriter) verdict(p *plan.Plan) {
-	t.para(span{verdictColors[p.Verdict].bold(), strings.ToUpper(string(p.Verdict)) + ": "}, bold, Headline(p))
+func (t *textWriter) verdict(target Target) {
+	t.para(span{verdictColors[target.verdict()].bold(), strings.ToUpper(string(target.verdict())) + ": "}, bold, target.headline())
 }
 
 // findings writes the findings. Those that stop the plan are never folded away.
@@ -118,17 +114,21 @@ func (t *textWriter) findings(findings []plan.Finding) {
 	})
 }
 
-func (t *textWriter) changes(changes []plan.Change) {
-	namesOnly := !t.style.Full && countAction(changes, plan.Create) > manyCreates
+func (t *textWriter) changes(groups []changeGroup, creates int) {
+	namesOnly := !t.style.Full && creates > manyCreates
 	firstWith := map[string]plan.Ref{}
-	all := steps(changes)
-	for _, step := range all {
-		t.heading(stepTitle(step, len(all)))
-		for _, change := range step {
+	for _, group := range groups {
+		if t.heading(group.Title); group.Detail != "" {
+			t.line(span{dim, "  from " + group.Detail})
+		}
+		for _, change := range group.Changes {
 			t.changeHeader(change)
 			if !namesOnly || change.Action != plan.Create {
 				t.diff(change, firstWith)
 			}
+		}
+		for _, text := range group.Folded {
+			t.para(span{dim, "  … "}, dim, text)
 		}
 	}
 	if namesOnly {

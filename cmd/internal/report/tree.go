@@ -3,16 +3,78 @@ package report
 import (
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/english"
 )
 
-// Tree prints nested units, each beneath its parent.
+// Tree prints nested units, each beneath its parent. They must be in that order.
 func Tree(w io.Writer, units []plan.NestedUnit, style Style) error {
-	for _, unit := range units {
-		if _, err := fmt.Fprintln(w, Printable(unit.Unit.String()+" "+unit.Reason)); err != nil {
-			return err
+	return writeText(w, style, func(t *textWriter) {
+		t.branches(units, nil, "")
+		t.gap()
+		opened := len(units) - len(unopened(units))
+		t.line(span{bold, fmt.Sprintf("%s: %d opened, %d not opened.", english.Count(len(units), "unit"), opened, len(units)-opened)})
+	})
+}
+
+// branches writes the units that parent makes. units has those, each followed by all that is beneath it.
+func (t *textWriter) branches(units []plan.NestedUnit, parent *plan.Ref, indent string) {
+	isChild := func(u plan.NestedUnit) bool { return u.Parent == nil || parent != nil && *u.Parent == *parent }
+	for len(units) > 0 {
+		u, next := units[0], slices.IndexFunc(units[1:], isChild)+1
+		twig, below := "├─ ", "│  "
+		if next == 0 {
+			next, twig, below = len(units), "└─ ", "   "
+		}
+		spans := []span{{dim, indent + twig}, {bold, u.Unit.String()}}
+		if tags := unitTags(u); len(tags) > 0 {
+			spans = append(spans, span{yellow, " (" + strings.Join(tags, "; ") + ")"})
+		}
+		if u.Source != "" {
+			spans = append(spans, span{dim, "  " + u.Source})
+		}
+		t.line(spans...)
+		if !u.Opened {
+			t.para(span{dim, indent + below + "  "}, yellow, "not opened: "+u.Reason)
+		}
+		if len(u.Missing) > 0 {
+			t.para(span{dim, indent + below + "  "}, dim, "not known: "+strings.Join(u.Missing, ", "))
+		}
+		t.branches(units[1:next], &u.Unit, indent+below)
+		units = units[next:]
+	}
+}
+
+func unitTags(u plan.NestedUnit) (tags []string) {
+	if u.Cluster != "" {
+		tags = append(tags, "to "+u.Cluster)
+	}
+	if u.Suspended {
+		tags = append(tags, "suspended")
+	}
+	if u.Deleted {
+		tags = append(tags, "deleted")
+	}
+	return tags
+}
+
+func unopened(units []plan.NestedUnit) []plan.NestedUnit {
+	return slices.DeleteFunc(slices.Clone(units), func(u plan.NestedUnit) bool { return u.Opened })
+}
+
+// unopenedReasons lists the units that are not opened, and that no finding names already.
+func unopenedReasons(p *plan.Plan) (reasons []string) {
+	named := map[plan.Ref]bool{}
+	for _, finding := range p.Findings {
+		named[finding.Object] = true
+	}
+	for _, u := range unopened(p.Units) {
+		if !named[u.Unit] || !u.Changed && p.Base != "" {
+			reasons = append(reasons, u.Unit.String()+": "+u.Reason)
 		}
 	}
-	return nil
+	return reasons
 }

@@ -74,11 +74,13 @@ func (m *mergedUnits) unitFindings(objects []Object) (r remarks) {
 	}
 	for _, u := range m.units {
 		if r.findings = append(r.findings, u.Findings...); u.Unseen != "" && len(u.Findings) == 0 {
-			r.warn(u.Ref, "what it changes is not all shown: "+u.Unseen)
+			r.findings = append(r.findings, plan.Finding{
+				Policy: enginePolicy, Level: plan.Warn, Object: u.Ref, Origin: u.Origin, Message: "what it changes is not all shown: " + u.Unseen,
+			})
 		}
 		if u.Suspended && !u.Deleted && changes[u] > 0 {
 			r.findings = append(r.findings, plan.Finding{
-				Policy: hazardPolicy, Level: plan.Warn, Object: u.Ref,
+				Policy: hazardPolicy, Level: plan.Warn, Object: u.Ref, Origin: u.Origin,
 				Message: fmt.Sprintf("%s is suspended, so its %s will not be applied until someone resumes it", u.name(), english.Count(changes[u], "change")),
 			})
 		}

@@ -21,10 +21,14 @@ import (
 const optOut = "kustomize.toolkit.fluxcd.io/substitute"
 
 var (
-	validName = regexp.MustCompile(`^[_a-zA-Z][_a-zA-Z0-9]*$`)
-	notSet    = regexp.MustCompile(`not set.*: "(\w+)"$`)
-	number    = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d*[1-9])?$`)
+	validName   = regexp.MustCompile(`^[_a-zA-Z][_a-zA-Z0-9]*$`)
+	withDefault = regexp.MustCompile(`\$\{(\w+)(?::?=|:-)`)
+	notSet      = regexp.MustCompile(`not set.*: "(\w+)"$`)
+	number      = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d*[1-9])?$`)
 )
+
+// Lookup returns the value of a variable. It is told whether the text gives the variable a default.
+type Lookup func(name string, hasDefault bool) (value string, isSet bool)
 
 // CheckName returns an error if name is not valid for a variable.
 func CheckName(name string) error {
@@ -41,11 +45,11 @@ func optsOut(object manifest.Object) bool {
 // Apply returns the object's content with the variables replaced. It works on decoded
 // values, never on YAML text, so that a value cannot change an object's structure or,
 // by looking like "yes" or 0744, its own meaning. Errors quote no value.
-func Apply(object manifest.Object, variables map[string]string) (map[string]any, error) {
+func Apply(object manifest.Object, lookup Lookup) (map[string]any, error) {
 	if optsOut(object) {
 		return object.Content, nil
 	}
-	s := substitution{variables: variables}
+	s := substitution{lookup: lookup}
 	content := s.mapping(object.Content, "", schemaOf(object))
 	if len(s.problems) > 0 {
 		return object.Content, object.Origin.Errorf("%s: %s", object.ID(), strings.Join(s.problems, "; "))
@@ -54,8 +58,8 @@ func Apply(object manifest.Object, variables map[string]string) (map[string]any,
 }
 
 type substitution struct {
-	variables map[string]string
-	problems  []string
+	lookup   Lookup
+	problems []string
 }
 
 func (s *substitution) mapping(entries map[string]any, path string, at schema) map[string]any {
@@ -90,7 +94,7 @@ func (s *substitution) scalar(template, path string, at schema) any {
 	}
 	// ${quote}${id}${quote} is how a repository written for Flux keeps a number as text.
 	if first, _, _ := strings.Cut(template[len("${"):], "}"); len(text) >= 2 && text[0] == text[len(text)-1] {
-		if quote := s.variables[first]; quote == `"` || quote == `'` {
+		if quote, _ := s.lookup(first, true); quote == `"` || quote == `'` {
 			return text[1 : len(text)-1]
 		}
 	}
@@ -115,10 +119,7 @@ func (s *substitution) text(template, path string) string {
 	if !strings.Contains(template, "$") {
 		return template
 	}
-	text, err := evaluate(template, func(name string) (string, bool) {
-		value, isSet := s.variables[name]
-		return value, isSet
-	})
+	text, err := evaluate(template, s.lookup)
 	if err == nil {
 		return text
 	}
@@ -131,11 +132,15 @@ func (s *substitution) text(template, path string) string {
 }
 
 // evaluate recovers from the library's panic on an offset that is out of range.
-func evaluate(template string, lookup func(name string) (string, bool)) (text string, err error) {
+func evaluate(template string, lookup Lookup) (text string, err error) {
 	defer func() {
 		if recover() != nil {
 			err = errors.New("out of range")
 		}
 	}()
-	return envsubst.Eval(template, lookup)
+	hasDefault := map[string]bool{}
+	for _, match := range withDefault.FindAllStringSubmatch(template, -1) {
+		hasDefault[match[1]] = true
+	}
+	return envsubst.Eval(template, func(name string) (string, bool) { return lookup(name, hasDefault[name]) })
 }

@@ -1,7 +1,6 @@
 package substitute
 
 import (
-	"regexp"
 	"strings"
 
 	"sigs.k8s.io/yaml"
@@ -10,12 +9,9 @@ import (
 	"github.com/gitopsctl/gitopsctl/sources/internal/manifest"
 )
 
-var withDefault = regexp.MustCompile(`\$\{(\w+)(?::?=|:-)`)
-
 // InText replaces the variables in an object's YAML text, as Flux does. So a value
-// may become a number or a list. valueOf is told whether the object gives the
-// variable a default. Errors quote no value.
-func InText(object manifest.Object, valueOf func(name string, hasDefault bool) string) (map[string]any, error) {
+// may become a number or a list. A variable that is not set is empty. Errors quote no value.
+func InText(object manifest.Object, lookup Lookup) (map[string]any, error) {
 	if optsOut(object) || !mentionsVariable(object.Content) {
 		return object.Content, nil
 	}
@@ -23,11 +19,10 @@ func InText(object manifest.Object, valueOf func(name string, hasDefault bool) s
 	if err != nil {
 		return object.Content, object.Origin.Errorf("%s: %w", object.ID(), err)
 	}
-	hasDefault := map[string]bool{}
-	for _, match := range withDefault.FindAllSubmatch(template, -1) {
-		hasDefault[string(match[1])] = true
-	}
-	text, err := evaluate(string(template), func(name string) (string, bool) { return valueOf(name, hasDefault[name]), true })
+	text, err := evaluate(string(template), func(name string, hasDefault bool) (string, bool) {
+		value, _ := lookup(name, hasDefault)
+		return value, true
+	})
 	if err != nil {
 		return object.Content, object.Origin.Errorf("%s has a ${...} that is not valid; write $${ to keep the text, or annotate the object with %s: disabled", object.ID(), optOut)
 	}

@@ -50,19 +50,20 @@ func Read(ctx context.Context, c client.Reader, sync *api.GitSync) (unit.Unit, s
 	encoded, err := json.Marshal(options)
 	digest := sha256.Sum256(encoded)
 	source := unit.Source{Location: spec.Source.URL, Options: options}
-	return unit.Unit{Name: sync.Unit(), Source: source, Sync: settings(sync)}, hex.EncodeToString(digest[:]), err
+	return unit.Unit{Name: sync.Unit(), Source: source, Sync: Settings(sync)}, hex.EncodeToString(digest[:]), err
 }
 
 // ForDeletion returns the unit of a GitSync that is being deleted with its objects.
 // Nothing is rendered for it, so it needs no Secret, and it prunes whatever spec.prune says.
 func ForDeletion(sync *api.GitSync) unit.Unit {
 	source := unit.Source{Location: sync.Spec.Source.URL, Options: sources.Options{Ref: sync.Spec.Source.Ref}}
-	u := unit.Unit{Name: sync.Unit(), Source: source, Sync: settings(sync)}
+	u := unit.Unit{Name: sync.Unit(), Source: source, Sync: Settings(sync)}
 	u.Sync.NoPrune = false
 	return u
 }
 
-func settings(sync *api.GitSync) unit.Settings {
+// Settings say how a GitSync's objects are applied.
+func Settings(sync *api.GitSync) unit.Settings {
 	spec := sync.Spec
 	s := unit.Settings{
 		Namespace: sync.ObjectNamespace(), User: sync.User(), NoPrune: spec.Prune != nil && !*spec.Prune, Timeout: spec.Timeout.Duration,
