@@ -8,7 +8,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/gitopsctl/gitopsctl/engine"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 	enginetree "github.com/gitopsctl/gitopsctl/engine/tree"
 	"github.com/gitopsctl/gitopsctl/sources"

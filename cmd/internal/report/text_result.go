@@ -15,7 +15,7 @@ func Result(w io.Writer, r *engine.Result, syncErr error, style Style) error {
 	return writeText(w, style, func(t *textWriter) {
 		stopped := r.Plan.Verdict != plan.Allowed
 		if stopped {
-			t.verdict(r.Plan)
+			t.verdict(Target{Plan: r.Plan})
 			t.forecast(r.Plan.Forecast)
 			t.findings(findingsToShow(r.Plan))
 		} else {
