@@ -38,7 +38,7 @@ func (t *textWriter) branches(units []plan.NestedUnit, parent *plan.Ref, indent 
 		}
 		t.line(spans...)
 		if !u.Opened {
-			t.para(span{dim, indent + below + "  "}, yellow, "not opened: "+u.Reason)
+			t.para(span{dim, indent + below + "  "}, yellow, "not opened: "+strings.Join(strings.Fields(u.Reason), " "))
 		}
 		if len(u.Missing) > 0 {
 			t.para(span{dim, indent + below + "  "}, dim, "not known: "+strings.Join(u.Missing, ", "))

@@ -80,6 +80,8 @@ func bundleOf(program string) (bundle, error) {
 		return kubernetesBundle()
 	case "helm", "kustomize", "opa":
 		return condaBundle("peers", "kubernetes-helm=4.2.0", "kustomize=5.8.1", "opa=1.17.0"), nil
+	case "flux", "argocd", "redis-server":
+		return condaBundle("gitops", "flux=2.8.8", "argocd-cli=3.4.3", "redis-server=8.8.0"), nil
 	case "sops", "vault":
 		return condaBundle("secrets", "go-sops=3.13.1", "vault=1.21.4"), nil
 	}

@@ -71,7 +71,7 @@ func New(t testing.TB, options sandbox.Options) *Cluster {
 	return &Cluster{s}
 }
 
-// Tool returns the path of the stock kubectl, helm, kustomize, opa, sops or vault, or skips the test.
+// Tool returns the path of a stock program, such as kubectl, helm or flux, or skips the test.
 func Tool(t testing.TB, name string) string {
 	t.Helper()
 	path, err := programs.Path(context.Background(), name)
