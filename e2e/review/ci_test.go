@@ -63,7 +63,7 @@ func TestGitHubJobInAShallowClone(t *testing.T) {
 	}
 	env := []string{"RUNNER_TEMP=" + temp, "GITHUB_STEP_SUMMARY=" + temp + "/summary"}
 
-	clitest.Want(t, runJob(t, clone, script, env...), 0, "::error file=base/pull-secret.yaml")
+	clitest.Want(t, runJob(t, clone, script, env...), 4, "::error file=base/pull-secret.yaml")
 	expectFile(t, temp+"/summary", "Held: Affects 2 of 3 clusters")
 	expectFile(t, temp+"/plan.md", "<!-- gitopsctl plan -->")
 	expectFile(t, temp+"/plan.html", "Stuck at worker-2")

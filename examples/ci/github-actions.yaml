@@ -23,6 +23,12 @@ jobs:
         with:
           go-version: stable
           cache: false
+      - name: Keep charts and renders from run to run
+        uses: actions/cache@v4
+        with:
+          path: ~/.cache/gitopsctl
+          key: gitopsctl-${{ github.sha }}
+          restore-keys: gitopsctl-
       - name: Install gitopsctl
         run: go install github.com/gitopsctl/gitopsctl/cmd/gitopsctl@latest # pin a version
       - name: Fetch the snapshots
@@ -37,15 +43,18 @@ jobs:
           done
       - name: Plan
         run: |
-          base=$(git rev-parse 'HEAD^1')
-          plan() { gitopsctl plan --targets targets.yaml --base "$base" -o "$1"; }
+          # Naming the base as a branch has the units that follow that branch read from this checkout.
+          base=origin/${GITHUB_BASE_REF:-main}
+          git update-ref "refs/remotes/$base" 'HEAD^1'
+          plan() { gitopsctl plan -R --targets targets.yaml --base "$base" -o "$1"; }
           code=0
           plan markdown > "$RUNNER_TEMP/plan.md" || code=$?
           plan html > "$RUNNER_TEMP/plan.html" || true
           plan github || true
           cat "$RUNNER_TEMP/plan.md" >> "$GITHUB_STEP_SUMMARY"
-          # A held plan (4) may merge, since sync holds it again. An error or a deny may not.
-          [ "$code" -eq 4 ] || exit "$code"
+          # Flux and Argo CD apply whatever is merged, so a held plan (4) fails the job too.
+          # If gitopsctl syncs every unit, it holds the plan again, and you may let 4 pass.
+          exit "$code"
       - name: Keep the HTML report
         if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v4

@@ -20,8 +20,10 @@ plan:
   script:
     - |
       # A merged results pipeline runs on the merge into the target, and any other on the branch itself.
-      base=${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-$CI_MERGE_REQUEST_DIFF_BASE_SHA}
-      plan() { gitopsctl plan --targets targets.yaml --base "$base" -o "$1"; }
+      # Naming the base as a branch has the units that follow that branch read from this checkout.
+      base=origin/${CI_MERGE_REQUEST_TARGET_BRANCH_NAME:-main}
+      git update-ref "refs/remotes/$base" "${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-$CI_MERGE_REQUEST_DIFF_BASE_SHA}"
+      plan() { gitopsctl plan -R --targets targets.yaml --base "$base" -o "$1"; }
       plan markdown > plan.md || true
       plan html > plan.html || true
       plan text || exit $?
@@ -31,9 +33,8 @@ plan:
         curl --fail --silent --show-error --output /dev/null --header "PRIVATE-TOKEN: $COMMENT_TOKEN" --data-urlencode body@plan.md \
           "$CI_API_V4_URL/projects/$CI_MERGE_REQUEST_PROJECT_ID/merge_requests/$CI_MERGE_REQUEST_IID/notes"
       fi
-  # A held plan passes with a warning, since sync holds it again. An error or a deny fails.
-  allow_failure:
-    exit_codes: [4]
+  # Flux and Argo CD apply whatever is merged, so a held plan (4) fails the job too.
+  # If gitopsctl syncs every unit, it holds the plan again, and you may add allow_failure: {exit_codes: [4]}.
   artifacts:
     when: always
     expose_as: plan

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -10,6 +11,7 @@ import (
 
 func TestTargetsFileForms(t *testing.T) {
 	want := []planTarget{{name: "4.10", path: "a", snapshot: "a.json"}, {name: "no", path: "a", context: "b"}}
+	same := func(a, b planTarget) bool { a.line = b.line; return reflect.DeepEqual(a, b) }
 	list := "- {name: 4.10, path: &p a, snapshot: a.json}\n- {name: no, path: *p, context: b}\n"
 	utf16 := "\xff\xfe" + strings.Join(strings.Split(list, ""), "\x00") + "\x00"
 	for name, text := range map[string]string{
@@ -19,7 +21,7 @@ func TestTargetsFileForms(t *testing.T) {
 		"UTF-16":       utf16,
 		"JSON":         `[{"name": "4.10", "path": "a", "snapshot": "a.json"}, {"name": "no", "path": "a", "context": "b"}]`,
 	} {
-		if got, err := readTargets(strings.NewReader(text)); err != nil || !slices.Equal(got, want) {
+		if got, err := readTargets(strings.NewReader(text)); err != nil || !slices.EqualFunc(got, want, same) {
 			t.Errorf("%s: got %v, %v", name, got, err)
 		}
 	}
@@ -30,7 +32,8 @@ func TestBadTargetsFiles(t *testing.T) {
 		"":                                     "t.yaml: it has 0 YAML documents",
 		"[]":                                   "t.yaml:1: expected a list of targets",
 		"- prod":                               "t.yaml:1: expected a map",
-		"- name: a":                            "t.yaml:1: a target needs a name and a path",
+		"- path: a":                            "t.yaml:1: a target needs a name and a path",
+		"- {name: a, variables: [x]}":          "t.yaml:1: variables must be a map",
 		"- name: a\n  path: a\n  snapshots: x": `t.yaml:3: unknown key "snapshots"`,
 		"- name: a\n  path: a\n  snapshot:":    "t.yaml:3: snapshot must be text, and not empty",
 		"- {name: a, path: [a]}":               "t.yaml:1: path must be text",

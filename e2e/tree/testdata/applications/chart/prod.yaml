@@ -1,0 +1,1 @@
+nested: {prod: 1, order: prod}

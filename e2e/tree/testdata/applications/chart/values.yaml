@@ -1,0 +1,1 @@
+nested: {default: 1, order: default}

@@ -1,0 +1,2 @@
+kustomize:
+  namePrefix: override-

@@ -1,0 +1,1 @@
+hugePages: 0
