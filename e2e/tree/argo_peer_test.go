@@ -1,8 +1,10 @@
 package tree
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -23,6 +25,8 @@ type argoCD struct {
 	repo repository
 	// in runs a program against the cluster.
 	in clitest.Command
+	// redis and repoServer are addresses.
+	redis, repoServer string
 }
 
 // newArgoCD serves a folder of testdata, in which REPO_URL stands for the repository's URL.
@@ -50,6 +54,12 @@ func newArgoCD(t *testing.T, fixture string) argoCD {
 		object("argoproj.io/v1alpha1", "AppProject", "namespace: argocd, name: default", spec("sourceRepos: ['*']", "destinations: [{server: '*', namespace: '*'}]")))
 	a.Kubectl(t, "config", "set-context", "--current", "--namespace", "argocd")
 	a.Kubectl(t, "apply", "--server-side", "-f", a.repo.Dir+"/root")
+
+	redis, repoServer := freePort(t), freePort(t)
+	a.redis, a.repoServer = "127.0.0.1:"+redis, "127.0.0.1:"+repoServer
+	awaitPort(t, redis, clitest.Command{Binary: sandboxtest.Tool(t, "redis-server"), Dir: t.TempDir()}.Start(t, "--bind", "127.0.0.1", "--port", redis))
+	awaitPort(t, repoServer, a.start(t, "argocd-repo-server", "--address", "127.0.0.1", "--port", repoServer,
+		"--metrics-address", "127.0.0.1", "--metrics-port", freePort(t), "--redis", a.redis, "--disable-tls"))
 	return a
 }
 
@@ -63,11 +73,7 @@ func (a argoCD) start(t *testing.T, program string, args ...string) *clitest.Pro
 
 func TestApplicationSetsExpandAsArgoCDsControllerDoes(t *testing.T) {
 	a := newArgoCD(t, "testdata/applicationsets")
-	redis, repoServer := freePort(t), freePort(t)
-	awaitPort(t, redis, clitest.Command{Binary: sandboxtest.Tool(t, "redis-server"), Dir: t.TempDir()}.Start(t, "--bind", "127.0.0.1", "--port", redis))
-	awaitPort(t, repoServer, a.start(t, "argocd-repo-server", "--address", "127.0.0.1", "--port", repoServer,
-		"--metrics-address", "127.0.0.1", "--metrics-port", freePort(t), "--redis", "127.0.0.1:"+redis, "--disable-tls"))
-	controller := a.start(t, "argocd-applicationset-controller", "--namespace", "argocd", "--argocd-repo-server", "127.0.0.1:"+repoServer, "--repo-server-plaintext",
+	controller := a.start(t, "argocd-applicationset-controller", "--namespace", "argocd", "--argocd-repo-server", a.repoServer, "--repo-server-plaintext",
 		"--metrics-addr", "0", "--probe-addr", "0", "--webhook-addr", "127.0.0.1:"+freePort(t), "--loglevel", "warn")
 	sandboxtest.Eventually(t, "the controller to expand every set", func() error {
 		states := a.Kubectl(t, "get", "applicationsets", "-o", `jsonpath={range .items[*]}{.metadata.name}={.status.conditions[?(@.type=="ResourcesUpToDate")].status} {end}`)
@@ -95,13 +101,20 @@ func TestApplicationSetsExpandAsArgoCDsControllerDoes(t *testing.T) {
 
 func TestApplicationsRenderAsArgoCDDoes(t *testing.T) {
 	a := newArgoCD(t, "testdata/applications")
-	got := a.repo.render("--offline", "--kube-version", "1.34.0")
+	// The server asks an Application's destination for its version, so that is the sandbox.
+	a.Apply(t, object("v1", "ServiceAccount", "namespace: argocd, name: reader"))
+	_, reader := a.As(t, "argocd", "reader")
+	a.Apply(t, object("v1", "Secret", "namespace: argocd, name: edge, labels: {argocd.argoproj.io/secret-type: cluster}",
+		fmt.Sprintf(`stringData: {name: edge, server: %q, config: '{"bearerToken": %q, "tlsClientConfig": {"insecure": true}}'}`, reader.Host, reader.BearerToken)))
+	port := freePort(t)
+	server := a.start(t, "argocd-server", "--address", "127.0.0.1", "--port", port, "--metrics-address", "127.0.0.1", "--metrics-port", freePort(t),
+		"--insecure", "--disable-auth", "--redis", a.redis, "--repo-server", a.repoServer, "--repo-server-plaintext")
+	awaitPort(t, port, server)
+
+	got := a.repo.render("--offline")
 	for _, app := range decodeAll(t, a.Kubectl(t, "get", "applications", "-o", "yaml")) {
-		// Argo CD edits a kustomization in place.
-		a.repo.Git(t, "checkout", ".")
-		path, _, _ := unstructured.NestedString(app.Object, "spec", "source", "path")
 		want := objects{}
-		for _, object := range decodeAll(t, clitest.Want(t, a.in.Run(t, "app", "manifests", app.GetName(), "--core", "--local", a.repo.Dir+"/"+path, "--local-repo-root", a.repo.Dir), 0).Stdout) {
+		for _, object := range decodeAll(t, manifestsOf(t, "http://127.0.0.1:"+port+"/api/v1/applications/"+app.GetName()+"/manifests")) {
 			if object.GetNamespace() == "" {
 				object.SetNamespace("shop")
 			}
@@ -111,4 +124,22 @@ func TestApplicationsRenderAsArgoCDDoes(t *testing.T) {
 			t.Errorf("%s has no objects", app.GetName())
 		}
 	}
+}
+
+// manifestsOf asks Argo CD's server what an Application renders to.
+func manifestsOf(t *testing.T, url string) string {
+	t.Helper()
+	response, err := http.Get(url)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	var reply struct {
+		Manifests []string
+		Message   string
+	}
+	if err := json.NewDecoder(response.Body).Decode(&reply); err != nil || reply.Message != "" {
+		t.Fatalf("%s: %v %s", url, err, reply.Message)
+	}
+	return strings.Join(reply.Manifests, "\n---\n")
 }

@@ -65,7 +65,7 @@ func (r *randomTree) leaf() string {
 		r.files[dir+"kustomization.yaml"] = "resources: [web.yaml, more/skipped.yaml, more/role.yml]\n" + strings.Join(r.someOf(
 			"namespace: own", "namePrefix: own-", "images: [{name: sidecar, newTag: '7'}]", "commonAnnotations: {own: 'true'}",
 			"configMapGenerator: [{name: generated-"+name+", literals: ['region=${REGION}']}]",
-			`patches: [{target: {kind: Deployment}, patch: '[{op: add, path: /spec/replicas, value: 9}]'}]`,
+			`patches: [{target: {kind: Deployment}, patch: '[{"op": "add", "path": "/spec/replicas", "value": 9}]'}]`,
 		), "\n")
 	case 1:
 		r.files[dir+"more/kustomization.yaml"] = "resources: [role.yml]\nnameSuffix: -inner\n"
@@ -76,7 +76,7 @@ func (r *randomTree) leaf() string {
 		"commonMetadata: {labels: {team: blue}, annotations: {note: '${REGION}'}}",
 		"postBuild: {substitute: {REGION: "+r.oneOf("eu-west", "'1234'", "'true'")+r.oneOf("", ", ZONE: b")+"}}",
 		"patches: ["+strings.Join(r.someOf(
-			`{target: {kind: Deployment}, patch: '[{op: add, path: /spec/replicas, value: 3}]'}`,
+			`{target: {kind: Deployment}, patch: '[{"op": "add", "path": "/spec/replicas", "value": 3}]'}`,
 			`{target: {kind: Deployment}, patch: '{apiVersion: apps/v1, kind: Deployment, metadata: {name: any}, spec: {paused: true}}'}`,
 			`{target: {kind: ClusterRole}, patch: '{$patch: delete, apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: any}}'}`,
 		), ", ")+"]",
@@ -116,7 +116,7 @@ func TestRandomTreesRenderAsFluxAndHelmDo(t *testing.T) {
 	for seed := range uint64(20) {
 		r := &randomTree{Rand: rand.New(rand.NewPCG(seed, 0)), releases: map[string][]string{}, files: withChart("1.0.0", files{
 			"components/sidecar/kustomization.yaml": "apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\n" +
-				`patches: [{target: {kind: Deployment}, patch: '[{op: add, path: /spec/template/spec/containers/-, value: {name: sidecar, image: sidecar}}]'}]`,
+				`patches: [{target: {kind: Deployment}, patch: '[{"op": "add", "path": "/spec/template/spec/containers/-", "value": {"name": "sidecar", "image": "sidecar"}}]'}]`,
 			"top.yaml": kustomization("flux-system", "./root"),
 		})}
 		r.files["root/units.yaml"] = r.branch(2) + r.leaf()

@@ -18,7 +18,7 @@ func data(o objects, name, key string) string {
 func TestRootThatAppliesItself(t *testing.T) {
 	repo := newRepository(t, files{
 		"root/flux-system.yaml": fluxSource("GitRepository", "flux-system", "url: 'ssh://git@git.invalid/team/fleet'", "ref: {branch: main}") +
-			kustomization("flux-system", "./root", "postBuild: {substitute: {APPS: apps}}"),
+			kustomization("flux-system", "./root", "postBuild: {substitute: {APPS: apps}}", "commonMetadata: {labels: {changes: its-own-source}}"),
 		"root/apps.yaml": kustomization("apps", "'./${APPS}'"),
 		"apps/a.yaml":    configMap("a", "key: old"),
 	})
@@ -80,7 +80,7 @@ func TestHelmReleaseOptions(t *testing.T) {
 		"chart/prod.yaml":     "{greeting: from-a-file, tag: '3'}",
 		"root/units.yaml": fluxSource("HelmChart", "shop", "chart: ./chart", ownSource, "valuesFiles: [chart/values.yaml, chart/prod.yaml]") +
 			helmRelease("referenced", "chartRef: {kind: HelmChart, name: shop}") +
-			helmRelease("patched", ownChart, "install: {crds: Skip}", `postRenderers: [{kustomize: {patches: [{target: {kind: ConfigMap}, patch: '[{op: add, path: /data/greeting, value: patched}]'}]}}]`),
+			helmRelease("patched", ownChart, "install: {crds: Skip}", `postRenderers: [{kustomize: {patches: [{target: {kind: ConfigMap}, patch: '[{"op": "add", "path": "/data/greeting", "value": "patched"}]'}]}}]`),
 	}))
 	got := repo.render()
 	referenced, patched := got["HelmRelease/flux-system/referenced"], got["HelmRelease/flux-system/patched"]

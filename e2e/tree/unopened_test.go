@@ -77,7 +77,7 @@ func TestACommitThatBreaksAUnitIsDenied(t *testing.T) {
 	repo := newRepository(t, files{"root/units.yaml": kustomization("apps", "./apps"), "apps/a.yaml": configMap("a", "")})
 	repo.edit(files{"apps/a.yaml": "kind: [unclosed"})
 	p := repo.plan(3)
-	clitest.WantIn(t, findingsOf(p), "deny apps: the commit breaks this unit", "apps/a.yaml:1")
+	clitest.WantIn(t, findingsOf(p), "deny apps: the commit breaks this unit", "apps/a.yaml:", "invalid YAML")
 	expectChanges(t, p)
 }
 

@@ -26,6 +26,8 @@ import (
 type applicationSet struct {
 	ref    plan.Ref
 	around unit.Surroundings
+	// missing are the inputs that the generators could not read.
+	missing []string
 
 	templating
 	Generators    []map[string]any `json:"generators"`
@@ -49,7 +51,7 @@ func readApplicationSet(ctx context.Context, definition sources.Object, around u
 	for _, application := range applications {
 		result.Generated = append(result.Generated, sources.Object{Manifest: application, Origin: definition.Origin})
 	}
-	if result.Problem = err; err != nil {
+	if result.Problem, result.Missing = err, s.missing; err != nil {
 		result.Parts = s.likelySources()
 	}
 	return result

@@ -3,7 +3,6 @@ package argo
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -22,28 +21,31 @@ const (
 type registeredCluster struct {
 	name, server, project string
 	labels, annotations   map[string]string
+	secret                string
+	// isMasked is set if the name or the server is encrypted, or masked in a snapshot.
+	isMasked bool
 }
 
-// listClusters returns the clusters whose Secrets match. With an error, it still returns those that are known.
-func listClusters(ctx context.Context, namespace string, selector labels.Selector, around unit.Surroundings) ([]registeredCluster, error) {
-	isCluster, _ := labels.SelectorFromSet(labels.Set{"argocd.argoproj.io/secret-type": "cluster"}).Requirements()
-	secrets, err := around.List(ctx, schema.GroupKind{Kind: "Secret"}, namespace, selector.Add(isCluster...))
-	if err != nil {
-		err = fmt.Errorf("Argo CD's cluster Secrets are not all known: %w", err) //nolint:staticcheck // a name
-	}
-	var clusters []registeredCluster
+// clusterList is what is known of Argo CD's clusters.
+type clusterList struct {
+	clusters []registeredCluster
+	// unread says why the cluster that holds Argo CD could not be asked for the Secrets that are not in the tree.
+	unread error
+}
+
+func listClusters(ctx context.Context, namespace string, around unit.Surroundings) (list clusterList) {
+	isCluster := labels.SelectorFromSet(labels.Set{"argocd.argoproj.io/secret-type": "cluster"})
+	secrets, err := around.List(ctx, schema.GroupKind{Kind: "Secret"}, namespace, isCluster)
+	list.unread = err
 	for _, secret := range secrets {
 		data := unit.Data(secret.Object)
-		if data["name"].Unknown || data["server"].Unknown {
-			err = fmt.Errorf("the cluster Secret %s/%s is encrypted or masked; give its name and server under objects in a targets file", namespace, secret.Manifest.GetName())
-			continue
-		}
-		clusters = append(clusters, registeredCluster{
+		list.clusters = append(list.clusters, registeredCluster{
 			name: data["name"].Text, server: strings.TrimRight(data["server"].Text, "/"), project: data["project"].Text,
 			labels: secret.Manifest.GetLabels(), annotations: secret.Manifest.GetAnnotations(),
+			secret: secret.Manifest.GetName(), isMasked: data["name"].Unknown || data["server"].Unknown,
 		})
 	}
-	return clusters, err
+	return list
 }
 
 type destination struct {
@@ -59,12 +61,11 @@ func (d destination) cluster(ctx context.Context, namespace string, around unit.
 		return ""
 	}
 	// A cluster that has no known Secret goes by the name or the address that the Application gives.
-	clusters, _ := listClusters(ctx, namespace, labels.Everything(), around)
-	for _, known := range clusters {
+	for _, known := range listClusters(ctx, namespace, around).clusters {
 		switch isMeant := d.Name != "" && known.name == d.Name || server != "" && known.server == server; {
 		case isMeant && known.server == localServer:
 			return ""
-		case isMeant:
+		case isMeant && !known.isMasked:
 			return cmp.Or(known.name, known.server)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 )
 
 type clusterGenerator struct {
@@ -20,7 +21,7 @@ func (g *clusterGenerator) generate(ctx context.Context, s *applicationSet) ([]p
 	if err != nil {
 		return nil, fmt.Errorf("clusters.selector: %w", err)
 	}
-	clusters, incomplete := listClusters(ctx, s.ref.Namespace, selector, s.around)
+	clusters, incomplete := s.selectClusters(ctx, selector)
 	// Argo CD's own cluster needs no Secret. Without one it has no labels, and any selector leaves it out.
 	if selector.Empty() && !slices.ContainsFunc(clusters, func(c registeredCluster) bool { return c.server == localServer }) {
 		clusters = append(clusters, registeredCluster{name: localName, server: localServer})
@@ -44,6 +45,26 @@ func (g *clusterGenerator) generate(ctx context.Context, s *applicationSet) ([]p
 		list = append(list, set)
 	}
 	return []parameters{{"clusters": list}}, nil
+}
+
+// selectClusters returns the clusters that are known, even with an error. A tree that has cluster Secrets is taken to have all of them.
+func (s *applicationSet) selectClusters(ctx context.Context, selector labels.Selector) (clusters []registeredCluster, err error) {
+	list := listClusters(ctx, s.ref.Namespace, s.around)
+	if list.unread != nil {
+		if s.missing = []string{"any cluster Secrets that are not in the tree"}; len(list.clusters) == 0 {
+			err = fmt.Errorf("the clusters generator needs a Secret for each cluster, and %w", list.unread)
+		}
+	}
+	for _, cluster := range list.clusters {
+		switch {
+		case !selector.Matches(labels.Set(cluster.labels)):
+		case cluster.isMasked:
+			err = fmt.Errorf("the cluster Secret %s/%s is encrypted or masked; give a copy with its name and server under objects in a targets file", s.ref.Namespace, cluster.secret)
+		default:
+			clusters = append(clusters, cluster)
+		}
+	}
+	return clusters, err
 }
 
 func (c registeredCluster) parameters() parameters {

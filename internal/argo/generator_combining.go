@@ -9,6 +9,8 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+
+	"dario.cat/mergo"
 )
 
 // combiningGenerator is a matrix or a merge generator.
@@ -34,7 +36,8 @@ func (g *combiningGenerator) multiply(ctx context.Context, s *applicationSet, de
 			if key := conflict(first, second); key != "" && !s.GoTemplate {
 				return nil, fmt.Errorf("both generators of the matrix give %s; set pathParamPrefix, or rename one", key)
 			}
-			sets = append(sets, overlay(second, first))
+			set, err := s.overlay(second, first)
+			sets, problem = append(sets, set), cmp.Or(problem, err)
 		}
 		if len(sets) > maxParameterSets {
 			break
@@ -52,18 +55,18 @@ func conflict(a, b parameters) string {
 	return ""
 }
 
-// overlay merges nested maps, and changes neither.
-func overlay(below, above parameters) parameters {
-	merged := parameters{}
-	maps.Copy(merged, below)
-	for key, value := range above {
-		lower, isLowerMap := merged[key].(map[string]any)
-		if upper, isMap := value.(map[string]any); isMap && isLowerMap {
-			value = overlay(lower, upper)
+// overlay lays sets over each other. It uses the library that Argo CD does, in the same way, because that
+// shares nested maps between sets: an override of one set of a matrix can reach its siblings too.
+func (t templating) overlay(sets ...parameters) (merged parameters, err error) {
+	merged = parameters{}
+	for _, set := range sets {
+		if t.GoTemplate {
+			err = cmp.Or(err, mergo.Merge(&merged, set, mergo.WithOverride))
+		} else {
+			maps.Copy(merged, set)
 		}
-		merged[key] = value
 	}
-	return merged
+	return merged, err
 }
 
 // merge lays the later generators' sets over those of the first that have the same merge keys.
@@ -86,9 +89,10 @@ func (g *combiningGenerator) merge(ctx context.Context, s *applicationSet, depth
 		if err != nil {
 			return nil, err
 		}
-		for key, from := range found {
+		for _, key := range slices.Sorted(maps.Keys(found)) {
 			if to, exists := positions[key]; exists {
-				sets[to] = overlay(sets[to], overrides[from])
+				sets[to], err = s.overlay(sets[to], overrides[found[key]])
+				problem = cmp.Or(problem, err)
 			}
 		}
 	}

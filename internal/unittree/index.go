@@ -2,11 +2,13 @@ package unittree
 
 import (
 	"slices"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 	"github.com/gitopsctl/gitopsctl/internal/kinds"
+	"github.com/gitopsctl/gitopsctl/internal/rendercache"
 	"github.com/gitopsctl/gitopsctl/sources"
 )
 
@@ -16,17 +18,18 @@ type entry struct {
 	// cluster-scoped custom resource, which no definition refers to.
 	ref   plan.Ref
 	owner *node
+	load  func() sources.Object
 	// version changes whenever the object does.
-	version string
-	load    func() sources.Object
+	version func() string
 	// isImplicit is set for a Namespace that the unit's tool creates, and that is not in its source.
 	isImplicit bool
 }
 
-func newEntry(owner *node, ref plan.Ref, version string, load func() sources.Object) *entry {
+func newEntry(owner *node, ref plan.Ref, load func() sources.Object) *entry {
 	if ref.Namespace == "" && !kinds.ClusterScoped(ref.GroupKind()) {
 		ref.Namespace = owner.namespace()
 	}
+	version := sync.OnceValue(func() string { return rendercache.DigestOf(load()) })
 	return &entry{ref: ref, owner: owner, version: version, load: load}
 }
 

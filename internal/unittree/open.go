@@ -49,7 +49,7 @@ func (p *pass) render(ctx context.Context, n *node) {
 	for i, result := range n.renders {
 		prefix := p.repository.originPrefix(n.nested.Parts[i].Source, n.isRoot())
 		for j, ref := range result.Refs {
-			n.entries = append(n.entries, newEntry(n, ref, result.Digest, func() sources.Object {
+			n.entries = append(n.entries, newEntry(n, ref, func() sources.Object {
 				object := result.Object(j)
 				object.Origin = withPrefix(prefix, object.Origin)
 				return object
@@ -66,7 +66,7 @@ func (p *pass) render(ctx context.Context, n *node) {
 }
 
 func (n *node) addEntry(object sources.Object) {
-	n.entries = append(n.entries, newEntry(n, plan.RefOf(object.Manifest), rendercache.DigestOf(object), func() sources.Object { return object }))
+	n.entries = append(n.entries, newEntry(n, plan.RefOf(object.Manifest), func() sources.Object { return object }))
 }
 
 func (p *pass) renderPart(ctx context.Context, n *node, part unit.Part) *rendercache.Result {

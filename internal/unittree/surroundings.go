@@ -62,7 +62,7 @@ func (s *surroundings) ask(ref plan.Ref) []*entry {
 func versionsOf(entries []*entry) string {
 	var versions strings.Builder
 	for _, e := range entries {
-		versions.WriteString(e.ref.Namespace + "/" + e.ref.Name + "@" + e.version + " ")
+		versions.WriteString(e.ref.Namespace + "/" + e.ref.Name + "@" + e.version() + " ")
 	}
 	return versions.String()
 }

@@ -136,6 +136,11 @@ func keepsAll(*unstructured.Unstructured, bool) bool { return true }
 
 // findRootApplier returns the unit, rendered, whose source is the root and holds the unit's own definition.
 func (p *pass) findRootApplier(ctx context.Context, candidates []*node) *node {
+	// That unit may change the very objects that it names. If it did in the last pass, it reads them as they came out.
+	if asWritten := p.index; p.previous != nil {
+		p.index = newIndex()
+		defer func() { p.index = asWritten }()
+	}
 	each(candidates, func(n *node) { p.read(ctx, n) })
 	for _, n := range candidates {
 		if n.destination != p.root.destination || len(n.nested.Parts) != 1 || !p.repository.isRoot(n.nested.Parts[0].Source) {

@@ -4,7 +4,7 @@ kind: Application
 metadata: {name: flat, namespace: argocd}
 spec:
   project: default
-  destination: {server: "https://127.0.0.1:1/a", namespace: shop}
+  destination: {name: edge, namespace: shop}
   source:
     repoURL: REPO_URL
     path: plain
@@ -14,7 +14,7 @@ kind: Application
 metadata: {name: filtered, namespace: argocd}
 spec:
   project: default
-  destination: {server: "https://127.0.0.1:1/a", namespace: shop}
+  destination: {name: edge, namespace: shop}
   source:
     repoURL: REPO_URL
     path: plain
@@ -25,7 +25,7 @@ kind: Application
 metadata: {name: jsonnet, namespace: argocd}
 spec:
   project: default
-  destination: {server: "https://127.0.0.1:1/a", namespace: shop}
+  destination: {name: edge, namespace: shop}
   source:
     repoURL: REPO_URL
     path: jsonnet
@@ -40,7 +40,7 @@ kind: Application
 metadata: {name: detected, namespace: argocd}
 spec:
   project: default
-  destination: {server: "https://127.0.0.1:1/a", namespace: shop}
+  destination: {name: edge, namespace: shop}
   source:
     repoURL: REPO_URL
     path: kustomize
@@ -50,7 +50,7 @@ kind: Application
 metadata: {name: overridden, namespace: argocd}
 spec:
   project: default
-  destination: {server: "https://127.0.0.1:1/a", namespace: shop}
+  destination: {name: edge, namespace: shop}
   source:
     repoURL: REPO_URL
     path: kustomize
@@ -61,7 +61,7 @@ kind: Application
 metadata: {name: edited, namespace: argocd}
 spec:
   project: default
-  destination: {server: "https://127.0.0.1:1/a", namespace: shop}
+  destination: {name: edge, namespace: shop}
   source:
     repoURL: REPO_URL
     path: kustomize
@@ -77,14 +77,14 @@ spec:
       ignoreMissingComponents: true
       patches:
         - target: {kind: Deployment}
-          patch: '[{op: add, path: /spec/paused, value: true}]'
+          patch: '[{"op": "add", "path": "/spec/paused", "value": true}]'
 ---
 apiVersion: argoproj.io/v1alpha1
 kind: Application
 metadata: {name: labelled, namespace: argocd}
 spec:
   project: default
-  destination: {server: "https://127.0.0.1:1/a", namespace: shop}
+  destination: {name: edge, namespace: shop}
   source:
     repoURL: REPO_URL
     path: kustomize
@@ -95,7 +95,7 @@ kind: Application
 metadata: {name: chart, namespace: argocd}
 spec:
   project: default
-  destination: {server: "https://127.0.0.1:1/a", namespace: shop}
+  destination: {name: edge, namespace: shop}
   source:
     repoURL: REPO_URL
     path: chart
@@ -105,7 +105,7 @@ kind: Application
 metadata: {name: values, namespace: argocd}
 spec:
   project: default
-  destination: {server: "https://127.0.0.1:1/a", namespace: shop}
+  destination: {name: edge, namespace: shop}
   source:
     repoURL: REPO_URL
     path: chart
@@ -123,3 +123,16 @@ spec:
         - {name: list, value: "{a,b}"}
         - {name: app, value: $ARGOCD_APP_NAME in $ARGOCD_APP_NAMESPACE for $$5}
       fileParameters: [{name: file, path: prod.yaml}]
+---
+apiVersion: argoproj.io/v1alpha1
+kind: Application
+metadata: {name: several, namespace: argocd}
+spec:
+  project: default
+  destination: {name: edge, namespace: shop}
+  sources:
+    - repoURL: REPO_URL
+      path: chart
+      helm: {valueFiles: [$shared/values/shared.yaml]}
+    - {repoURL: REPO_URL, ref: shared}
+    - {repoURL: REPO_URL, path: plain}
