@@ -1,10 +1,16 @@
 package tree
 
 import (
+	"archive/tar"
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"maps"
 	"os"
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 	"github.com/gitopsctl/gitopsctl/internal/nested"
@@ -193,4 +199,52 @@ func TestAnObjectThatMovesBetweenUnitsIsNotDeleted(t *testing.T) {
 	})
 	repo.edit(files{"a/all.yaml": configMap("a", ""), "b/all.yaml": configMap("b", "") + claim("data", "1Gi")})
 	expectChanges(t, repo.plan(0))
+}
+
+func TestAValueThatTheCommitRemovesIsNotTakenFromTheCluster(t *testing.T) {
+	units := kustomization("apps", "./apps", "postBuild: {substitute: {OTHER: x}, substituteFrom: [{kind: ConfigMap, name: settings, optional: true}]}")
+	settings := configMap("settings", "SIZE: big")
+	repo := newRepository(t, files{"root/all.yaml": units + settings, "apps/a.yaml": configMap("a", "size: '${SIZE:=small}'")})
+	repo.edit(files{"root/all.yaml": units})
+	diff := changeOf(t, repo.plan(0, "--snapshot", snapshotOf(t, settings)), "ConfigMap", "a").Diff
+	expectEqual(t, "the change", diff, []plan.FieldDiff{{Path: "data.size", Before: "big", After: "small"}})
+}
+
+func TestAnArtifactForEachDirectoryOfAPattern(t *testing.T) {
+	generator := object("source.extensions.fluxcd.io/v1beta1", "ArtifactGenerator", "namespace: flux-system, name: all", spec(
+		"sources: [{alias: repo, kind: GitRepository, name: flux-system}]", `pathPattern: "@repo/apps/{app}"`,
+		`artifacts: [{name: "app-{app}", copy: [{from: "@repo/apps/{app}/**", to: "@artifact/"}, {from: "@repo/common.tgz", to: "@artifact/common", strategy: Extract}]}]`))
+	var archive bytes.Buffer
+	zipped := gzip.NewWriter(&archive)
+	packed := tar.NewWriter(zipped)
+	if err := errors.Join(packed.AddFS(fstest.MapFS{"c.yaml": {Data: []byte(configMap("common", ""))}}), packed.Close(), zipped.Close()); err != nil {
+		t.Fatal(err)
+	}
+	repo := newRepository(t, files{
+		"root/units.yaml": generator + kustomization("shop", "./", "sourceRef: {kind: ExternalArtifact, name: app-shop}") +
+			kustomization("gone", "./", "sourceRef: {kind: ExternalArtifact, name: app-gone}"),
+		"apps/Shop/a.yaml": configMap("shop", ""), "apps/blog/a.yaml": configMap("blog", ""), "common.tgz": archive.String(),
+	})
+	got := slices.Sorted(maps.Keys(repo.render()["Kustomization/flux-system/shop"]))
+	expectEqual(t, "objects", got, []string{"ConfigMap flux-system/common", "ConfigMap flux-system/shop"})
+	clitest.WantIn(t, repo.units()["gone"].Reason, "no known ArtifactGenerator makes")
+}
+
+func TestARandomValueOfAChartIsNoChange(t *testing.T) {
+	repo := newRepository(t, withChart("1.0.0", files{
+		"root/units.yaml":             helmRelease("shop", ownChart),
+		"chart/templates/random.yaml": configMap("random", "token: '{{ randAlphaNum 20 }}', greeting: '{{ .Values.greeting }}'"),
+	}))
+	expectChanges(t, repo.plan(0))
+	repo.edit(files{"root/units.yaml": helmRelease("shop", ownChart, "values: {greeting: hi}")})
+	expectEqual(t, "paths", changeOf(t, repo.plan(0), "ConfigMap", "random").ChangedPaths, []string{"data.greeting"})
+}
+
+func TestAnUpgradeOfTheOperatingSystemIsNotAllowedUnseen(t *testing.T) {
+	upgrade := func(version string) string {
+		return object("tuppr.home-operations.com/v1alpha1", "TalosUpgrade", "name: talos", spec("talos: {version: "+version+"}"))
+	}
+	repo := newRepository(t, files{"root/units.yaml": kustomization("system", "./system"), "system/talos.yaml": upgrade("v1.11.0")})
+	repo.edit(files{"system/talos.yaml": upgrade("v1.12.0")})
+	expectEqual(t, "forecast", repo.plan(4).Forecast.Verdict, plan.ForecastUnknown)
 }

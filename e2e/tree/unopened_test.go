@@ -24,6 +24,9 @@ var unopenedUnits = map[string]struct {
 		"root/values.yaml": configMap("values", "values.yaml: 'a: OLD'"),
 	}, "--offline"},
 	"a bucket": {files{"root/it.yaml": kustomization("it", "./OLD", "sourceRef: {kind: Bucket, name: files}")}, "buckets are not read"},
+	"a resource set": {files{
+		"root/it.yaml": object("fluxcd.controlplane.io/v1", "ResourceSet", "namespace: flux-system, name: it", spec("inputs: [{tenant: OLD}]")),
+	}, "not expanded"},
 	"a source that is not known": {files{
 		"root/it.yaml": kustomization("it", "./app", "sourceRef: {kind: GitRepository, name: elsewhere}"), "app/a.yaml": configMap("a", "key: OLD"),
 	}, "GitRepository flux-system/elsewhere, cannot be found"},

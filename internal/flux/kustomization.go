@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"github.com/gitopsctl/gitopsctl/engine/plan"
-	"github.com/gitopsctl/gitopsctl/internal/cluster"
 	"github.com/gitopsctl/gitopsctl/internal/unit"
 	"github.com/gitopsctl/gitopsctl/sources"
 )
@@ -122,18 +121,4 @@ func (k *kustomization) decryptionKeys(ctx context.Context, around unit.Surround
 		}
 	}
 	return keys
-}
-
-func appliedByKustomization(ctx context.Context, ref plan.Ref, state cluster.Reader) ([]plan.Ref, error) {
-	live, err := unit.ReadLive(ctx, ref, state)
-	if cluster.Absent(err) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	var recorded inventory
-	if err := unit.Decode(live, &recorded, "status", "inventory"); err != nil {
-		return nil, err
-	}
-	return recorded.refs()
 }

@@ -59,6 +59,9 @@ func exists(path string) bool {
 	return err == nil
 }
 
+// localOpenPacks is how many pack files stay open. With none, each object costs the opening of one.
+const localOpenPacks = 8
+
 // A localRepo is read in place, with no cache.
 type localRepo struct {
 	gitDir  string
@@ -84,7 +87,7 @@ func openLocal(path string) (*localRepo, error) {
 		commonDir = relativeTo(gitDir, string(pointer))
 	}
 	storage := filesystem.NewStorageWithOptions(dotgit.NewRepositoryFilesystem(osfs.New(gitDir), osfs.New(commonDir)),
-		objectcache.NewObjectLRUDefault(), filesystem.Options{AlternatesFS: osfs.New("/")})
+		objectcache.NewObjectLRUDefault(), filesystem.Options{AlternatesFS: osfs.New("/"), MaxOpenDescriptors: localOpenPacks})
 	return &localRepo{gitDir: gitDir, storage: storage}, nil
 }
 

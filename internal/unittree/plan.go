@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 	enginetree "github.com/gitopsctl/gitopsctl/engine/tree"
@@ -92,20 +93,25 @@ func (w *Walker) compare(ctx context.Context, root Root) (_ comparison, notes []
 	if err != nil {
 		return c, nil, err
 	}
-	var inBase *index
+	var (
+		baseWalk sync.WaitGroup
+		baseErr  error
+	)
 	if root.Base != "" {
-		c.base, err = w.walk(ctx, root, repository.at(root.Base), nil)
-		switch {
-		case errors.Is(err, sources.ErrUnavailable), err != nil && repository.outsideGit:
-			return c, nil, fmt.Errorf("the base: %w", err)
-		case err != nil:
-			// A base that does not render is no error, or the pull request that repairs it could never pass.
-			c.base, notes = nil, []string{fmt.Sprintf("The base does not render, so this plan is of the whole source: %v", err)}
-		default:
-			inBase = c.base.index
-		}
+		baseWalk.Go(func() { c.base, baseErr = w.walk(ctx, root, repository.at(root.Base), nil) })
 	}
-	c.head, err = w.walk(ctx, root, repository, inBase)
+	head, err := w.walk(ctx, root, repository, nil)
+	baseWalk.Wait()
+	switch {
+	case errors.Is(baseErr, sources.ErrUnavailable), baseErr != nil && repository.outsideGit:
+		return c, nil, fmt.Errorf("the base: %w", baseErr)
+	case baseErr != nil:
+		// A base that does not render is no error, or the pull request that repairs it could never pass.
+		c.base, notes = nil, []string{fmt.Sprintf("The base does not render, so this plan is of the whole source: %v", baseErr)}
+	case err == nil && c.base != nil && head.refersToRemoved(c.base.index):
+		head, err = w.walk(ctx, root, repository, c.base.index)
+	}
+	c.head = head
 	return c, notes, err
 }
 

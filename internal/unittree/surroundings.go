@@ -104,6 +104,15 @@ func (s *surroundings) isRemoved(ref plan.Ref) bool {
 	return before != nil && !keeps(before, false)
 }
 
+// refersToRemoved reports whether a definition has asked for an object that only the base has.
+func (t *Tree) refersToRemoved(base *index) bool {
+	return slices.ContainsFunc(t.nodes, func(n *node) bool {
+		return n.around != nil && slices.ContainsFunc(n.around.lookups, func(l lookup) bool {
+			return slices.ContainsFunc(n.around.search(l.ref, base), func(e *entry) bool { return t.index.get(key{n.cluster, e.ref}) == nil })
+		})
+	})
+}
+
 func (s *surroundings) List(ctx context.Context, kind schema.GroupKind, namespace string, selector labels.Selector) ([]unit.Found, error) {
 	all := map[plan.Ref]unit.Found{}
 	live, err := s.pass.view(s.cluster).list(ctx, kind, namespace)

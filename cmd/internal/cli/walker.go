@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"runtime"
+	"sync/atomic"
 
 	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/gitsyncs"
 	"github.com/gitopsctl/gitopsctl/engine"
@@ -17,6 +18,9 @@ import (
 // readers are the tools whose nested units are opened.
 var readers = unittree.Readers{flux.Reader{}, argo.Reader{}, gitsyncs.Reader{}}
 
+// rendersPerWorker is about how many small renders make up for the start of a worker.
+const rendersPerWorker = 10
+
 // startWalker starts the workers that render a tree. The caller sets the walker's Cluster.
 func (f *sourceFlags) startWalker(fresh bool) (_ *unittree.Walker, stop func(), err error) {
 	// A worker also waits for servers, so a machine with few cores gets more workers than that.
@@ -24,7 +28,15 @@ func (f *sourceFlags) startWalker(fresh bool) (_ *unittree.Walker, stop func(), 
 		return nil, nil, err
 	}
 	f.pool.Prestart()
-	cache := rendercache.New(f.pool.Open, rendercache.Options{Dir: f.options.CacheDir, Fresh: fresh})
+	var renders atomic.Int64
+	open := func(location string, options sources.Options) (sources.Source, error) {
+		// The pool grows only when a render has waited long, and a tree's renders are many and short.
+		if n := renders.Add(1); n%rendersPerWorker == 0 && n/rendersPerWorker < int64(runtime.GOMAXPROCS(0)) {
+			f.pool.Prestart()
+		}
+		return f.pool.Open(location, options)
+	}
+	cache := rendercache.New(open, rendercache.Options{Dir: f.options.CacheDir, Fresh: fresh})
 	return &unittree.Walker{Readers: readers, Cache: cache}, func() {
 		cache.Close()
 		f.pool.Close()

@@ -90,6 +90,9 @@ func (s *source) Render(ctx context.Context, target sources.Target) (*sources.Re
 func (p *Pool) Prestart() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if p.closed || len(p.workers) >= p.maxWorkers {
+		return
+	}
 	// If the worker cannot start, the first render tries again and reports the error.
 	if w, err := p.start(); err == nil {
 		p.markIdle(w)

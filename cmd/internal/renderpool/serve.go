@@ -11,8 +11,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/fxamacker/cbor/v2"
-
+	"github.com/gitopsctl/gitopsctl/internal/codec"
 	"github.com/gitopsctl/gitopsctl/sources"
 )
 
@@ -83,7 +82,7 @@ func serveRequests(ctx context.Context, requests <-chan request, parent connecti
 			stopEnforcing := r.Limits.enforce()
 			answer := render(ctx, r)
 			answer.Log = logged.take()
-			data, err := cbor.Marshal(answer)
+			data, err := codec.Marshal(answer)
 			stopEnforcing()
 			if err == nil && ctx.Err() == nil {
 				err = writeFrame(parent.out, data)
