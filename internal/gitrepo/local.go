@@ -11,9 +11,7 @@ import (
 	"github.com/go-git/go-billy/v5/osfs"
 	"github.com/go-git/go-git/v5"
 	"github.com/go-git/go-git/v5/plumbing"
-	objectcache "github.com/go-git/go-git/v5/plumbing/cache"
 	"github.com/go-git/go-git/v5/plumbing/transport"
-	"github.com/go-git/go-git/v5/storage/filesystem"
 	"github.com/go-git/go-git/v5/storage/filesystem/dotgit"
 )
 
@@ -59,14 +57,11 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// localOpenPacks is how many pack files stay open. With none, each object costs the opening of one.
-const localOpenPacks = 8
-
 // A localRepo is read in place, with no cache.
 type localRepo struct {
 	gitDir  string
 	mu      sync.Mutex
-	storage *filesystem.Storage
+	storage localStorage
 }
 
 // openLocal avoids git.PlainOpen, which refuses settings such as extensions.worktreeConfig that do not matter to a
@@ -86,8 +81,7 @@ func openLocal(path string) (*localRepo, error) {
 	if pointer, err := os.ReadFile(filepath.Join(gitDir, "commondir")); err == nil {
 		commonDir = relativeTo(gitDir, string(pointer))
 	}
-	storage := filesystem.NewStorageWithOptions(dotgit.NewRepositoryFilesystem(osfs.New(gitDir), osfs.New(commonDir)),
-		objectcache.NewObjectLRUDefault(), filesystem.Options{AlternatesFS: osfs.New("/"), MaxOpenDescriptors: localOpenPacks})
+	storage := openLocalStorage(dotgit.NewRepositoryFilesystem(osfs.New(gitDir), osfs.New(commonDir)))
 	return &localRepo{gitDir: gitDir, storage: storage}, nil
 }
 
@@ -148,13 +142,5 @@ func (l *localRepo) read(hash plumbing.Hash) (*plumbing.MemoryObject, error) {
 func (l *localRepo) size(hash plumbing.Hash) (int64, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if size, err := l.storage.EncodedObjectSize(hash); err == nil {
-		return size, nil
-	}
-	// Only this call looks in the alternates of a clone made with --reference.
-	object, err := l.storage.EncodedObject(plumbing.AnyObject, hash)
-	if err != nil {
-		return 0, err
-	}
-	return object.Size(), nil
+	return l.storage.EncodedObjectSize(hash)
 }

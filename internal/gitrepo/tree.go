@@ -164,6 +164,11 @@ func (t *Tree) Lstat(name string) (fs.FileInfo, error) {
 	return readPath(t, "lstat", name, false, (*node).Info)
 }
 
+// TypeOf is Lstat for a caller that needs only the type. It does not look the file's size up.
+func (t *Tree) TypeOf(name string) (fs.FileMode, error) {
+	return readPath(t, "lstat", name, false, func(n *node) (fs.FileMode, error) { return n.Type(), nil })
+}
+
 // ReadLink implements fs.ReadLinkFS.
 func (t *Tree) ReadLink(name string) (string, error) {
 	return readPath(t, "readlink", name, false, func(n *node) (string, error) {

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+
+	"github.com/gitopsctl/gitopsctl/internal/gitrepo"
 )
 
 // fileSystem is all that a tree asks of its files. Only readFile follows a link.
@@ -26,6 +28,9 @@ type dirEntry struct {
 type standardFiles struct{ files fs.FS }
 
 func (s standardFiles) typeOf(name string) (fs.FileMode, error) {
+	if commit, isCommit := s.files.(*gitrepo.Tree); isCommit {
+		return commit.TypeOf(name)
+	}
 	info, err := fs.Lstat(s.files, name)
 	if err != nil {
 		return 0, err
