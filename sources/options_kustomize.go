@@ -51,7 +51,7 @@ type PatchTarget struct {
 	AnnotationSelector string `json:"annotationSelector,omitempty"`
 }
 
-// KeepImageField, in a field of an Image, leaves that field as the kustomization's own entry has it.
+// KeepImageField is the value that leaves a field of an Image as the kustomization's own entry has it.
 const KeepImageField = kustomize.Keep
 
 // Image replaces parts of the references to the image called Name.

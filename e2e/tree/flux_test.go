@@ -32,7 +32,7 @@ func TestRootThatAppliesItself(t *testing.T) {
 	p := repo.plan(0)
 	expectChanges(t, p, "apps: update ConfigMap a")
 	expectEqual(t, "units", len(p.Units), 2)
-	expectEqual(t, "origin", changeOf(t, p, "ConfigMap", "a").Origin, "apps/a.yaml:2")
+	expectEqual(t, "origin", configMapChange(t, p, "a").Origin, "apps/a.yaml:2")
 }
 
 func TestGitRepositoryRefsIncludesAndIgnores(t *testing.T) {
@@ -77,7 +77,7 @@ func TestArtifactGenerator(t *testing.T) {
 	repo.edit(files{"more/b.yaml": configMap("b", "key: new")})
 	p := repo.plan(0)
 	expectChanges(t, p, "apps: update ConfigMap b")
-	expectEqual(t, "origin", changeOf(t, p, "ConfigMap", "b").Origin, "more/b.yaml:2")
+	expectEqual(t, "origin", configMapChange(t, p, "b").Origin, "more/b.yaml:2")
 }
 
 func TestHelmReleaseOptions(t *testing.T) {
@@ -108,7 +108,7 @@ func TestValuesFromOutside(t *testing.T) {
 		u := repo.units()["apps"]
 		expectEqual(t, "the unit", []any{u.Opened, u.Missing}, []any{true, []string{"ConfigMap flux-system/settings"}})
 		p := clitest.JSON[plan.Plan](t, clitest.Want(t, repo.run("plan", "-R", "root", "-o", "json", "--snapshot", snapshotOf(t, configMap("app", "domain: live, replicas: n1"))), 0))
-		expectEqual(t, "possibly changed", changeOf(t, p, "ConfigMap", "app").UnknownPaths, []string{"data.domain"})
+		expectEqual(t, "possibly changed", configMapChange(t, p, "app").UnknownPaths, []string{"data.domain"})
 	})
 	t.Run("the snapshot gives it", func(t *testing.T) {
 		expectEqual(t, "domain", data(repo.render("--snapshot", "cluster.yaml")["Kustomization/flux-system/apps"], "app", "domain"), "from-the-snapshot")
@@ -145,8 +145,8 @@ func TestEncryptedValuesAreTracedAndNeverShown(t *testing.T) {
 	expectChanges(t, repo.plan(0))
 
 	repo.edit(files{"secrets/secret.yaml": encrypted("second-password")})
-	expectEqual(t, "with no key", changeOf(t, repo.plan(0), "ConfigMap", "shop").UnknownPaths, []string{"data.greeting"})
-	expectEqual(t, "with the key", changeOf(t, repo.plan(0, "--decryption-key", "key.agekey"), "ConfigMap", "shop").ChangedPaths, []string{"data.greeting"})
+	expectEqual(t, "with no key", configMapChange(t, repo.plan(0), "shop").UnknownPaths, []string{"data.greeting"})
+	expectEqual(t, "with the key", configMapChange(t, repo.plan(0, "--decryption-key", "key.agekey"), "shop").ChangedPaths, []string{"data.greeting"})
 	for _, format := range formats {
 		if output := repo.run("plan", "-R", "root", "--base", "HEAD", "--decryption-key", "key.agekey", "--full", "-o", format).Output(); strings.Contains(output, "-password") {
 			t.Errorf("%s shows the password:\n%s", format, output)
@@ -206,7 +206,7 @@ func TestAValueThatTheCommitRemovesIsNotTakenFromTheCluster(t *testing.T) {
 	settings := configMap("settings", "SIZE: big")
 	repo := newRepository(t, files{"root/all.yaml": units + settings, "apps/a.yaml": configMap("a", "size: '${SIZE:=small}'")})
 	repo.edit(files{"root/all.yaml": units})
-	diff := changeOf(t, repo.plan(0, "--snapshot", snapshotOf(t, settings)), "ConfigMap", "a").Diff
+	diff := configMapChange(t, repo.plan(0, "--snapshot", snapshotOf(t, settings)), "a").Diff
 	expectEqual(t, "the change", diff, []plan.FieldDiff{{Path: "data.size", Before: "big", After: "small"}})
 }
 
@@ -237,7 +237,7 @@ func TestARandomValueOfAChartIsNoChange(t *testing.T) {
 	}))
 	expectChanges(t, repo.plan(0))
 	repo.edit(files{"root/units.yaml": helmRelease("shop", ownChart, "values: {greeting: hi}")})
-	expectEqual(t, "paths", changeOf(t, repo.plan(0), "ConfigMap", "random").ChangedPaths, []string{"data.greeting"})
+	expectEqual(t, "paths", configMapChange(t, repo.plan(0), "random").ChangedPaths, []string{"data.greeting"})
 }
 
 func TestAnUpgradeOfTheOperatingSystemIsNotAllowedUnseen(t *testing.T) {

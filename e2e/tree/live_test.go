@@ -26,7 +26,7 @@ func installKinds(t *testing.T, c *sandboxtest.Cluster, hasStatus bool, kinds ..
 	}
 }
 
-func planLive(t *testing.T, repo repository, c *sandboxtest.Cluster, code int) plan.Plan {
+func planLive(t *testing.T, repo repository, c *sandboxtest.Cluster) plan.Plan {
 	t.Helper()
 	result := clitest.Command{Dir: repo.Dir, Kubeconfig: c.Kubeconfig}.Run(t, "plan", "-R", "root", "-o", "json")
 	return clitest.JSON[plan.Plan](t, clitest.Want(t, result, code))
@@ -47,12 +47,12 @@ func TestAgainstAClusterThatFluxHasSynced(t *testing.T) {
 	c.Apply(t, apps)
 	c.Kubectl(t, "-n", "flux-system", "patch", "kustomization", "apps", "--type=merge", "--field-manager=controller", "-p",
 		`{"status": {"inventory": {"entries": [{"id": "flux-system_a__ConfigMap"}, {"id": "flux-system_b__ConfigMap"}, {"id": "default_web_apps_Deployment"}]}}}`)
-	expectEqual(t, "changes while the cluster is in step", len(planLive(t, repo, c, 0).Changes), 0)
+	expectEqual(t, "changes while the cluster is in step", len(planLive(t, repo, c).Changes), 0)
 
 	repo.edit(files{"apps/a.yaml": configMap("a", "region: '${REGION}'") + deployment("web", "two", "web:1"), "apps/b.yaml": strings.Replace(claim("new", "1Gi"), "accessModes", "accessModez", 1)})
-	p := planLive(t, repo, c, 0)
+	p := planLive(t, repo, c)
 	expectChanges(t, p, "apps: create PersistentVolumeClaim new", "apps: delete ConfigMap b", "apps: update ConfigMap a", "apps: update Deployment web")
-	expectEqual(t, "changed fields", changeOf(t, p, "ConfigMap", "a").ChangedPaths, []string{"data.extra"})
+	expectEqual(t, "changed fields", configMapChange(t, p, "a").ChangedPaths, []string{"data.extra"})
 	clitest.WantIn(t, findingsOf(p), "warn web: spec.selector is immutable", "warn new: applying this will fail: unknown field spec.accessModez")
 	expectEqual(t, "the live object", c.Kubectl(t, "-n", "flux-system", "get", "configmap", "a", "-o", "jsonpath={.data.extra}"), "x")
 }
@@ -70,10 +70,10 @@ func TestAgainstAClusterWithGitSyncs(t *testing.T) {
 	for _, name := range []string{"root", "apps"} {
 		clitest.Want(t, in.Run(t, "sync", name, "--name", namespace+"/"+name, "--namespace", namespace, "--wait=false"), 0)
 	}
-	expectEqual(t, "changes while the cluster is in step", len(planLive(t, repo, c, 0).Changes), 0)
+	expectEqual(t, "changes while the cluster is in step", len(planLive(t, repo, c).Changes), 0)
 
 	repo.Remove(t, "apps/b.yaml")
-	expectChanges(t, planLive(t, repo, c, 0), "apps: delete ConfigMap b")
+	expectChanges(t, planLive(t, repo, c), "apps: delete ConfigMap b")
 
 	repo.Remove(t, "root/units.yaml")
 	expectChanges(t, clitest.JSON[plan.Plan](t, in.Run(t, "plan", "-R", "root", "--name", namespace+"/root", "-o", "json")), "apps: delete ConfigMap a", "apps: delete ConfigMap b")

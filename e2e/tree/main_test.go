@@ -126,11 +126,11 @@ func expectChanges(t *testing.T, p plan.Plan, want ...string) {
 	expectEqual(t, "changes", got, want)
 }
 
-func changeOf(t *testing.T, p plan.Plan, kind, name string) plan.Change {
+func configMapChange(t *testing.T, p plan.Plan, name string) plan.Change {
 	t.Helper()
-	at := slices.IndexFunc(p.Changes, func(c plan.Change) bool { return c.Object.Kind == kind && c.Object.Name == name })
+	at := slices.IndexFunc(p.Changes, func(c plan.Change) bool { return c.Object.Kind == "ConfigMap" && c.Object.Name == name })
 	if at < 0 {
-		t.Fatalf("no change to %s %s in %+v", kind, name, p.Changes)
+		t.Fatalf("no change to ConfigMap %s in %+v", name, p.Changes)
 	}
 	return p.Changes[at]
 }

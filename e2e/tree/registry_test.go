@@ -54,7 +54,7 @@ func TestChartsAndArtifactsInARegistry(t *testing.T) {
 	repo.edit(files{"root/units.yaml": strings.Replace(units, "tag: 1.2.0", "tag: 2.0.0", 1)})
 	p := repo.plan(0)
 	expectChanges(t, p, ": update OCIRepository chart", "pinned: update ConfigMap pinned", "pinned: update Deployment pinned")
-	release := changeOf(t, p, "ConfigMap", "pinned").Unit
+	release := configMapChange(t, p, "pinned").Unit
 	expectEqual(t, "versions", p.Versions, []plan.VersionChange{{Kind: plan.ChartVersion, Name: "shop", Before: "1.2.0", After: "2.0.0", Object: release, Unit: release}})
 
 	t.Run("through a mirror", func(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 	"github.com/gitopsctl/gitopsctl/sources/internal/tree"
 )
 
-// Keep, in a field of an Edit's image, leaves that field as the kustomization has it.
+// Keep is the value that leaves a field of an Edit's image as the kustomization has it.
 const Keep = "*"
 
 // Edit changes the outermost kustomization of a build, as Flux and Argo CD do before they build it.
