@@ -3,8 +3,9 @@ WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-ARG TARGETOS TARGETARCH
-RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath -ldflags="-s -w" -o /out/gitopsctl ./cmd/gitopsctl
+ARG TARGETOS TARGETARCH VERSION
+RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath \
+    -ldflags="-s -w -X github.com/gitopsctl/gitopsctl/cmd/internal/cli.version=$VERSION" -o /out/gitopsctl ./cmd/gitopsctl
 
 # The base adds CA certificates and time zones, and has no shell and no git.
 FROM gcr.io/distroless/static-debian12:nonroot

@@ -43,7 +43,7 @@ $(GOLANGCI):
 
 # controller-gen writes the resources' deep copies and CRDs. It is not a dependency of the module.
 API_DIR := cmd/internal/controller/api
-CRD_DIR := cmd/internal/controller/install/manifests
+CRD_DIR := cmd/internal/controller/install/chart/templates
 CONTROLLER_GEN := $(GO) run sigs.k8s.io/controller-tools/cmd/controller-gen@v0.23.0 object crd paths=./$(API_DIR)
 
 .PHONY: generate check-generated
@@ -76,6 +76,17 @@ dist:
 	done
 	cp LICENSE dist/
 	cd dist && $(if $(shell command -v sha256sum),sha256sum,shasum -a 256) gitopsctl-* > SHA256SUMS
+
+# The image has a binary for each Linux platform of IMAGE_PLATFORMS. It is written as an OCI layout, in dist/image.
+IMAGE_PLATFORMS ?= linux/amd64 linux/arm64
+.PHONY: image test-pods
+image: PLATFORMS = $(IMAGE_PLATFORMS)
+image: dist
+	$(GO) run ./cmd/image -version '$(VERSION)'
+
+# These tests run containers on a real kubelet, inside namespaces of their own. They skip, and say why, where they cannot.
+test-pods: build programs
+	GITOPSCTL_TEST_PODS=1 GITOPSCTL_BINARY='$(CURDIR)/bin/gitopsctl' $(TEST) -v $(ARGS) ./e2e/pods
 
 clean:
 	rm -rf bin dist

@@ -32,6 +32,8 @@ type Options struct {
 	NewGate func() Gate
 	// Assessors are asked before the built-in ones.
 	Assessors []health.Assessor
+	// MinUptime is how long a pod with no probe must stay up to be healthy; health.DefaultMinUptime if nil.
+	MinUptime *time.Duration
 	// Disruptors are asked as well as the built-in ones.
 	Disruptors []forecast.Disruptor
 	// ClusterName is what gates and snapshots call the cluster.
@@ -76,10 +78,14 @@ func (e *Engine) WithOptions(options Options) *Engine {
 	if options.NewGate == nil {
 		options.NewGate = func() Gate { return options.Gate }
 	}
+	registry := health.NewRegistry(options.Assessors...)
+	if options.MinUptime != nil {
+		registry = registry.WithMinUptime(*options.MinUptime)
+	}
 	return &Engine{planner.Environment{
 		Client: e.env.Client, Snapshot: e.env.Snapshot, ClusterName: options.ClusterName,
 		NewGate: func() planner.Gate { return options.NewGate() },
-		Health:  health.NewRegistry(options.Assessors...), Disruptors: options.Disruptors,
+		Health:  registry, Disruptors: options.Disruptors,
 		Now: options.Now, Clock: clock.RealClock{},
 	}}
 }

@@ -24,6 +24,8 @@ type cause struct {
 	reason, text string
 	// final is set when only a change of spec can fix the problem.
 	final bool
+	// failing is set for a failure, as opposed to the usual delays of a start.
+	failing bool
 }
 
 func (r Result) withCause(c cause) Result {
@@ -36,6 +38,7 @@ func (r Result) withCause(c cause) Result {
 	if c.reason != "" && r.Status == Progressing {
 		r.Reason = c.reason
 	}
+	r.Failing = r.Status == Progressing && (r.Failing || c.failing)
 	return r.withClause(c.text)
 }
 
@@ -146,17 +149,21 @@ func ownedPodsCause(s subject, label, revision string) cause {
 	return found
 }
 
-// podsCause groups the pods by problem, and names one pod for each problem.
 func podsCause(s subject, pods []*corev1.Pod) cause {
+	return groupByProblem(pods, func(p *corev1.Pod) cause { return podProblem(s, p) })
+}
+
+// groupByProblem names one pod for each problem. The worst problem gives the reason.
+func groupByProblem(pods []*corev1.Pod, problemOf func(*corev1.Pod) cause) cause {
 	var found cause
 	var texts []string
 	podsByProblem := map[string][]string{}
 	for _, p := range pods {
-		problem := podProblem(s, p)
+		problem := problemOf(p)
 		if problem.reason == "" {
 			continue
 		}
-		if found.reason == "" || problem.final && !found.final {
+		if found.reason == "" || !found.final && (problem.final || problem.failing && !found.failing) {
 			found = problem
 		}
 		if podsByProblem[problem.text] == nil {
@@ -193,7 +200,10 @@ func podProblem(s subject, p *corev1.Pod) cause {
 		return problem
 	}
 	if warning := s.related.Warning(p.Namespace, p.UID, scheduledAt(p)); warning != nil && warning.Reason != "FailedScheduling" {
-		return cause{reason: warning.Reason, text: withDetail("is not ready", warning.Message)}
+		return cause{reason: warning.Reason, text: withDetail("is not ready", warning.Message), failing: wasReady(p.Status)}
+	}
+	if wasReady(p.Status) {
+		return cause{reason: "NoLongerReady", text: "is no longer ready", failing: true}
 	}
 	return cause{}
 }

@@ -43,6 +43,8 @@ type Result struct {
 	Message string
 	// Final is set on a failure that waiting will not fix.
 	Final bool
+	// Failing is set on a Progressing workload if one of its pods has failed, and is not merely starting.
+	Failing bool
 }
 
 // Assessor judges the kinds it knows. It must be safe for concurrent use and

@@ -6,14 +6,15 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
 func pod(s subject) Result {
-	var status corev1.PodStatus
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(s.at("status"), &status); err != nil {
+	status, err := podStatus(s)
+	if err != nil {
 		return result(Unknown, "Unreadable", "its status is not a pod's: %v", err)
 	}
 	problem := statusProblem(status)
@@ -26,12 +27,30 @@ func pod(s subject) Result {
 		return result(Progressing, problem.reason, "%s", problem.text)
 	case problem.reason != "":
 		return Result{Status: Degraded, Reason: problem.reason, Message: problem.text, Final: problem.final}
+	case wasReady(status):
+		return Result{Status: Progressing, Reason: "NoLongerReady", Message: "is no longer ready", Failing: true}
 	case !ready(status):
 		return result(Progressing, "NotReady", "is %s and not ready", cmp.Or(status.Phase, corev1.PodPending))
 	case cmp.Or(s.text("spec.restartPolicy"), "Always") != "Always":
 		return result(Progressing, "Running", "has not completed")
 	}
 	return result(Healthy, "Ready", "is running and ready")
+}
+
+func podStatus(s subject) (status corev1.PodStatus, err error) {
+	err = runtime.DefaultUnstructuredConverter.FromUnstructured(s.at("status"), &status)
+	return status, err
+}
+
+// wasReady reports whether a pod has turned unready since all its containers started, as when a probe begins to fail.
+func wasReady(status corev1.PodStatus) bool {
+	at := slices.IndexFunc(status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReady && c.Status == corev1.ConditionFalse
+	})
+	return at >= 0 && len(status.ContainerStatuses) > 0 && !slices.ContainsFunc(status.ContainerStatuses, func(c corev1.ContainerStatus) bool {
+		// A new pod's first status is written a moment after its containers have started.
+		return c.State.Running == nil || status.Conditions[at].LastTransitionTime.Sub(c.State.Running.StartedAt.Time) <= 2*time.Second
+	})
 }
 
 func ready(status corev1.PodStatus) bool {
@@ -53,8 +72,12 @@ func statusProblem(status corev1.PodStatus) cause {
 	if status.Phase == corev1.PodFailed && status.Reason != "" {
 		return cause{reason: status.Reason, text: withDetail("failed", cmp.Or(status.Message, status.Reason))}
 	}
-	for _, container := range slices.Concat(status.InitContainerStatuses, status.ContainerStatuses) {
+	for i, container := range slices.Concat(status.InitContainerStatuses, status.ContainerStatuses) {
+		if i < len(status.InitContainerStatuses) {
+			container.Name += " (init)"
+		}
 		if problem := containerProblem(container); problem.reason != "" {
+			problem.failing = status.Phase != corev1.PodFailed // a pod that has ended is replaced, and may be an old one
 			return problem
 		}
 	}

@@ -13,11 +13,19 @@ import (
 
 // Registry holds the assessors of one run. It is safe for concurrent use.
 type Registry struct {
-	extra []Assessor
+	extra     []Assessor
+	minUptime time.Duration
 }
 
 // NewRegistry asks the extra assessors in order, and then the built-in rules.
-func NewRegistry(extra ...Assessor) *Registry { return &Registry{extra: slices.Clone(extra)} }
+func NewRegistry(extra ...Assessor) *Registry {
+	return &Registry{extra: slices.Clone(extra), minUptime: DefaultMinUptime}
+}
+
+// WithMinUptime returns a Registry for which a pod with no probe must stay up for another time than DefaultMinUptime.
+func (r *Registry) WithMinUptime(minimum time.Duration) *Registry {
+	return &Registry{extra: r.extra, minUptime: minimum}
+}
 
 // Assess judges an object by its status. It is for the engine. Other programs call Engine.Health.
 func (r *Registry) Assess(ctx context.Context, object *cluster.Object, now time.Time, around *related.View) Result {
@@ -39,7 +47,11 @@ func (r *Registry) Assess(ctx context.Context, object *cluster.Object, now time.
 		}
 		return verdict
 	}
-	return builtIn(s)
+	verdict := builtIn(s)
+	if verdict.Status == Healthy {
+		return withUptime(s, verdict, r.minUptime)
+	}
+	return verdict
 }
 
 // Explain adds a cause from related objects, such as a workload's pods, to a result of Assess. It is separate from

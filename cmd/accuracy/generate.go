@@ -99,7 +99,7 @@ func (b *clusterSpec) newApp(name string) *app {
 		orderedSet, orderedSet, parallelSet, daemonSet, barePods)
 	image := fmt.Sprintf("%s.example.com/%s:1", b.name, name)
 	if b.chance(4) {
-		image += "-crash-loop"
+		image += "-never-ready"
 	}
 	a.spec = corev1.PodSpec{
 		NodeSelector: map[string]string{clusterLabel: b.name},

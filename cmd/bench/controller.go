@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"time"
@@ -150,10 +151,17 @@ func (f fleet) install(ctx context.Context, binary string, units int) error {
 		}
 	}
 	kubectl, err := programs.Path(ctx, "kubectl")
-	if err := errlist.Join(err, f.commit(), writeFile(path, all)); err != nil {
+	// No pod is to be waited for, and a baseline's install may have no flag to say so.
+	manifests, exportErr := exec.CommandContext(ctx, binary, "install", "--export").Output()
+	manifestsPath := filepath.Join(f.Dir, "install.yaml")
+	if err := errlist.Join(err, exportErr, f.commit(), writeFile(path, all), writeFile(manifestsPath, string(manifests))); err != nil {
 		return err
 	}
-	for _, command := range [][]string{{binary, "install"}, {kubectl, "create", "--validate=false", "-f", path}} {
+	for _, command := range [][]string{
+		{kubectl, "apply", "--server-side", "-f", manifestsPath},
+		{kubectl, "wait", "--for=condition=Established", "crd", "--all"},
+		{kubectl, "create", "--validate=false", "-f", path},
+	} {
 		p, err := start(ctx, f.Dir, f.Kubeconfig, command...)
 		if err != nil {
 			return err

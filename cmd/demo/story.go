@@ -41,7 +41,8 @@ func (s *story) play() error {
 	s.show("sync", url, "--name", unit)
 
 	s.chapter("2. Hand the same unit to the controller")
-	s.show("install")
+	// The nodes are simulated, so the image is never pulled. The demo runs the controller itself.
+	s.show("install", "--image", "example.com/gitopsctl", "--wait=false")
 	var log bytes.Buffer
 	stop := s.startController(&log)
 	s.show("create", unit, "--url", url, "--interval", "1s")

@@ -96,7 +96,7 @@ var installs sync.Map // from a sandbox to its one install
 
 func newController(r *scenario) driver {
 	install, _ := installs.LoadOrStore(r.cluster.Sandbox, sync.OnceValue(func() clitest.Result {
-		return clitest.Run(r.t, r.cluster.Kubeconfig, "install")
+		return clitest.Run(r.t, r.cluster.Kubeconfig, "install", "--wait=false")
 	}))
 	if result := install.(func() clitest.Result)(); result.Code != 0 {
 		r.t.Fatalf("install: %s", result)

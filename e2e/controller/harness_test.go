@@ -44,7 +44,7 @@ type world struct {
 func newWorld(t *testing.T) *world {
 	t.Helper()
 	w := &world{Cluster: sandboxtest.Shared(t), t: t}
-	installOnce.Do(func() { w.cli("install") })
+	installOnce.Do(func() { w.cli("install", "--image", "registry.invalid/gitopsctl") })
 	w.ns = w.Namespace(t)
 	// Repositories are told apart by host and path, and not by port.
 	w.repo = gittest.New(t, nil).Sibling(t, w.ns+".git", nil)

@@ -67,7 +67,7 @@ func TestATenantNeverGetsTheControllersIdentity(t *testing.T) {
 	url := gittest.New(t, files).ServeHTTP(t, gittest.Access{}).URL
 
 	cluster := sandboxtest.Shared(t)
-	clitest.Want(t, clitest.Run(t, cluster.Kubeconfig, "install"), 0)
+	clitest.Want(t, clitest.Run(t, cluster.Kubeconfig, "install", "--wait=false"), 0)
 	kubeconfig, _ := cluster.As(t, system, "gitopsctl-controller")
 	env, ran := controllerEnv(t, n)
 	controller := clitest.Command{Kubeconfig: kubeconfig, Env: env}.Start(t, "controller", "--lease-duration", "1m")

@@ -29,7 +29,7 @@ func installKinds(t *testing.T, c *sandboxtest.Cluster, hasStatus bool, kinds ..
 func planLive(t *testing.T, repo repository, c *sandboxtest.Cluster) plan.Plan {
 	t.Helper()
 	result := clitest.Command{Dir: repo.Dir, Kubeconfig: c.Kubeconfig}.Run(t, "plan", "-R", "root", "-o", "json")
-	return clitest.JSON[plan.Plan](t, clitest.Want(t, result, code))
+	return clitest.JSON[plan.Plan](t, clitest.Want(t, result, 0))
 }
 
 // Flux's controllers are not to be had here. What flux build gives is applied under their name, with the status that they would write.

@@ -48,6 +48,8 @@ type ObjectHealth struct {
 	Status  string `json:"status"`
 	Reason  string `json:"reason"`
 	Message string `json:"message"`
+	// Failing is set on a Progressing workload if one of its pods has failed, and is not merely starting.
+	Failing bool `json:"failing,omitempty"`
 }
 
 // Cluster is what a gate knows of the cluster.

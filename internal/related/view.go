@@ -44,6 +44,7 @@ type View struct {
 	Source
 	indexes map[scope]index
 	pending int
+	lookups int
 }
 
 type scope struct {
@@ -63,7 +64,11 @@ func NewView(source Source) *View { return &View{Source: source, indexes: map[sc
 // Pending counts the lookups that have been answered with ErrPending.
 func (v *View) Pending() int { return v.pending }
 
+// Lookups counts all the lookups.
+func (v *View) Lookups() int { return v.lookups }
+
 func (v *View) index(kind *Kind, namespace string) index {
+	v.lookups++
 	found, ok := v.indexes[scope{kind, namespace}]
 	if ok {
 		return found

@@ -46,12 +46,15 @@ func (s *Sandbox) addFirstNodes(ctx context.Context) error {
 
 // AddNode creates a node and, if controllers run, waits until it is Ready.
 func (s *Sandbox) AddNode(ctx context.Context, node *corev1.Node) error {
-	nodes := s.Client.CoreV1().Nodes()
-	if _, err := nodes.Create(ctx, node, metav1.CreateOptions{}); err != nil || s.options.NoControllers {
+	if _, err := s.Client.CoreV1().Nodes().Create(ctx, node, metav1.CreateOptions{}); err != nil || s.options.NoControllers {
 		return err
 	}
-	return s.await(ctx, "node "+node.Name, func(ctx context.Context) error {
-		live, err := nodes.Get(ctx, node.Name, metav1.GetOptions{})
+	return s.awaitNode(ctx, node.Name)
+}
+
+func (s *Sandbox) awaitNode(ctx context.Context, name string) error {
+	return s.await(ctx, "node "+name, func(ctx context.Context) error {
+		live, err := s.Client.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
 		if err == nil && !slices.ContainsFunc(live.Status.Conditions, isReady) {
 			return errors.New("it is not Ready")
 		}

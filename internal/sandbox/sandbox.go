@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
 	"sync"
 	"time"
 
@@ -37,6 +36,9 @@ type Options struct {
 	NodeGracePeriod time.Duration
 	// APIServerArgs are added to the API server's command line.
 	APIServerArgs []string
+	// RealNode adds a kubelet with containerd, kube-proxy and a registry. Those set sysctls, mounts and
+	// firewall rules, so only a process that package isolation has confined can have one, and only once.
+	RealNode bool
 }
 
 // Sandbox is a running control plane.
@@ -64,16 +66,16 @@ func Start(ctx context.Context, options Options) (*Sandbox, error) {
 	if err != nil {
 		return nil, err
 	}
-	slot, err := claimSlot()
+	slot, err := claimSlot(filepath.Join(cache, "run"))
 	if err != nil {
 		return nil, err
 	}
 	s := &Sandbox{
 		CA:      pki.NewCA("sandbox"),
-		Dir:     filepath.Join(cache, "run", strconv.Itoa(slot.number)),
+		Dir:     slot.dir,
 		options: options, slot: slot, running: map[string]*process.Process{},
 	}
-	for _, step := range []func(context.Context) error{s.writeFiles, s.startEtcd, s.StartAPIServer, s.startControllers, s.addFirstNodes} {
+	for _, step := range []func(context.Context) error{s.addBridge, s.writeFiles, s.startEtcd, s.StartAPIServer, s.startControllers, s.addFirstNodes, s.addRealNode} {
 		if err := step(ctx); err != nil {
 			return nil, errlist.Join(fmt.Errorf("starting the sandbox: %w", err), s.Stop())
 		}
@@ -89,7 +91,7 @@ func (s *Sandbox) Stop() error {
 		p.Kill()
 	}
 	clear(s.running)
-	return errlist.Join(os.RemoveAll(s.Dir), s.slot.claim.Close())
+	return errlist.Join(os.RemoveAll(s.Dir), s.slot.release())
 }
 
 func (s *Sandbox) path(name string) string { return filepath.Join(s.Dir, name) }
@@ -100,7 +102,7 @@ func (s *Sandbox) writeFiles(context.Context) error {
 		return err
 	}
 	token := rand.Text()
-	serving := s.CA.Issue("kube-apiserver", "127.0.0.1", "localhost")
+	serving := s.CA.Issue("kube-apiserver", "127.0.0.1", "localhost", HostAddress, kubernetesService)
 	frontCA := pki.NewCA("front-proxy")
 	front := frontCA.Issue("front-proxy-client")
 	for name, content := range map[string][]byte{
@@ -117,6 +119,9 @@ func (s *Sandbox) writeFiles(context.Context) error {
 	s.Config = &rest.Config{
 		Host: "https://" + s.slot.address(apiPort), BearerToken: token,
 		TLSClientConfig: rest.TLSClientConfig{CAData: s.CA.Cert}, QPS: -1,
+	}
+	if s.options.RealNode {
+		s.Config.Host = fmt.Sprintf("https://%s:%d", HostAddress, s.slot.port(apiPort))
 	}
 	var err error
 	if s.Client, err = kubernetes.NewForConfig(s.Config); err != nil {

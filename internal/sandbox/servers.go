@@ -6,6 +6,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"time"
 
@@ -38,13 +39,7 @@ func (s *Sandbox) startEtcd(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return s.await(ctx, "etcd", func(context.Context) error {
-		conn, err := net.Dial("tcp", s.slot.address(etcdPort))
-		if err != nil {
-			return err
-		}
-		return conn.Close()
-	})
+	return s.awaitListener(ctx, "tcp", s.slot.address(etcdPort))
 }
 
 // StopAPIServer kills the API server, as a crash would.
@@ -59,10 +54,7 @@ func (s *Sandbox) StartAPIServer(ctx context.Context) error {
 	}
 	args := []string{
 		"--etcd-servers=" + s.EtcdURL(),
-		"--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--secure-port=" + strconv.Itoa(s.slot.port(apiPort)),
-		"--service-cluster-ip-range=" + s.slot.serviceRange(), "--endpoint-reconciler-type=none",
-		// No node has such an address, so logs and exec fail rather than dial one.
-		"--kubelet-preferred-address-types=ExternalDNS",
+		"--secure-port=" + strconv.Itoa(s.slot.port(apiPort)),
 		"--tls-cert-file=" + s.path("serving.crt"), "--tls-private-key-file=" + s.path("serving.key"),
 		"--client-ca-file=" + s.path("ca.crt"), "--token-auth-file=" + s.path("tokens.csv"), "--authorization-mode=RBAC",
 		"--service-account-issuer=https://kubernetes.default.svc",
@@ -73,7 +65,7 @@ func (s *Sandbox) StartAPIServer(ctx context.Context) error {
 		"--proxy-client-cert-file=" + s.path("front.crt"), "--proxy-client-key-file=" + s.path("front.key"),
 		"--allow-privileged", "--disable-admission-plugins=" + disabled,
 	}
-	if err := s.startProgram(ctx, apiServer, apiServer, append(args, s.options.APIServerArgs...)...); err != nil {
+	if err := s.startProgram(ctx, apiServer, apiServer, slices.Concat(args, s.networkArgs(), s.options.APIServerArgs)...); err != nil {
 		return err
 	}
 	return s.await(ctx, "the API server", func(ctx context.Context) error {
@@ -83,6 +75,23 @@ func (s *Sandbox) StartAPIServer(ctx context.Context) error {
 		_, err := s.Client.CoreV1().Services("default").Get(ctx, "kubernetes", metav1.GetOptions{})
 		return err
 	})
+}
+
+// networkArgs say where the API server listens, and how it reaches Services and kubelets.
+func (s *Sandbox) networkArgs() []string {
+	if s.options.RealNode {
+		return []string{
+			"--bind-address=" + HostAddress, "--advertise-address=" + HostAddress, "--service-cluster-ip-range=" + routedServiceRange,
+			"--kubelet-preferred-address-types=InternalIP",
+			"--kubelet-client-certificate=" + s.path("serving.crt"), "--kubelet-client-key=" + s.path("serving.key"),
+		}
+	}
+	return []string{
+		"--bind-address=127.0.0.1", "--advertise-address=127.0.0.1",
+		"--service-cluster-ip-range=" + s.slot.serviceRange(), "--endpoint-reconciler-type=none",
+		// No node has such an address, so logs and exec fail rather than dial one.
+		"--kubelet-preferred-address-types=ExternalDNS",
+	}
 }
 
 func (s *Sandbox) startControllers(ctx context.Context) error {
@@ -121,15 +130,19 @@ func (s *Sandbox) startProgram(ctx context.Context, name, program string, args .
 	if err != nil {
 		return err
 	}
+	return s.startCommand(name, exec.Command(path, args...))
+}
+
+// startCommand runs a command until the sandbox stops.
+func (s *Sandbox) startCommand(name string, cmd *exec.Cmd) error {
 	log, err := os.OpenFile(s.path(name+".log"), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
 	if err != nil {
 		return err
 	}
 	defer log.Close()
-	cmd := exec.Command(path, args...)
 	cmd.Stdout, cmd.Stderr = log, log
 	// A bare environment keeps the user's proxies and kwok settings out. GOGC trades memory for CPU.
-	cmd.Env = []string{"HOME=" + s.Dir, "GOGC=200"}
+	cmd.Env = []string{"HOME=" + s.Dir, "GOGC=200", "PATH=" + SystemPath}
 	p, err := process.Start(cmd)
 	if err != nil {
 		return err
@@ -167,6 +180,16 @@ func (s *Sandbox) await(ctx context.Context, what string, check func(context.Con
 		case <-time.After(pause):
 		}
 	}
+}
+
+func (s *Sandbox) awaitListener(ctx context.Context, network, address string) error {
+	return s.await(ctx, "a server at "+address, func(context.Context) error {
+		conn, err := net.Dial(network, address)
+		if err != nil {
+			return err
+		}
+		return conn.Close()
+	})
 }
 
 // exitedProgram returns an error that describes a program which has exited by itself, or nil.

@@ -1,9 +1,15 @@
 package sandbox
 
 import (
-	"errors"
 	"fmt"
 	"net"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"github.com/gofrs/flock"
+
+	"github.com/gitopsctl/gitopsctl/internal/errlist"
 )
 
 const (
@@ -21,28 +27,39 @@ const (
 	portsPerSlot
 )
 
-// A slot is a block of ports and a range of Service addresses that no other
-// sandbox on the machine has. It is claimed by listening on its first port, so
-// the kernel frees it if its owner dies.
+// A slot is a block of ports, a range of Service addresses and a run folder that no other
+// sandbox has. It is claimed by listening on its first port and by locking a file, so the kernel
+// frees it if its owner dies. The port is not enough, because another network namespace has ports of its own.
 type slot struct {
 	number int
+	dir    string
 	claim  net.Listener
+	lock   *flock.Flock
 }
 
-func claimSlot() (*slot, error) {
+// claimSlot returns a slot whose folder is in runDir.
+func claimSlot(runDir string) (*slot, error) {
+	if err := os.MkdirAll(runDir, 0o700); err != nil {
+		return nil, err
+	}
 	for number := 1; number <= lastSlot; number++ {
-		s := &slot{number: number}
+		dir := filepath.Join(runDir, strconv.Itoa(number))
+		s := &slot{number: number, dir: dir, lock: flock.New(dir + ".lock")}
 		var err error
 		if s.claim, err = net.Listen("tcp", s.address(claimPort)); err != nil {
 			continue
 		}
-		if s.portsAreFree() {
+		if locked, err := s.lock.TryLock(); err == nil && locked && s.portsAreFree() {
 			return s, nil
 		}
-		s.claim.Close()
+		if err := s.release(); err != nil {
+			return nil, err
+		}
 	}
-	return nil, errors.New("no free block of ports on 127.0.0.1: stop some sandboxes")
+	return nil, fmt.Errorf("no free block of ports on 127.0.0.1, or no free folder in %s: stop some sandboxes", runDir)
 }
+
+func (s *slot) release() error { return errlist.Join(s.lock.Close(), s.claim.Close()) }
 
 func (s *slot) portsAreFree() bool {
 	for port := apiPort; port < portsPerSlot; port++ {

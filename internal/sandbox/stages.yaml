@@ -3,7 +3,8 @@
 # annotation sandbox.gitopsctl.io/behavior, change that:
 #
 #   image-pull-error  stays Pending, in ImagePullBackOff
-#   crash-loop        runs, in CrashLoopBackOff
+#   crash-loop        exits after half a second, and is restarted with a growing back-off. Like
+#                     a real container, it is ready while it runs, unless it has a probe
 #   never-ready       runs, and fails its readiness probe
 #   job-fails         ends with exit code 1
 #   job-never-ends    runs for ever
@@ -58,7 +59,9 @@ spec:
       {{ $now := Quote Now }}
       {{ $asked := dig "metadata" "annotations" "sandbox.gitopsctl.io/behavior" "" . }}
       {{ $all := $asked }}{{ range .spec.containers }}{{ $all = print $all " " .image }}{{ end }}
-      {{ $ready := ternary "False" "True" (regexMatch "image-pull-error|crash-loop|never-ready" $all) | Quote }}
+      {{ $probed := false }}{{ range .spec.containers }}{{ if or .readinessProbe .startupProbe }}{{ $probed = true }}{{ end }}{{ end }}
+      {{ $unready := ternary "image-pull-error|never-ready|crash-loop" "image-pull-error|never-ready" $probed }}
+      {{ $ready := ternary "False" "True" (regexMatch $unready $all) | Quote }}
       phase: {{ ternary "Pending" "Running" (contains "image-pull-error" $all) }}
       startTime: {{ $now }}
       hostIP: {{ NodeIPWith .spec.nodeName | Quote }}
@@ -86,16 +89,82 @@ spec:
         {{ if contains "image-pull-error" $behavior }}
         ready: false
         state: {waiting: {reason: ImagePullBackOff, message: {{ printf "Back-off pulling image %q" .image | Quote }}}}
-        {{ else if contains "crash-loop" $behavior }}
-        ready: false
-        restartCount: 5
-        state: {waiting: {reason: CrashLoopBackOff, message: {{ printf "back-off 2m40s restarting failed container=%s" .name | Quote }}}}
-        lastState: {terminated: {exitCode: 1, reason: Error, startedAt: {{ $now }}, finishedAt: {{ $now }}}}
         {{ else }}
-        ready: {{ not (contains "never-ready" $behavior) }}
+        ready: {{ not (regexMatch $unready $behavior) }}
         started: true
         state: {running: {startedAt: {{ $now }}}}
         {{ end }}
+      {{ end }}
+---
+apiVersion: kwok.x-k8s.io/v1alpha1
+kind: Stage
+metadata: {name: pod-crash}
+spec:
+  resourceRef: {apiGroup: v1, kind: Pod}
+  selector:
+    matchExpressions:
+    - {key: .metadata.deletionTimestamp, operator: DoesNotExist}
+    - key: '(.metadata.annotations["sandbox.gitopsctl.io/behavior"] // "") as $asked | any(.status.containerStatuses[]?; .state.running and ($asked + .image | test("crash-loop")))'
+      operator: In
+      values: ["true"]
+  delay:
+    durationMilliseconds: 500
+    durationFrom: {expressionFrom: '.metadata.annotations["sandbox.gitopsctl.io/run-for"]'}
+  next:
+    statusTemplate: |
+      {{ $now := Quote Now }}
+      {{ $asked := dig "metadata" "annotations" "sandbox.gitopsctl.io/behavior" "" . }}
+      conditions:
+      - {type: ContainersReady, status: "False", lastTransitionTime: {{ $now }}}
+      - {type: Ready, status: "False", lastTransitionTime: {{ $now }}}
+      containerStatuses:
+      {{ range .status.containerStatuses }}
+      {{ if contains "crash-loop" (print $asked .image) }}
+      - name: {{ Quote .name }}
+        image: {{ Quote .image }}
+        ready: false
+        restartCount: {{ .restartCount }}
+        state: {waiting: {reason: CrashLoopBackOff, message: {{ printf "back-off restarting failed container=%s" .name | Quote }}}}
+        lastState: {terminated: {exitCode: 1, reason: Error, startedAt: {{ Quote .state.running.startedAt }}, finishedAt: {{ $now }}}}
+      {{ else }}
+      - {{ toJson . }}
+      {{ end }}
+      {{ end }}
+---
+# As on a real kubelet, the first restart is at once, and the back-off then doubles from 10 s to 5 min.
+apiVersion: kwok.x-k8s.io/v1alpha1
+kind: Stage
+metadata: {name: pod-restart}
+spec:
+  resourceRef: {apiGroup: v1, kind: Pod}
+  selector:
+    matchExpressions:
+    - {key: .metadata.deletionTimestamp, operator: DoesNotExist}
+    - {key: '.status.containerStatuses[]?.state.waiting.reason', operator: In, values: [CrashLoopBackOff]}
+  delay:
+    durationMilliseconds: 0
+    durationFrom: {expressionFrom: '[.status.containerStatuses[].restartCount] | max | ["500ms", "10s", "20s", "40s", "80s", "160s"][.] // "300s"'}
+  next:
+    statusTemplate: |
+      {{ $now := Quote Now }}
+      {{ $probed := false }}{{ range .spec.containers }}{{ if or .readinessProbe .startupProbe }}{{ $probed = true }}{{ end }}{{ end }}
+      {{ if not $probed }}
+      conditions:
+      - {type: ContainersReady, status: "True", lastTransitionTime: {{ $now }}}
+      - {type: Ready, status: "True", lastTransitionTime: {{ $now }}}
+      {{ end }}
+      containerStatuses:
+      {{ range .status.containerStatuses }}
+      {{ if .state.waiting }}
+      - name: {{ Quote .name }}
+        image: {{ Quote .image }}
+        ready: {{ not $probed }}
+        restartCount: {{ add1 (print .restartCount) }}
+        state: {running: {startedAt: {{ $now }}}}
+        lastState: {{ toJson .lastState }}
+      {{ else }}
+      - {{ toJson . }}
+      {{ end }}
       {{ end }}
 ---
 # The node controller marks the pods of a silent node unready. A kubelet that comes back undoes that.

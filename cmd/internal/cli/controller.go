@@ -38,27 +38,41 @@ func (a *app) controllerCommand() *cobra.Command {
 			"the cluster, as install sets it up, or outside with a kubeconfig. ConfigMaps in gitops-system\n" +
 			"with the label " + api.PolicyLabel + " are always read as policies.",
 		Example: "  gitopsctl controller\n  gitopsctl controller --shard east --policy ./policies --metrics-address :8080",
-		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := f.complete(); err != nil {
-				return err
-			}
-			pool, err := f.workers.newPool(f.options.Concurrency + runner.ReservedSlots)
-			if err != nil {
-				return err
-			}
-			defer pool.Close()
-			f.options.OpenSource = pool.Open
-			config, err := f.cluster.restConfig()
-			if err != nil {
-				return err
-			}
-			slog.SetDefault(slog.New(slog.NewJSONHandler(a.stderr, &slog.HandlerOptions{Level: f.logLevel})))
-			return controller.Run(cmd.Context(), config, f.options)
-		},
+		Args:    func(cmd *cobra.Command, args []string) error { return a.logFatal(cobra.NoArgs(cmd, args)) },
+		RunE:    func(cmd *cobra.Command, _ []string) error { return a.logFatal(a.runController(cmd.Context(), &f)) },
 	}
+	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+		return a.logFatal(fmt.Errorf("%w; see 'gitopsctl controller --help'", err))
+	})
 	f.register(cmd.Flags())
 	return cmd
+}
+
+// logFatal reports the error that ends the controller as JSON, like every other line of its log.
+func (a *app) logFatal(err error) error {
+	if err == nil {
+		return nil
+	}
+	slog.New(slog.NewJSONHandler(a.stderr, nil)).Error("the controller has stopped", "error", err.Error())
+	return exitError
+}
+
+func (a *app) runController(ctx context.Context, f *controllerFlags) error {
+	slog.SetDefault(slog.New(slog.NewJSONHandler(a.stderr, &slog.HandlerOptions{Level: f.logLevel})))
+	if err := f.complete(); err != nil {
+		return err
+	}
+	pool, err := f.workers.newPool(f.options.Concurrency + runner.ReservedSlots)
+	if err != nil {
+		return err
+	}
+	defer pool.Close()
+	f.options.OpenSource = pool.Open
+	config, err := f.cluster.restConfig()
+	if err != nil {
+		return err
+	}
+	return controller.Run(ctx, config, f.options)
 }
 
 func (f *controllerFlags) register(flags *pflag.FlagSet) {
@@ -69,6 +83,7 @@ func (f *controllerFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&o.ClusterName, "cluster-name", "", "what policies see as the cluster's `NAME` (default the context's)")
 	flags.IntVar(&o.Concurrency, "concurrency", 4, "how many units render, plan or write at once")
 	flags.DurationVar(&o.LeaseDuration, "lease-duration", 15*time.Second, "how long a standby waits for a silent leader")
+	registerMinUptime(flags, &o.MinUptime)
 	flags.BoolVar(&o.RemoteBases, "allow-remote-bases", false, "let kustomizations fetch from other repositories and URLs")
 	flags.StringArrayVar(&o.Policies.Folders, "policy", nil, "a `DIR` or bundle of policies; repeatable")
 	flags.StringVar(&o.Policies.Repository.URL, "policy-url", "", "a git repository of policies, which no GitSync may also use")
@@ -93,6 +108,8 @@ func (f *controllerFlags) complete() error {
 		return errors.New("--concurrency must be at least 1")
 	case o.LeaseDuration < 2*time.Second:
 		return errors.New("--lease-duration must be at least 2s")
+	case o.MinUptime < 0:
+		return errNegativeUptime
 	case o.Policies.Interval < time.Second:
 		return errors.New("--policy-interval must be at least 1s")
 	case repository.URL == "" && *repository != api.Source{}:

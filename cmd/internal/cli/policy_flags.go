@@ -12,20 +12,28 @@ import (
 
 	"github.com/gitopsctl/gitopsctl/cmd/internal/report"
 	"github.com/gitopsctl/gitopsctl/engine"
+	"github.com/gitopsctl/gitopsctl/health"
 	"github.com/gitopsctl/gitopsctl/policies"
 )
 
-// policyFlags choose the policies that are added to the built-in ones.
+// policyFlags choose the policies that are added to the built-in ones, and the settings of the built-in health rules.
 type policyFlags struct {
-	policies, data []string
-	timeout        time.Duration
-	explain        bool
+	policies, data     []string
+	timeout, minUptime time.Duration
+	explain            bool
 }
 
 func (f *policyFlags) register(flags *pflag.FlagSet) {
 	f.registerFiles(flags)
 	flags.DurationVar(&f.timeout, "policy-timeout", 0, "how long one policy may take (default 10s, and 1ms for each object and change)")
 	flags.BoolVar(&f.explain, "explain", false, "show the rule behind each finding, and what policies print")
+	registerMinUptime(flags, &f.minUptime)
+}
+
+var errNegativeUptime = errors.New("--min-uptime cannot be negative")
+
+func registerMinUptime(flags *pflag.FlagSet, value *time.Duration) {
+	flags.DurationVar(value, "min-uptime", health.DefaultMinUptime, "how long a pod with no probe, or one that has restarted, must stay up to be healthy")
 }
 
 func (f *policyFlags) registerFiles(flags *pflag.FlagSet) {
@@ -66,10 +74,13 @@ func (f *policyFlags) load(ctx context.Context, stderr io.Writer) (*policies.Set
 
 // options gives an engine the policies as its gate, assessors and disruptors.
 func (f *policyFlags) options(ctx context.Context, stderr io.Writer) (engine.Options, error) {
+	if f.minUptime < 0 {
+		return engine.Options{}, errNegativeUptime
+	}
 	set, err := f.load(ctx, stderr)
 	if err != nil {
 		return engine.Options{}, err
 	}
 	newGate := func() engine.Gate { return set.NewPlanGate() }
-	return engine.Options{NewGate: newGate, Assessors: set.Assessors(), Disruptors: set.Disruptors()}, nil
+	return engine.Options{NewGate: newGate, Assessors: set.Assessors(), Disruptors: set.Disruptors(), MinUptime: &f.minUptime}, nil
 }

@@ -70,7 +70,8 @@ func (a *app) rootCommand() *cobra.Command {
 
 	root.AddCommand(
 		a.renderCommand(), a.treeCommand(), a.planCommand(), a.syncCommand(), a.healthCommand(), a.forecastCommand(), a.snapshotCommand(), a.policyCommand(),
-		a.installCommand(), a.controllerCommand(), a.createCommand(), a.statusCommand(), a.approveCommand(), a.suspendCommand(), a.resumeCommand(),
+		a.installCommand(), a.bootstrapCommand(), a.uninstallCommand(), a.controllerCommand(),
+		a.createCommand(), a.statusCommand(), a.approveCommand(), a.suspendCommand(), a.resumeCommand(),
 		a.versionCommand())
 	root.Version = buildVersion()
 	addCompletion(root)

@@ -46,7 +46,7 @@ type Options struct {
 	Shard                                        string
 	ClusterName                                  string
 	Concurrency                                  int
-	LeaseDuration                                time.Duration
+	LeaseDuration, MinUptime                     time.Duration
 	RemoteBases                                  bool
 	Policies                                     gate.Config
 	MetricsAddress, ProbeAddress, WebhookAddress string
@@ -93,7 +93,7 @@ func addReconciler(ctx context.Context, mgr manager.Manager, home *clusters.Clus
 			logs.Subscribe,
 			metrics.Register(ctrlmetrics.Registry, policies.Current).Subscribe,
 		},
-		Shard: options.Shard, Concurrency: options.Concurrency, RemoteBases: options.RemoteBases,
+		Shard: options.Shard, Concurrency: options.Concurrency, RemoteBases: options.RemoteBases, MinUptime: options.MinUptime,
 	})
 }
 

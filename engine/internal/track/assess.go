@@ -13,7 +13,7 @@ import (
 )
 
 // Assess judges each object once; a nil one is Missing. Related objects are
-// listed a kind at a time, and only for an APIService or to explain a failure.
+// listed a kind at a time, and only for an APIService, for a workload whose pods have changed lately, or to explain a failure.
 func Assess(ctx context.Context, reader cluster.Reader, registry *health.Registry, now time.Time, objects []*cluster.Object) []health.Result {
 	view := related.Read(ctx, reader)
 	results := make([]health.Result, len(objects))
@@ -41,7 +41,9 @@ func scrubbed(result health.Result, object *cluster.Object) health.Result {
 // Report returns an object's health as users and gates see it. The scrubber should know the secret
 // values of the whole unit, because an object's conditions and events can quote any Secret.
 func Report(ref plan.Ref, result health.Result, scrubber *redact.Scrubber) plan.ObjectHealth {
-	return plan.ObjectHealth{Object: ref, Status: string(result.Status), Reason: scrubber.Text(result.Reason), Message: scrubber.Text(result.Message)}
+	return plan.ObjectHealth{
+		Object: ref, Status: string(result.Status), Reason: scrubber.Text(result.Reason), Message: scrubber.Text(result.Message), Failing: result.Failing,
+	}
 }
 
 var notFound = health.Result{Status: health.Missing, Reason: "NotFound", Message: "does not exist"}

@@ -61,6 +61,8 @@ type entry struct {
 	result health.Result
 	// explainAt is when the entry will have been unhealthy for long enough to ask why.
 	explainAt time.Time
+	// readRelated is set if the result is not OK, and rests on related objects.
+	readRelated bool
 	// stream is nil until the entry needs one.
 	stream *stream
 }
@@ -175,11 +177,17 @@ func (t *Tracker) update(e *entry, object *cluster.Object) {
 	e.object, e.gone = object, false
 	e.revision, e.generation = object.Revision(), object.Content().GetGeneration()
 	t.judge(e)
+	// The view may be older than the object. A workload whose pods have just turned ready must not wait for the next review.
+	if e.readRelated {
+		signal(t.relatedCache.answered)
+	}
 }
 
 func (t *Tracker) judge(e *entry) {
 	now := t.now()
+	lookups := t.view.Lookups()
 	result := t.registry.Assess(t.tasks.ctx, e.object, now, t.view)
+	e.readRelated = !result.Status.OK() && t.view.Lookups() > lookups
 	if t.tasks.ctx.Err() != nil && e.result.Status != "" {
 		return // An assessor that was cut short has nothing to add.
 	}

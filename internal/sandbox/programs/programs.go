@@ -82,6 +82,10 @@ func bundleOf(program string) (bundle, error) {
 		return condaBundle("peers", "kubernetes-helm=4.2.0", "kustomize=5.8.1", "opa=1.17.0"), nil
 	case "flux", "argocd", "redis-server":
 		return condaBundle("gitops", "flux=2.8.8", "argocd-cli=3.4.3", "redis-server=8.8.0"), nil
+	case "kubelet", "kube-proxy", "gitea":
+		return condaBundle("node", "kubernetes-node=1.34.3", "gitea=1.25.5"), nil
+	case "actionlint":
+		return condaBundle("workflows", "actionlint=1.7.12"), nil
 	case "sops", "vault":
 		return condaBundle("secrets", "go-sops=3.13.1", "vault=1.21.4"), nil
 	}

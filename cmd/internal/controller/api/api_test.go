@@ -55,7 +55,7 @@ func findShared(t *testing.T, path string, a, b reflect.Value) {
 // fields and descriptions, and must keep every rule, default and column.
 func TestTheCRDsKeepWhatWasReleased(t *testing.T) {
 	for _, file := range []string{"gitopsctl.io_gitsyncs.yaml", "gitopsctl.io_approvals.yaml"} {
-		compareSchema(t, file, readSpec(t, "testdata/released/"+file), readSpec(t, "../install/manifests/"+file))
+		compareSchema(t, file, readSpec(t, "testdata/released/"+file), readSpec(t, "../install/chart/templates/"+file))
 	}
 }
 

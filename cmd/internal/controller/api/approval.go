@@ -9,6 +9,8 @@ import (
 // An Approval releases one held plan of one GitSync, once.
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:categories=gitopsctl
+// +kubebuilder:metadata:labels="app.kubernetes.io/name=gitopsctl"
+// +kubebuilder:metadata:annotations="helm.sh/resource-policy=keep"
 // +kubebuilder:subresource:status
 // +kubebuilder:printcolumn:name=GitSync,type=string,JSONPath=`.spec.gitSync`
 // +kubebuilder:printcolumn:name=Plan,type=string,JSONPath=`.spec.plan`

@@ -13,6 +13,8 @@ import (
 // A GitSync keeps a unit of objects in step with a path in a repository.
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:categories=gitopsctl
+// +kubebuilder:metadata:labels="app.kubernetes.io/name=gitopsctl"
+// +kubebuilder:metadata:annotations="helm.sh/resource-policy=keep"
 // +kubebuilder:subresource:status
 // +kubebuilder:validation:XValidation:rule="size(self.metadata.name) <= 63",message="the name becomes a label's value, so it is at most 63 characters"
 // +kubebuilder:printcolumn:name=Ready,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`

@@ -1,5 +1,5 @@
 // Package api declares the GitSync and Approval resources. `make generate` writes
-// their deep copies and their CRDs, in ../install/manifests, from the types. A
+// their deep copies and their CRDs, in ../install/chart, from the types. A
 // field's comment becomes its description in kubectl explain.
 //
 // +groupName=gitopsctl.io
@@ -9,6 +9,7 @@
 package api
 
 import (
+	appsv1 "k8s.io/api/apps/v1"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -26,6 +27,9 @@ const (
 	SystemNamespace = "gitops-system"
 	// AdminAccount is the ServiceAccount in SystemNamespace that may do anything.
 	AdminAccount = "gitops-admin"
+
+	// GitSyncCRD is the name of the GitSyncs' definition.
+	GitSyncCRD = "gitsyncs.gitopsctl.io"
 
 	// ProductLabel has the value Product on all that install creates.
 	ProductLabel = "app.kubernetes.io/name"
@@ -50,6 +54,7 @@ func NewScheme() *runtime.Scheme {
 	scheme := runtime.NewScheme()
 	scheme.AddKnownTypes(GroupVersion, &GitSync{}, &GitSyncList{}, &Approval{}, &ApprovalList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
+	utilruntime.Must(appsv1.AddToScheme(scheme))
 	utilruntime.Must(corev1.AddToScheme(scheme))
 	utilruntime.Must(coordinationv1.AddToScheme(scheme))
 	utilruntime.Must(authenticationv1.AddToScheme(scheme))

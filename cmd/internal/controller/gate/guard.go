@@ -15,12 +15,14 @@ import (
 	"github.com/gitopsctl/gitopsctl/policies"
 )
 
-// The policy names of the controller's own findings.
+// ConfigurationPolicy is the name under which a change to the controller itself is held.
+const ConfigurationPolicy = "controller.gate_configuration"
+
+// The policy names of the controller's other findings.
 const (
-	approvalPolicy      = "controller.approval_from_git"
-	configurationPolicy = "controller.gate_configuration"
-	manualPolicy        = "controller.manual_approval"
-	brokenPolicy        = "controller.broken_policies"
+	approvalPolicy = "controller.approval_from_git"
+	manualPolicy   = "controller.manual_approval"
+	brokenPolicy   = "controller.broken_policies"
 )
 
 // Mode is what a GitSync asks of its gate.
@@ -74,7 +76,7 @@ func (g Guard) ownFindings(changes []plan.InputChange) []plan.Finding {
 				Message: "an Approval is never applied from git; remove it, and run gitopsctl approve"})
 		case g.configuresGate(change):
 			reconfigures = true
-			findings = append(findings, plan.Finding{Policy: configurationPolicy, Level: plan.Hold, Object: change.Object,
+			findings = append(findings, plan.Finding{Policy: ConfigurationPolicy, Level: plan.Hold, Object: change.Object,
 				Message: "this can change the controller's own gate, so it always needs approval"})
 		}
 	}

@@ -4,11 +4,13 @@ import (
 	"context"
 	"log/slog"
 
-	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/api"
+	"github.com/gitopsctl/gitopsctl/internal/kinds"
 )
 
 // updateFinalizer keeps the finalizer on just those GitSyncs that have objects to
@@ -30,15 +32,20 @@ func (r *reconciler) hasObjectsToDelete(ctx context.Context, sync *api.GitSync) 
 	if w := r.worker(sync.Unit()); w != nil && w.uid == sync.UID && w.snapshot().ObjectsDeleted() {
 		return false, nil
 	}
-	namespace := &corev1.Namespace{}
-	if err := r.live.Get(ctx, client.ObjectKey{Name: sync.Namespace}, namespace); err != nil {
-		return false, err
+	// A GitSync that goes with its namespace or its CRD was not deleted for its own sake, so its objects stay.
+	// With the namespace go its account and its inventory too, and waiting would only block that deletion.
+	for kind, name := range map[schema.GroupKind]string{kinds.Namespace: sync.Namespace, kinds.CRD: api.GitSyncCRD} {
+		holder := &metav1.PartialObjectMetadata{}
+		holder.SetGroupVersionKind(kind.WithVersion("v1"))
+		if err := r.live.Get(ctx, client.ObjectKey{Name: name}, holder); err != nil {
+			return false, err
+		}
+		if holder.DeletionTimestamp != nil {
+			slog.Warn("the GitSync is being deleted with its "+kind.Kind+", so its objects are left", "gitsync", sync.Unit().String())
+			return false, nil
+		}
 	}
-	// The account and the inventory are deleted with the namespace, so waiting would only block its deletion.
-	if namespace.DeletionTimestamp != nil {
-		slog.Warn("the namespace is being deleted, so objects outside it are left", "gitsync", sync.Unit().String())
-	}
-	return namespace.DeletionTimestamp == nil, nil
+	return true, nil
 }
 
 func (r *reconciler) setFinalizer(ctx context.Context, sync *api.GitSync, present bool) error {

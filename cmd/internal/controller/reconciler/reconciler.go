@@ -44,6 +44,8 @@ type Config struct {
 	Concurrency int
 	// RemoteBases lets a kustomization fetch from other repositories.
 	RemoteBases bool
+	// MinUptime is how long a pod with no probe must stay up.
+	MinUptime time.Duration
 }
 
 type reconciler struct {

@@ -5,7 +5,8 @@
 // An attempt takes the cheapest of three ways that settles the unit's state:
 //
 //  1. It renders the goal, and finds content that the cluster is known to match (unchanged.go).
-//  2. It plans without writing, and finds that a timed-out sync would time out again (inspect.go).
+//  2. It plans without writing, and finds that a timed-out sync would time out again (inspect.go),
+//     or what has become of a Synced unit's pods (pods.go).
 //  3. It syncs (sync.go). If the goal cannot be applied at all, it then syncs the last good commit.
 package runner
 
@@ -14,6 +15,7 @@ import (
 	"errors"
 	"runtime/debug"
 	"strings"
+	"time"
 
 	"k8s.io/utils/clock"
 
@@ -31,6 +33,8 @@ type Runner struct {
 	Cluster    *clusters.Cluster
 	Clock      clock.Clock
 	OpenSource unit.Opener
+	// MinUptime is how long a pod with no probe must stay up.
+	MinUptime time.Duration
 	// Publish must be safe for concurrent use.
 	Publish func(context.Context, events.Event)
 }
@@ -74,6 +78,9 @@ func (r Runner) Run(ctx context.Context, job Job, instructions schedule.Attempt,
 		r.Publish(ctx, events.Concluded{State: state})
 		return schedule.Result{Outcome: state.Reason, Compared: true, NoOp: noOp}
 	}
+	if result, settled := a.checkPods(ctx, began); settled {
+		return result
+	}
 	return a.syncGoal(ctx, began)
 }
 
@@ -92,7 +99,7 @@ func (r Runner) engine(job Job) *engine.Engine {
 			return gate.NewGuard(job.Policies, gate.Mode{Manual: job.Manual, Deleting: job.Deleting})
 		},
 		Assessors: job.Policies.Set.Assessors(), Disruptors: job.Policies.Set.Disruptors(),
-		ClusterName: r.Cluster.Name, Now: r.Clock.Now,
+		ClusterName: r.Cluster.Name, Now: r.Clock.Now, MinUptime: &r.MinUptime,
 	})
 }
 

@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"cmp"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -64,6 +65,9 @@ type Attempt struct {
 	// Recheck is set when the last sync of this goal timed out. If a read-only
 	// check finds the same again, another sync would only repeat the wait.
 	Recheck *Recheck
+	// CheckPods is set when the unit is Synced, and its pods have changed since. A read-only check then tells
+	// pods that fail from pods that are starting, which a sync would not say until its timeout.
+	CheckPods *CheckPods
 	// Planned is set when the last plan was for this goal. Any change that is not in Pending is then drift.
 	Planned bool
 	// Pending are the last plan's changes that were not written.
@@ -78,6 +82,12 @@ type Recheck struct {
 	Unhealthy []plan.Ref
 }
 
+// CheckPods says what to do about pods that are starting.
+type CheckPods struct {
+	// Overdue is set once they have been starting for a whole interval. A sync then waits for them, and times out.
+	Overdue bool
+}
+
 // Result is what the runner returns. The zero value is that of an attempt that was cancelled before it began.
 type Result struct {
 	// Outcome is empty if the attempt was cancelled.
@@ -89,6 +99,8 @@ type Result struct {
 	// Planned is set when the goal was planned. Pending are then the changes that were not written.
 	Planned bool
 	Pending sets.Set[plan.Ref]
+	// PodsStarting is set when the unit is left as Synced, although some of its pods do not count as healthy yet.
+	PodsStarting bool
 	// NoOp is the time that the engine took, if it wrote nothing. It sets the length of the cooldown.
 	NoOp Period
 }
@@ -123,6 +135,11 @@ func (Started) apply(s *State, now time.Time) Actions {
 	if run.Planned && !s.attempt.requested && isTimeout(s.reported.reason) {
 		run.Recheck = &Recheck{Reason: s.reported.reason, Unhealthy: s.reported.unhealthy}
 	}
+	starting := !s.startingSince.IsZero()
+	if run.Planned && !s.attempt.urgent && !s.attempt.requested && s.reported.reason == api.Synced && (s.podsChanged || starting) {
+		run.CheckPods = &CheckPods{Overdue: starting && now.Sub(s.startingSince) >= s.interval}
+	}
+	s.podsChanged = false
 	if good := s.lastGood(); good != goal.Commit && goal.Commit != DeletionCommit {
 		run.Fallback = good
 	}
@@ -194,6 +211,11 @@ func (e Finished) apply(s *State, now time.Time) Actions {
 	delay := s.delayAfter(result.Outcome, now)
 	if attempt.statusChanged {
 		delay = min(delay, s.healthDelay())
+	}
+	if !result.PodsStarting {
+		s.startingSince = time.Time{}
+	} else {
+		s.startingSince, delay = cmp.Or(s.startingSince, now), min(delay, s.interval, startingRecheck)
 	}
 	cancelled := result.Outcome == ""
 	s.dueBy(now.Add(delay), cancelled && attempt.urgent)

@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/api"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 )
 
@@ -15,6 +16,9 @@ const (
 	// The cooldown keeps an object that never stops changing from keeping its unit busy.
 	minCooldown = 300 * time.Millisecond
 	maxCooldown = time.Second
+	// podsDelay is how soon a Synced unit is checked after its pods have changed, and startingRecheck how often while some are starting.
+	podsDelay       = time.Second
+	startingRecheck = 5 * time.Second
 )
 
 // ObjectChanged means that a watch has seen a change to one of the unit's objects.
@@ -30,6 +34,7 @@ func (e ObjectChanged) apply(s *State, now time.Time) Actions {
 	if s.attempt.phase != idle {
 		s.attempt.objectsChanged = true
 	}
+	s.podsChanged = s.podsChanged || e.StatusOnly && runsPods(e.Object)
 	var when time.Time
 	switch {
 	case !e.StatusOnly:
@@ -50,11 +55,21 @@ func (e ObjectChanged) apply(s *State, now time.Time) Actions {
 
 // healthDelay returns how soon a change in an object's status leads to an attempt.
 func (s *State) healthDelay() time.Duration {
-	if isTimeout(s.lastOutcome) {
+	switch {
+	case isTimeout(s.lastOutcome):
 		return minCooldown
+	case s.podsChanged && s.lastOutcome == api.Synced:
+		return min(s.interval, podsDelay)
 	}
 	return s.interval
 }
+
+// podKinds are the kinds whose status changes when a pod does, and hardly otherwise. Others, such as an
+// autoscaler, write their status all the time, and a comparison for each write would keep the unit busy.
+var podKinds = sets.New("Pod", "ReplicationController", "Deployment.apps", "StatefulSet.apps", "DaemonSet.apps", "ReplicaSet.apps",
+	"Rollout.argoproj.io", "DeploymentConfig.apps.openshift.io", "CloneSet.apps.kruise.io", "StatefulSet.apps.kruise.io", "DaemonSet.apps.kruise.io")
+
+func runsPods(object plan.Ref) bool { return podKinds.Has(object.GroupKind().String()) }
 
 // coolDown follows a run of the engine that wrote nothing. Changes in the cluster
 // then cause no other run for about as long as that one took.

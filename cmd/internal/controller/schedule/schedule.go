@@ -104,6 +104,10 @@ type State struct {
 	// lastOutcome is how the last attempt ended.
 	lastOutcome api.Reason
 	repairs     objectMap[repairCount]
+	// podsChanged is set from a change in a workload's status until the next attempt starts.
+	podsChanged bool
+	// startingSince is when checks began to find pods that are starting. It is zero if the last attempt found none.
+	startingSince time.Time
 
 	// planned is the goal of the last plan, and pending are that plan's changes that were not written.
 	planned Goal

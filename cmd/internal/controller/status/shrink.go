@@ -14,6 +14,8 @@ import (
 // maxPlanSize keeps a GitSync well under etcd's limit of 1.5 MiB, and cheap to watch.
 const maxPlanSize = 128 << 10
 
+const abridgedNote = "is abridged to fit a status; gitopsctl plan shows all of it"
+
 // shrinkState returns a state whose plan and list of unhealthy objects fit in a status.
 func shrinkState(state events.State) events.State {
 	if state.Plan != nil {
@@ -34,7 +36,7 @@ func shrinkPlan(full *plan.Plan) *plan.Plan {
 	}
 	p := *full
 	p.Notes = append(slices.Clone(p.Notes), fmt.Sprintf(
-		"this plan, of %d changes and %d nodes, is abridged to fit a status; gitopsctl plan shows all of it", len(p.Changes), len(p.Forecast.Nodes)))
+		"this plan, of %d changes and %d nodes, %s", len(p.Changes), len(p.Forecast.Nodes), abridgedNote))
 	p.Changes = moveToFront(p.Changes, func(c plan.Change) bool { return c.Stopped })
 	p.Findings = moveToFront(p.Findings, func(f plan.Finding) bool { return f.Level != plan.Warn })
 	for i := range p.Changes {
@@ -52,6 +54,13 @@ func shrinkPlan(full *plan.Plan) *plan.Plan {
 		f.Unchecked, f.Disruptions, f.Notes = head(f.Unchecked, n), head(f.Disruptions, n), head(f.Notes, n)
 	}
 	return &p
+}
+
+// ShowsEveryStop reports whether a plan from a status is sure to have all the findings that stop it.
+func ShowsEveryStop(p *plan.Plan) bool {
+	stops := len(slices.DeleteFunc(slices.Clone(p.Findings), func(f plan.Finding) bool { return f.Level == plan.Warn }))
+	// Every list is cut to the same length, and these findings come first. So if there are more changes, none was cut.
+	return stops < len(p.Changes) || !slices.ContainsFunc(p.Notes, func(note string) bool { return strings.HasSuffix(note, abridgedNote) })
 }
 
 func fits(p *plan.Plan) bool {

@@ -1,10 +1,15 @@
 apiVersion: v1
 kind: ServiceAccount
-metadata: {name: gitopsctl-controller, namespace: gitops-system}
+metadata:
+  name: gitopsctl-controller
+  namespace: gitops-system
+  labels: {app.kubernetes.io/name: gitopsctl}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
-metadata: {name: gitopsctl-controller}
+metadata:
+  name: gitopsctl-controller
+  labels: {app.kubernetes.io/name: gitopsctl}
 rules:
   # Drift watches and forecasts. RBAC has no verb for metadata alone.
   - {apiGroups: ["*"], resources: ["*"], verbs: [get, list, watch]}
@@ -18,18 +23,25 @@ rules:
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
-metadata: {name: gitopsctl-controller}
+metadata:
+  name: gitopsctl-controller
+  labels: {app.kubernetes.io/name: gitopsctl}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: gitopsctl-controller}
 subjects: [{kind: ServiceAccount, name: gitopsctl-controller, namespace: gitops-system}]
 ---
 apiVersion: v1
 kind: ServiceAccount
-metadata: {name: gitops-admin, namespace: gitops-system}
+metadata:
+  name: gitops-admin
+  namespace: gitops-system
+  labels: {app.kubernetes.io/name: gitopsctl}
 automountServiceAccountToken: false
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
-metadata: {name: gitopsctl-admin}
+metadata:
+  name: gitopsctl-admin
+  labels: {app.kubernetes.io/name: gitopsctl}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin}
 subjects: [{kind: ServiceAccount, name: gitops-admin, namespace: gitops-system}]
 ---
@@ -37,7 +49,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: gitopsctl-viewer
-  labels: {rbac.authorization.k8s.io/aggregate-to-view: "true"}
+  labels: {app.kubernetes.io/name: gitopsctl, rbac.authorization.k8s.io/aggregate-to-view: "true"}
 rules:
   - {apiGroups: [gitopsctl.io], resources: [gitsyncs, approvals], verbs: [get, list, watch]}
 ---
@@ -45,14 +57,16 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: gitopsctl-editor
-  labels: {rbac.authorization.k8s.io/aggregate-to-admin: "true"}
+  labels: {app.kubernetes.io/name: gitopsctl, rbac.authorization.k8s.io/aggregate-to-admin: "true"}
 rules:
   - {apiGroups: [gitopsctl.io], resources: [gitsyncs], verbs: [get, list, watch, create, update, patch, delete]}
 ---
 # Part of no other role: the right to approve is granted on purpose.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
-metadata: {name: gitopsctl-approver}
+metadata:
+  name: gitopsctl-approver
+  labels: {app.kubernetes.io/name: gitopsctl}
 rules:
   - {apiGroups: [gitopsctl.io], resources: [gitsyncs], verbs: [get, list, watch]}
   - {apiGroups: [gitopsctl.io], resources: [approvals], verbs: [get, list, watch, create]}

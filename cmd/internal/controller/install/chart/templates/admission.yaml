@@ -2,6 +2,7 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
   name: gitopsctl-approver
+  labels: {app.kubernetes.io/name: gitopsctl}
 spec:
   failurePolicy: Fail
   # The defaults are spelt out, or a second applier of this atomic field would conflict with the first.
@@ -21,6 +22,7 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
   name: gitopsctl-approver
+  labels: {app.kubernetes.io/name: gitopsctl}
 spec:
   policyName: gitopsctl-approver
   validationActions: [Deny]

@@ -1,10 +1,17 @@
+{{- $name := printf "gitopsctl-controller-%s" .Values.shard | trimSuffix "-" }}
 apiVersion: apps/v1
 kind: Deployment
-metadata: {name: $NAME, namespace: gitops-system}
+metadata:
+  name: {{ $name }}
+  namespace: gitops-system
+  labels: {app.kubernetes.io/name: gitopsctl}
 spec:
   replicas: 2
+  strategy:
+    type: RollingUpdate
+    rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
   selector:
-    matchLabels: &pods {app.kubernetes.io/name: gitopsctl, app.kubernetes.io/instance: $NAME}
+    matchLabels: &pods {app.kubernetes.io/name: gitopsctl, app.kubernetes.io/instance: {{ $name }} }
   template:
     metadata:
       labels: *pods
@@ -24,14 +31,17 @@ spec:
         - {key: node.kubernetes.io/not-ready, operator: Exists, effect: NoExecute, tolerationSeconds: 120}
       containers:
         - name: controller
-          image: $IMAGE
+          image: {{ .Values.image | default (printf "ghcr.io/gitopsctl/gitopsctl:%s" .Chart.AppVersion) | quote }}
           args:
             - controller
-            - --shard=$SHARD
+            - {{ printf "--shard=%s" .Values.shard | quote }}
             - --metrics-address=:8080
             - --probe-address=:8081
             - --webhook-address=:9292
             - --render-memory=1Gi
+            {{- range .Values.extraArgs }}
+            - {{ quote . }}
+            {{- end }}
           env:
             - {name: XDG_CACHE_HOME, value: /tmp/cache}
             - name: GOMEMLIMIT
@@ -45,11 +55,12 @@ spec:
             timeoutSeconds: 5
           readinessProbe:
             httpGet: {path: /readyz, port: probes}
+            periodSeconds: 3
             timeoutSeconds: 5
-          resources:
-            requests: {cpu: 100m, memory: 256Mi}
-            # 2Gi for the controller, and --render-memory for each of up to six render workers.
-            limits: {memory: 8Gi}
+          lifecycle:
+            # The pod goes on taking webhooks until every node has stopped sending them to it.
+            preStop: {sleep: {seconds: 5}}
+          resources: {{ toJson .Values.resources }}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
@@ -61,17 +72,23 @@ spec:
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
-metadata: {name: $NAME, namespace: gitops-system}
+metadata:
+  name: {{ $name }}
+  namespace: gitops-system
+  labels: {app.kubernetes.io/name: gitopsctl}
 spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
   selector:
-    matchLabels: {app.kubernetes.io/name: gitopsctl, app.kubernetes.io/instance: $NAME}
+    matchLabels: {app.kubernetes.io/name: gitopsctl, app.kubernetes.io/instance: {{ $name }} }
 ---
 # Any replica of any shard takes a webhook, and passes it on through the GitSync.
 apiVersion: v1
 kind: Service
-metadata: {name: gitopsctl-webhook, namespace: gitops-system}
+metadata:
+  name: gitopsctl-webhook
+  namespace: gitops-system
+  labels: {app.kubernetes.io/name: gitopsctl}
 spec:
   selector: {app.kubernetes.io/name: gitopsctl}
   ports:
