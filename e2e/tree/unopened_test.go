@@ -38,6 +38,15 @@ var unopenedUnits = map[string]struct {
 		"root/it.yaml": application("it", "sources: [{repoURL: 'https://charts.invalid', chart: shop, targetRevision: 1.0.0, helm: {valueFiles: [$own/values.yaml]}}, {repoURL: '"+ownURL+"', ref: own}]"),
 		"values.yaml":  "a: OLD",
 	}, "--offline"},
+	"values from this repository for a chart in another": {files{
+		"root/it.yaml": application("it", "sources: [{repoURL: 'https://git.invalid/other', path: shop, helm: {valueFiles: ['own-*.yaml', $own/values.yaml]}}, {repoURL: '"+ownURL+"', ref: own}]"),
+		"values.yaml":  "a: OLD",
+	}, "--offline"},
+	"values outside a chart whose dependency needs a fetch": {files{
+		"root/it.yaml":    application("it", argoSource("shop", "helm: {valueFiles: [../values.yaml]}")),
+		"shop/Chart.yaml": "{apiVersion: v2, name: shop, version: 1.0.0, dependencies: [{name: db, version: 1.0.0, repository: 'https://charts.invalid'}]}",
+		"values.yaml":     "a: OLD",
+	}, "--offline"},
 	"a generator that asks a git host": {files{
 		"root/it.yaml": object("argoproj.io/v1alpha1", "ApplicationSet", "namespace: argocd, name: it", spec("generators: [{pullRequest: {}}]",
 			"template: {metadata: {name: 'pr-{{number}}'}, spec: {"+argoSource("'apps/{{branch}}'")+"}}")),
@@ -77,10 +86,11 @@ func TestAPlanThatOpensNoUnitsSaysSoInEveryFormat(t *testing.T) {
 }
 
 func TestACommitThatBreaksAUnitIsDenied(t *testing.T) {
-	repo := newRepository(t, files{"root/units.yaml": kustomization("apps", "./apps"), "apps/a.yaml": configMap("a", "")})
-	repo.edit(files{"apps/a.yaml": "kind: [unclosed"})
+	unread := "postBuild: {substituteFrom: [{kind: Secret, name: settings}]}"
+	repo := newRepository(t, files{"root/units.yaml": kustomization("apps", "./apps", unread), "apps/a.yaml": configMap("a", "")})
+	repo.edit(files{"apps/a.yaml": "kind: [unclosed", "root/new.yaml": kustomization("new", "./mistyped")})
 	p := repo.plan(3)
-	clitest.WantIn(t, findingsOf(p), "deny apps: the commit breaks this unit", "apps/a.yaml:", "invalid YAML")
+	clitest.WantIn(t, findingsOf(p), "deny apps: the commit breaks this unit", "apps/a.yaml:", "invalid YAML", "deny new: the commit breaks this unit")
 	expectChanges(t, p)
 }
 

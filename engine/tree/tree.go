@@ -44,6 +44,8 @@ type Unit struct {
 
 	// Deleted is set if the object that defines the unit is deleted.
 	Deleted bool
+	// Reinstalled is set if its tool deletes all its objects before it applies Head.
+	Reinstalled bool
 	// Partial is set if Head may lack objects. None is then deleted for being absent from it.
 	Partial bool
 	// Suspended is set if its tool applies nothing until someone resumes the unit.

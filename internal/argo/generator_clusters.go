@@ -2,6 +2,7 @@ package argo
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -52,7 +53,8 @@ func (s *applicationSet) selectClusters(ctx context.Context, selector labels.Sel
 	list := listClusters(ctx, s.ref.Namespace, s.around)
 	if list.unread != nil {
 		if s.missing = []string{"any cluster Secrets that are not in the tree"}; len(list.clusters) == 0 {
-			err = fmt.Errorf("the clusters generator needs a Secret for each cluster, and %w", list.unread)
+			err = errors.New("the clusters generator needs a Secret for each cluster. None is in the tree, and the cluster's could not be read; " +
+				"give --context, or copies of them under objects in a targets file")
 		}
 	}
 	for _, cluster := range list.clusters {

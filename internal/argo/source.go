@@ -89,11 +89,13 @@ func (s *source) part(ctx context.Context) (part unit.Part, err error) {
 	}
 	part.Options.Argo = &sources.ArgoOptions{}
 	if !part.IsPackagedChart() {
-		part.Options.Path = s.dir()
-		if err := s.openFiles(ctx, part.Source); err != nil {
+		err := s.openFiles(ctx, part.Source)
+		part.Options.Path = s.dir() // openFiles may have found the chart one folder down
+		if err != nil {
+			// Values from another source are still the unit's inputs, and a change to them must be noticed.
+			_ = s.setHelmOptions(ctx, &part)
 			return part, err
 		}
-		part.Options.Path = s.dir()
 	}
 	// The tool is worked out for a plug-in too, since most wrap one. What that tool reads is then taken to be the plug-in's input.
 	if part.Options.Argo.Tool, err = s.tool(); err != nil {

@@ -91,14 +91,14 @@ func escapeCommas(value string) string {
 }
 
 // valueFiles expands patterns. A file is read once: where it is named, or else where a pattern first matches it.
-func (s *source) valueFiles(ctx context.Context, h *helmSpec) ([]sources.HelmValues, error) {
+// With an error, it still returns the files that it could read.
+func (s *source) valueFiles(ctx context.Context, h *helmSpec) (values []sources.HelmValues, problem error) {
 	var named, files []valuesFile
 	for _, name := range h.ValueFiles {
 		file, err := s.findFile(ctx, name)
-		if err != nil {
-			return nil, err
+		if problem = cmp.Or(problem, err); err == nil {
+			named = append(named, file)
 		}
-		named = append(named, file)
 	}
 	for _, file := range named {
 		matches, err := file.expand()
@@ -106,7 +106,7 @@ func (s *source) valueFiles(ctx context.Context, h *helmSpec) ([]sources.HelmVal
 			err = errors.New("no file matches it")
 		}
 		if err != nil {
-			return nil, fmt.Errorf("the values file %s: %w", file.name, err)
+			problem = cmp.Or(problem, fmt.Errorf("the values file %s: %w", file.name, err))
 		}
 		for _, match := range matches {
 			if !slices.Contains(files, match) && (match == file || !slices.Contains(named, match)) {
@@ -114,16 +114,15 @@ func (s *source) valueFiles(ctx context.Context, h *helmSpec) ([]sources.HelmVal
 			}
 		}
 	}
-	var values []sources.HelmValues
 	for _, file := range files {
 		entry, err := file.values()
 		if entry.Optional = h.IgnoreMissingValueFiles; err == nil {
 			values = append(values, entry)
 		} else if !entry.Optional || !errors.Is(err, fs.ErrNotExist) {
-			return nil, fmt.Errorf("the values file %w", err)
+			problem = cmp.Or(problem, fmt.Errorf("the values file %w", err))
 		}
 	}
-	return values, nil
+	return values, problem
 }
 
 // valuesFile is a file, or a pattern for files.

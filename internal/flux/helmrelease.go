@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 	"github.com/gitopsctl/gitopsctl/internal/placeholder"
@@ -104,6 +105,7 @@ func readHelmRelease(ctx context.Context, definition sources.Object, around unit
 	nested := unit.Nested{
 		Problem: err, Cluster: r.KubeConfig.cluster(), Namespace: r.namespace(), Suspended: r.Suspend,
 		DependsOn: dependenciesOf(r.ref, r.DependsOn), Rules: r.rules(), Warnings: r.warnings(),
+		Release: strings.Join([]string{r.name(), r.namespace(), cmp.Or(r.StorageNamespace, r.ref.Namespace)}, "/"),
 	}
 	if err != nil {
 		return nested

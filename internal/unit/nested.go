@@ -40,6 +40,9 @@ type Nested struct {
 	Generated []sources.Object
 	// CreatedNamespace is a Namespace that the tool creates for the unit, and never deletes.
 	CreatedNamespace *sources.Object
+	// Release, if set, identifies what the tool has installed. If that changes, or the
+	// name of the chart does, the tool deletes all the unit's objects and then installs it again.
+	Release string
 	// Missing are the inputs that could not be read, such as "Secret flux-system/settings".
 	// Placeholders stand for their values.
 	Missing []string

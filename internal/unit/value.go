@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -86,7 +87,11 @@ func DecodeJSON(data []byte, into any, name string) error {
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		// For a number, Value goes on to quote the value, which may be secret.
 		given, _, _ := strings.Cut(mismatch.Value, " ")
-		return fmt.Errorf("%s cannot be of type %s", strings.Trim(name+"."+mismatch.Field, "."), given)
+		advice := ""
+		if mismatch.Type.Kind() == reflect.String && (given == "number" || given == "bool") {
+			advice = "; put the value in quotes"
+		}
+		return fmt.Errorf("%s cannot be of type %s%s", strings.Trim(name+"."+mismatch.Field, "."), given, advice)
 	}
 	return err
 }

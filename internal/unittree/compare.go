@@ -23,6 +23,8 @@ type comparison struct {
 	// base is nil if the tree is compared with the cluster.
 	base, head *Tree
 	cache      *rendercache.Cache
+	// editedMirrors has a test for each mirror, which tells whether the commit changes its files.
+	editedMirrors map[sources.Mirror]func() bool
 }
 
 // pair is one unit in both revisions. Either side may be nil.
@@ -71,12 +73,10 @@ func (t *Tree) counterpart(n *node) *node {
 	return t.units[n.key]
 }
 
+// assess reports whether the commit changes a unit, and why the plan may not show all of that.
 func (c comparison) assess(ctx context.Context, before, after *node) (changed bool, unseen string) {
 	if untraced := untracedPaths(after.definition); len(untraced) > 0 && (before == nil || before.definition.Ciphertext != after.definition.Ciphertext) {
 		unseen = "it is not known which fields these reach: " + english.First(3, untraced)
-	}
-	if before != nil && before.hiddenDigest() != after.hiddenDigest() {
-		unseen = cmp.Or(unseen, after.blindSpot(), before.blindSpot())
 	}
 	switch {
 	case before == nil && after.problem != nil:
@@ -85,14 +85,14 @@ func (c comparison) assess(ctx context.Context, before, after *node) (changed bo
 		if hidden := c.hiddenInBase(after); hidden != nil {
 			unseen = "it is not known whether the base has it, since " + hidden.ref.String() + " is not opened there"
 		}
+		if c.base != nil {
+			unseen = cmp.Or(unseen, hiddenByValues(nil, after))
+		}
 		return true, unseen
 	case before.problem == nil && after.problem == nil:
-		// A unit that is resumed applies what it has held back, and only the cluster knows what that is.
-		if before.nested.Suspended && !after.nested.Suspended {
-			unseen = cmp.Or(unseen, "it is resumed, and will apply all that has changed since it was suspended; plan without --base to see that")
-		}
+		unseen = cmp.Or(unseen, c.hiddenChange(before, after))
 		return unseen != "" || before.contentDigest() != after.contentDigest(), unseen
-	case before.problem != nil && after.problem != nil && before.contentDigest() == after.contentDigest() &&
+	case before.problem != nil && after.problem != nil && before.contentDigest() == after.contentDigest() && before.rivalsDigest() == after.rivalsDigest() &&
 		c.base.inputDigest(ctx, c.cache, before) == c.head.inputDigest(ctx, c.cache, after):
 		return false, ""
 	case after.problem != nil:
@@ -171,31 +171,35 @@ func (c comparison) treeUnit(p *pair) enginetree.Unit {
 		u.Parent, u.Origin, u.DependsOn = n.parent.ref, n.definition.Origin.String(), c.head.awaitedBy(n)
 	}
 	if p.before != nil && p.before.destination == n.destination {
-		u.Base = c.base.side(p.before)
+		u.Base, u.Reinstalled = c.base.side(p.before), p.after != nil && isReinstalled(p.before, p.after)
 	}
 	u.Head.Namespace = n.namespace()
 	if c.isBroken(p) {
 		u.Findings = []plan.Finding{{
 			Policy: sourcePolicy, Level: plan.Deny, Object: n.ref, Origin: n.definition.Origin.String(),
-			Message: "the commit breaks this unit, which renders in the base: " + c.head.reason(n),
+			Message: "the commit breaks this unit: " + c.head.reason(n),
 		}}
 	}
 	return u
 }
 
-// isBroken reports whether the commit makes a unit fail in a way that its own tool will meet too.
+// isBroken reports whether the commit adds or leaves a unit that fails in a way that its own tool will meet too.
 // A chart may fail for want of what only the cluster knows, such as an API or a lookup.
 func (c comparison) isBroken(p *pair) bool {
-	if p.before == nil || p.after == nil || p.before.problem != nil || p.after.problem == nil {
+	after := p.after
+	if c.base == nil || after == nil || after.problem == nil {
 		return false
 	}
-	after := p.after
+	// In these cases it may have been broken before.
+	if p.before != nil && p.before.problem != nil || p.before == nil && c.hiddenInBase(after) != nil {
+		return false
+	}
 	if errors.Is(after.problem, sources.ErrUnavailable) || errors.Is(after.problem, errors.ErrUnsupported) ||
-		len(after.renders) == 0 || len(after.nested.Missing) > 0 || len(after.definition.UnknownPaths) > 0 {
+		len(after.renders) == 0 || len(after.definition.UnknownPaths) > 0 || after.hasChart() {
 		return false
 	}
 	for i, part := range after.nested.Parts {
-		if !c.head.repository.owns(part.Source) || after.renders[i].Inputs.FetchFailed || part.Options.Helm.ReleaseName != "" {
+		if !c.head.repository.owns(part.Source) || after.renders[i].Inputs.FetchFailed {
 			return false
 		}
 	}
@@ -203,11 +207,15 @@ func (c comparison) isBroken(p *pair) bool {
 }
 
 // leftBehind returns what a unit that moves to another cluster leaves in the old one. Its tool no longer looks there.
-func (c comparison) leftBehind(before *node) enginetree.Unit {
+func (c comparison) leftBehind(before, after *node) enginetree.Unit {
 	rules := before.nested.Rules
 	rules.Keeps = keepsAll
 	return enginetree.Unit{
 		Ref: before.ref, Head: enginetree.Side{Revision: &sources.Revision{}, Namespace: before.namespace()}, Base: c.base.side(before), Rules: rules,
+		Findings: []plan.Finding{{
+			Policy: sourcePolicy, Level: plan.Warn, Object: before.ref, Origin: after.definition.Origin.String(),
+			Message: "it moves to " + cmp.Or(after.destination, "another cluster") + ", and its objects here are left with nothing to manage them",
+		}},
 	}
 }
 

@@ -44,7 +44,7 @@ func (p *Planner) readApplied(ctx context.Context, tree *Tree) {
 			u.Applied = append(u.Applied, applied[key{name, u.Ref}]...)
 		}
 		if len(unread[name]) > 0 {
-			units.notes = append(units.notes, fmt.Sprintf("This plan shows no deletions for %s, since it is not known what they have applied: %s. Give --base to see those of a commit.",
+			units.notes = append(units.notes, fmt.Sprintf("This plan shows no deletions for %s, since it is not known what they have applied: %s. A plan against a base that renders shows those of a commit.",
 				english.Count(len(unread[name]), "unit"), english.First(3, unread[name])))
 		}
 	}

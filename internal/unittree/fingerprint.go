@@ -16,6 +16,12 @@ import (
 	"github.com/gitopsctl/gitopsctl/sources"
 )
 
+// A unit has changed if the digest that fits it differs between the base and the head:
+//
+//	an opened unit                            contentDigest, of its objects
+//	an unopened unit                          inputDigest, of all that it is known to be made from
+//	an opened unit that has a blind spot      rendersDigest too; see blindspots.go
+
 // contentDigest covers the objects that the unit makes, and where they go.
 func (n *node) contentDigest() string {
 	parts := []string{n.destination, n.nested.Namespace}
@@ -31,30 +37,22 @@ func (n *node) contentDigest() string {
 	return strings.Join(parts, " ")
 }
 
-// blindSpot says why an opened unit's objects may not show all that its inputs do, if that is so.
-func (n *node) blindSpot() string {
-	for _, result := range n.renders {
-		if len(result.Inputs.IgnoredRefs) > 0 {
-			return "its mirror is a directory with no history, which gives the same files for every version"
+// rivalsDigest covers the other definitions of the unit that differ from the one that is opened.
+func (n *node) rivalsDigest() (digest string) {
+	for _, rival := range n.rivals {
+		if rival.version() != n.definedBy.version() {
+			digest += rival.version()
 		}
 	}
-	for _, result := range n.renders {
-		if len(result.Unidentified) > 0 {
-			return "it is not known which objects it makes, since " + result.Unidentified[0].File + " is missing or encrypted"
-		}
-	}
-	return ""
+	return digest
 }
 
-// hiddenDigest covers the inputs whose effect the unit's blind spots may hide.
-func (n *node) hiddenDigest() string {
-	var parts []string
+// rendersDigest covers the options and the files that the unit's renders read.
+func (n *node) rendersDigest() (digest string) {
 	for _, result := range n.renders {
-		if parts = append(parts, result.Inputs.IgnoredRefs...); len(result.Unidentified) > 0 {
-			parts = append(parts, result.InputDigest)
-		}
+		digest += result.InputDigest
 	}
-	return strings.Join(parts, " ")
+	return digest
 }
 
 // inputDigest covers all that an unopened unit is known to be made from: its
@@ -78,6 +76,9 @@ func (t *Tree) inputDigest(ctx context.Context, cache *rendercache.Cache, n *nod
 		}
 		for _, values := range part.Options.Helm.Values {
 			fmt.Fprintf(digest, "%q\n", values.Content)
+			if strings.HasPrefix(values.File, "/") && t.repository.owns(part.Source) {
+				t.writeFiles(ctx, cache, digest, values.File)
+			}
 		}
 		// A render that failed may not have come to all of its files.
 		if t.repository.owns(part.Source) && !part.Options.Artifact.OnlyFiles {

@@ -151,7 +151,7 @@ func (t *Tree) reason(n *node) string {
 	}
 	reason := n.problem.Error()
 	if isRenderError := len(n.renders) > 0 && !errors.Is(n.problem, sources.ErrUnavailable); isRenderError {
-		if len(n.nested.Missing) > 0 {
+		if len(n.nested.Missing) > 0 && n.hasChart() {
 			reason += fmt.Sprintf(" (perhaps for want of %s)", strings.Join(n.nested.Missing, ", "))
 		}
 		if t.repository.outsideGit && slices.ContainsFunc(n.nested.Parts, func(part unit.Part) bool { return t.repository.owns(part.Source) }) {

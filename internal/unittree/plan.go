@@ -57,10 +57,12 @@ func (p *Planner) Add(ctx context.Context, root Root) (destinations []string) {
 		return nil
 	}
 	pairs := c.pairs(ctx)
+	notes = append(notes, c.notes(ctx, p.Walker, pairs)...)
 	involved, reached := c.involved(pairs), map[string]bool{}
 	for _, pair := range pairs {
 		n := pair.latest()
-		if reached[n.destination] = true; !n.appliesRoot {
+		reached[n.destination] = true
+		if !n.appliesRoot {
 			p.cluster(n.destination).add(c, pair, involved[n])
 		}
 		if !n.isRoot() {
@@ -69,7 +71,7 @@ func (p *Planner) Add(ctx context.Context, root Root) (destinations []string) {
 		if before := pair.before; before != nil && before.destination != n.destination {
 			reached[before.destination] = true
 			request := &p.cluster(before.destination).request
-			request.Units = append(request.Units, c.leftBehind(before))
+			request.Units = append(request.Units, c.leftBehind(before, n))
 		}
 	}
 	for name := range reached {
@@ -108,10 +110,12 @@ func (w *Walker) compare(ctx context.Context, root Root) (_ comparison, notes []
 	case baseErr != nil:
 		// A base that does not render is no error, or the pull request that repairs it could never pass.
 		c.base, notes = nil, []string{fmt.Sprintf("The base does not render, so this plan is of the whole source: %v", baseErr)}
-	case err == nil && c.base != nil && head.refersToRemoved(c.base.index):
-		head, err = w.walk(ctx, root, repository, c.base.index)
+	case err == nil && c.base != nil && (head.refersToRemoved(c.base.index) || head.rootApplier != c.base.rootApplier):
+		head, err = w.walk(ctx, root, repository, c.base)
 	}
-	c.head = head
+	if c.head = head; err == nil && c.base != nil {
+		c.editedMirrors = c.findEditedMirrors(ctx)
+	}
 	return c, notes, err
 }
 

@@ -6,6 +6,7 @@
 //	walk.go          finds every unit; open.go reads and renders one
 //	surroundings.go  finds what a definition refers to, in the tree or the cluster
 //	compare.go       which units a commit changes; fingerprint.go, for those that are not opened
+//	blindspots.go    why an opened unit may change in ways that its objects do not show
 //	plan.go          one plan for each cluster; deleted.go, the units that a cluster has and the tree has lost
 package unittree
 
@@ -70,6 +71,8 @@ type Tree struct {
 	nodes []*node
 	units map[key]*node
 	index *index
+	// rootApplier is the unit that applies the root itself, as Flux's flux-system does.
+	rootApplier plan.Ref
 }
 
 // key identifies an object among all clusters.
@@ -83,8 +86,11 @@ type node struct {
 	// key identifies the definition. Its ref is zero for the root.
 	key
 	definition sources.Object
-	parent     *node
-	children   []*node
+	// definedBy is the definition in the tree, and rivals are later ones of the same name.
+	definedBy *entry
+	rivals    []*entry
+	parent    *node
+	children  []*node
 
 	nested unit.Nested
 	// destination is the cluster that the unit's objects go to.

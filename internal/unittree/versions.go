@@ -17,7 +17,7 @@ func chartChanges(p *pair) []plan.VersionChange {
 	maps.Copy(all, after)
 	var changes []plan.VersionChange
 	for _, name := range slices.Sorted(maps.Keys(all)) {
-		if n := p.latest(); before[name] != after[name] {
+		if n := p.latest(); before[name] != after[name] && (after[name] != "" || p.after == nil || n.problem == nil) {
 			changes = append(changes, plan.VersionChange{Kind: plan.ChartVersion, Name: name, Before: before[name], After: after[name], Object: n.ref, Unit: n.ref})
 		}
 	}

@@ -30,14 +30,17 @@ func (w *Walker) Walk(ctx context.Context, root Root) (*Tree, error) {
 // which to open units is not known beforehand. If a unit turns out to have been
 // read too early, the walk is made again, knowing what the last pass found.
 // The renders that stay the same come from the cache.
-func (w *Walker) walk(ctx context.Context, root Root, repository *repository, base *index) (*Tree, error) {
+func (w *Walker) walk(ctx context.Context, root Root, repository *repository, base *Tree) (*Tree, error) {
 	repository, err := repository.pinned(ctx, w.Cache)
 	if err != nil {
 		return nil, err
 	}
 	var previous *index
 	for passes := 1; ; passes++ {
-		p := &pass{Walker: w, previous: previous, base: base, Tree: &Tree{repository: repository, units: map[key]*node{}, index: newIndex()}}
+		p := &pass{Walker: w, previous: previous, Tree: &Tree{repository: repository, units: map[key]*node{}, index: newIndex()}}
+		if base != nil {
+			p.base, p.baseApplier = base.index, base.rootApplier
+		}
 		if err := p.run(ctx, root); err != nil {
 			return nil, err
 		}
@@ -59,8 +62,8 @@ type pass struct {
 	*Tree
 	previous, base *index
 	objects        int
-	// rootApplier is the unit that applies the root itself, as Flux's flux-system does.
-	rootApplier plan.Ref
+	// baseApplier is the base's rootApplier.
+	baseApplier plan.Ref
 }
 
 func (p *pass) run(ctx context.Context, root Root) error {
@@ -119,6 +122,7 @@ func (p *pass) openRoot(ctx context.Context, root Root) ([]*node, error) {
 		for _, e := range p.root.entries {
 			e.owner = p.root
 		}
+		p.root.nested.Parts = applier.nested.Parts
 		p.root.nested.Namespace, p.root.nested.Suspended = applier.nested.Namespace, applier.nested.Suspended
 		if root.Unit.Name == (plan.Unit{}) {
 			p.root.nested.Rules = applier.nested.Rules
@@ -135,6 +139,7 @@ func (p *pass) openRoot(ctx context.Context, root Root) ([]*node, error) {
 func keepsAll(*unstructured.Unstructured, bool) bool { return true }
 
 // findRootApplier returns the unit, rendered, whose source is the root and holds the unit's own definition.
+// If the commit gives that unit another source, the cluster gets that source in place of the root.
 func (p *pass) findRootApplier(ctx context.Context, candidates []*node) *node {
 	// That unit may change the very objects that it names. If it did in the last pass, it reads them as they came out.
 	if asWritten := p.index; p.previous != nil {
@@ -143,11 +148,12 @@ func (p *pass) findRootApplier(ctx context.Context, candidates []*node) *node {
 	}
 	each(candidates, func(n *node) { p.read(ctx, n) })
 	for _, n := range candidates {
-		if n.destination != p.root.destination || len(n.nested.Parts) != 1 || !p.repository.isRoot(n.nested.Parts[0].Source) {
+		wasApplier := n.ref == p.baseApplier
+		if n.destination != p.root.destination || len(n.nested.Parts) != 1 || !wasApplier && !p.repository.isRoot(n.nested.Parts[0].Source) {
 			continue
 		}
 		p.render(ctx, n)
-		if slices.ContainsFunc(n.entries, func(e *entry) bool { return e.ref == n.ref }) {
+		if wasApplier && n.problem == nil || slices.ContainsFunc(n.entries, func(e *entry) bool { return e.ref == n.ref }) {
 			return n
 		}
 	}
@@ -168,9 +174,10 @@ func (p *pass) adopt(rendered []*node) (children []*node, _ error) {
 				if err := checkRedefinition(existing, n, e); err != nil {
 					return nil, err
 				}
+				existing.rivals = append(existing.rivals, e)
 				continue
 			}
-			child := &node{key: k, definition: e.object(), parent: n, appliesRoot: n.isRoot() && e.ref == p.rootApplier}
+			child := &node{key: k, definition: e.object(), definedBy: e, parent: n, appliesRoot: n.isRoot() && e.ref == p.rootApplier}
 			p.units[k], n.children, children = child, append(n.children, child), append(children, child)
 		}
 		if err := checkSize(n, len(p.units), p.objects); err != nil {

@@ -97,6 +97,9 @@ func (t Target) annotations(now time.Time) []annotation {
 	if reasons := unopenedReasons(p); len(reasons) > 0 {
 		add("plan.not-opened", severityNote, "", strings.Join(reasons, "\n"))
 	}
+	if inputs := missingInputs(p.Units); len(inputs) > 0 {
+		add("plan.not-opened", severityNote, "", "Not read: "+strings.Join(inputs, "\n"))
+	}
 	if p.Units != nil {
 		for _, group := range groupsByUnit(p) {
 			add("plan.unit", severityNote, group.Changes[0].Origin, group.Title+": "+countChanges(group.Changes, false))

@@ -37,9 +37,10 @@ func groupsByUnit(p *plan.Plan) (groups []changeGroup) {
 	for _, change := range p.Changes {
 		if _, isListed := positions[change.Unit]; !isListed {
 			group := changeGroup{Title: "Changes in the source itself"}
-			if u, isNested := units[change.Unit]; isNested {
+			if change.Unit != (plan.Ref{}) {
+				u := units[change.Unit] // a unit that has moved to another cluster is not listed
 				u.Cluster = ""
-				if group.Title, group.Detail = "Changes in "+u.Unit.String(), u.Source; len(unitTags(u)) > 0 {
+				if group.Title, group.Detail = "Changes in "+change.Unit.String(), u.Source; len(unitTags(u)) > 0 {
 					group.Title += " (" + strings.Join(unitTags(u), "; ") + ")"
 				}
 			}

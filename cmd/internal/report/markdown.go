@@ -132,6 +132,7 @@ func (m *markdown) plan(p *plan.Plan, versions [][]string, groups []changeGroup)
 		}
 	}
 	m.bullets("Not opened", optional, "unopened unit", unopenedReasons(p))
+	m.bullets("Not read", optional, "unread input", missingInputs(p.Units))
 	m.bullets("Notes", useful, "note", notes(p))
 }
 

@@ -104,20 +104,27 @@ func (t Target) headline() string {
 }
 
 // notOpenedText ends a headline, if the plans do not cover every nested unit.
-func (r review) notOpenedText() string {
-	skipped, failed, total := 0, 0, 0
+func (r review) notOpenedText() (text string) {
+	skipped := 0
+	var units []plan.NestedUnit
 	for _, target := range r {
 		if skipped += len(target.NotOpened); target.Err == nil {
-			failed, total = failed+len(unopened(target.Plan.Units)), total+len(target.Plan.Units)
+			units = append(units, target.Plan.Units...)
 		}
 	}
-	switch {
-	case skipped > 0:
+	if skipped > 0 {
 		return fmt.Sprintf(" Not planned: %s; give --recursive (-R).", english.Count(skipped, "nested unit"))
-	case failed > 0:
-		return fmt.Sprintf(" Not opened: %d of %s.", failed, english.Count(total, "unit"))
 	}
-	return ""
+	if failed := len(unopened(units)); failed > 0 {
+		text = fmt.Sprintf(" Not opened: %d of %s.", failed, english.Count(len(units), "unit"))
+	}
+	switch missing := missingInputs(units); {
+	case len(missing) == 1:
+		text += " Not read: " + missing[0] + "."
+	case len(missing) > 1:
+		text += " Not read: " + english.Count(len(missing), "input") + "."
+	}
+	return text
 }
 
 func (r review) summary() string {

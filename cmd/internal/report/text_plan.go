@@ -83,6 +83,7 @@ func (t *textWriter) plan(target Target, versions [][]string, groups []changeGro
 	t.versions(versions)
 	t.changes(groups, countAction(p.Changes, plan.Create))
 	t.bullets("Not opened", unopenedReasons(p))
+	t.bullets("Not read", missingInputs(p.Units))
 	t.bullets("Notes", notes(p))
 	t.gap()
 	if next := nextStep(p, t.style); next != "" {

@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 
@@ -65,16 +66,45 @@ func unopened(units []plan.NestedUnit) []plan.NestedUnit {
 	return slices.DeleteFunc(slices.Clone(units), func(u plan.NestedUnit) bool { return u.Opened })
 }
 
+// foldUnitsAbove is how many units with the same cause get a line each.
+const foldUnitsAbove = 10
+
 // unopenedReasons lists the units that are not opened, and that no finding names already.
 func unopenedReasons(p *plan.Plan) (reasons []string) {
 	named := map[plan.Ref]bool{}
 	for _, finding := range p.Findings {
 		named[finding.Object] = true
 	}
-	for _, u := range unopened(p.Units) {
-		if !named[u.Unit] || !u.Changed && p.Base != "" {
+	listed := slices.DeleteFunc(unopened(p.Units), func(u plan.NestedUnit) bool { return named[u.Unit] && (u.Changed || p.Base == "") })
+	// A reason starts with a URL or a file, and ends with the cause.
+	causeOf := func(u plan.NestedUnit) string {
+		return strings.TrimPrefix(u.Reason[max(0, strings.LastIndex(u.Reason, ": ")):], ": ")
+	}
+	byCause := map[string][]string{}
+	for _, u := range listed {
+		byCause[causeOf(u)] = append(byCause[causeOf(u)], u.Unit.String())
+	}
+	for _, u := range listed {
+		switch same := byCause[causeOf(u)]; {
+		case len(same) <= foldUnitsAbove:
 			reasons = append(reasons, u.Unit.String()+": "+u.Reason)
+		case same[0] == u.Unit.String():
+			reasons = append(reasons, fmt.Sprintf("%s (gitopsctl tree lists them): %s", english.First(3, same), causeOf(u)))
 		}
 	}
 	return reasons
+}
+
+// missingInputs returns the inputs that could not be read, each with the units that need it.
+func missingInputs(units []plan.NestedUnit) (lines []string) {
+	neededBy := map[string][]string{}
+	for _, u := range units {
+		for _, input := range u.Missing {
+			neededBy[input] = append(neededBy[input], u.Unit.String())
+		}
+	}
+	for _, input := range slices.Sorted(maps.Keys(neededBy)) {
+		lines = append(lines, input+", for "+english.First(3, neededBy[input]))
+	}
+	return lines
 }

@@ -78,6 +78,7 @@ func (m *mergedUnits) unitFindings(objects []Object) (r remarks) {
 				Policy: enginePolicy, Level: plan.Warn, Object: u.Ref, Origin: u.Origin, Message: "what it changes is not all shown: " + u.Unseen,
 			})
 		}
+		r.findings = append(r.findings, m.dataAtRisk(u)...)
 		if u.Suspended && !u.Deleted && changes[u] > 0 {
 			r.findings = append(r.findings, plan.Finding{
 				Policy: hazardPolicy, Level: plan.Warn, Object: u.Ref, Origin: u.Origin,
@@ -86,6 +87,30 @@ func (m *mergedUnits) unitFindings(objects []Object) (r remarks) {
 		}
 	}
 	return r
+}
+
+// dataAtRisk finds the objects with data that are in both revisions, and yet may be deleted on the way from one to the other.
+func (m *mergedUnits) dataAtRisk(u *treeUnit) (findings []plan.Finding) {
+	for _, o := range u.base.Objects {
+		owner, lost, goesWhole := m.owners[o.Ref], hazard.LostByDeleting(o.Manifest), u.Deleted || u.Reinstalled
+		if lost == "" || u.Rules.Tool == "" || m.desired.Get(o.Ref) == nil || u.Rules.Keeps != nil && u.Rules.Keeps(o.Manifest, goesWhole) {
+			continue
+		}
+		finding := plan.Finding{Policy: hazardPolicy, Level: plan.Hold, Object: u.Ref, Origin: u.Origin}
+		switch {
+		case u.Reinstalled:
+			finding.Message = fmt.Sprintf("%s will delete %s and create it again, and %s", u.Rules.Tool, o.Ref, lost)
+		case owner.base.Get(o.Ref) == nil && u.head.Get(o.Ref) == nil && !u.Partial:
+			finding.Message = fmt.Sprintf("%s moves to %s. If %s prunes it here first, %s; mark it to be kept in an earlier commit", o.Ref, owner.name(), u.Rules.Tool, lost)
+			if !goesWhole {
+				finding.Level = plan.Warn
+			}
+		default:
+			continue
+		}
+		findings = append(findings, finding)
+	}
+	return findings
 }
 
 // newWarningsOnly leaves out a gate's warnings about unchanged objects, if it gives them for the base too.

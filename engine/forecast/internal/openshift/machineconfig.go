@@ -42,7 +42,8 @@ func (p *platform) machineConfig(ctx context.Context, c *rule.Change) trigger {
 		switch {
 		case c.Uncompared("metadata.labels"), pool == nil && !rule.Same(c.Old.StringMap("metadata.labels")[roleLabel], c.New.StringMap("metadata.labels")[roleLabel]):
 			// Some pool may gain all of it, and another lose all of it.
-			return slices.Concat(uncompared, diff(parseFragment(c.Old).config, config{}), diff(config{}, parseFragment(c.New).config), []difference{sameContent})
+			renamed := difference{part: partNameOnly, name: "the rendered config's name"}
+			return slices.Concat(uncompared, diff(parseFragment(c.Old).config, config{}), diff(config{}, parseFragment(c.New).config), []difference{renamed})
 		case !was && !is, was == is && !c.Touches("spec"):
 			return nil
 		}
