@@ -18,11 +18,13 @@ import (
 const (
 	// DefaultMinUptime is how long a pod with no probe must stay up before it counts as healthy.
 	DefaultMinUptime = 10 * time.Second
+	// ReasonStarting is the reason of a workload that only has to stay up for that time.
+	ReasonStarting = "Starting"
+
 	// stableRun is how long a container must run for the kubelet to forget its crashes.
 	stableRun = 10 * time.Minute
 
 	minUptimeAnnotation = "gitopsctl.io/min-uptime"
-	reasonStarting      = "Starting"
 	reasonRestarted     = "Restarted"
 )
 
@@ -93,12 +95,12 @@ func (c uptimeCheck) ofWorkload(verdict Result) Result {
 	case readyPods >= wanted:
 		return verdict
 	case errors.Is(err, related.ErrPending):
-		return result(Progressing, reasonStarting, "its pods are being read")
+		return result(Progressing, ReasonStarting, "its pods are being read")
 	case int64(len(pods)) >= wanted:
 		return result(Progressing, reasonRollingOut, "%d of %d pods are ready", readyPods, wanted)
 	case isRecent && c.unprobed != "":
 		// The pods cannot be seen, so the workload's own status has to stay as it is.
-		verdict = result(Progressing, reasonStarting, "%s; with no readiness probe, that must last for %s", verdict.Message, c.minimum)
+		verdict = result(Progressing, ReasonStarting, "%s; with no readiness probe, that must last for %s", verdict.Message, c.minimum)
 	}
 	if err != nil && !errors.Is(err, related.ErrNotSaved) {
 		return verdict.withClause(unchecked("its pods", err))
@@ -165,7 +167,7 @@ func (c uptimeCheck) ofPod(status corev1.PodStatus) (found cause) {
 			}
 		}
 		if container.Name == c.unprobed && c.minimum > 0 && uptime < c.minimum {
-			found = cause{reason: reasonStarting, text: fmt.Sprintf("has no readiness probe, so it must stay up for %s", c.minimum)}
+			found = cause{reason: ReasonStarting, text: fmt.Sprintf("has no readiness probe, so it must stay up for %s", c.minimum)}
 		}
 	}
 	return found

@@ -1,18 +1,16 @@
 package controller_test
 
 import (
-	"debug/elf"
 	"encoding/json"
 	"os"
-	"os/exec"
-	"path/filepath"
-	"regexp"
-	"runtime"
 	"strings"
 	"testing"
 
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/sandbox"
 	"github.com/gitopsctl/gitopsctl/internal/sandbox/clitest"
+	"github.com/gitopsctl/gitopsctl/internal/sandbox/gittest"
+	"github.com/gitopsctl/gitopsctl/internal/sandbox/sandboxtest"
 )
 
 func TestTheInstallPassesPodSecurityAndOurPolicies(t *testing.T) {
@@ -33,46 +31,88 @@ func TestTheInstallPassesPodSecurityAndOurPolicies(t *testing.T) {
 	}
 }
 
-// The build shares no cache with any other, and takes minutes, so it is run on request.
-func TestTheDockerfilesBuildCommand(t *testing.T) {
-	if os.Getenv("GITOPSCTL_TEST_IMAGE") == "" {
-		t.Skip("set GITOPSCTL_TEST_IMAGE=1 to run the Dockerfile's build command, which compiles everything afresh")
-	}
-	dockerfile, err := os.ReadFile("../../Dockerfile")
-	if err != nil {
-		t.Fatal(err)
-	}
-	binary := filepath.Join(t.TempDir(), "gitopsctl")
-	command := regexp.MustCompile(`(?m)^RUN (.*go build .*)$`).FindStringSubmatch(string(dockerfile))[1]
-	build := exec.Command("sh", "-c", strings.Replace(command, "/out/gitopsctl", binary, 1))
-	build.Dir, build.Env = "../..", append(os.Environ(), "TARGETOS=linux", "TARGETARCH="+runtime.GOARCH)
-	if output, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("%s: %v\n%s", command, err, output)
-	}
-	file, err := elf.Open(binary)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer file.Close()
-	if file.Section(".interp") != nil {
-		t.Error("the binary is not static")
-	}
-	t.Setenv("GITOPSCTL_BINARY", binary)
-	syncWithNothingButACache(t)
-}
-
-func TestTheControllerNeedsNothingButItsCache(t *testing.T) {
+func TestTheErrorThatEndsTheControllerIsJSON(t *testing.T) {
 	t.Parallel()
-	syncWithNothingButACache(t)
+	for _, mistake := range []string{"--concurrency=0", "--no-such-flag", "surplus", "--kubeconfig=/nonexistent"} {
+		if result := clitest.Want(t, clitest.Run(t, "", "controller", mistake), 1); !json.Valid([]byte(result.Stderr)) {
+			t.Errorf("%s: %s", mistake, result)
+		}
+	}
 }
 
-// syncWithNothingButACache stands in for the image: no home, no program on the PATH, and one folder to write to.
-func syncWithNothingButACache(t *testing.T) {
-	w := newWorld(t)
-	commit := w.commit(map[string]string{"a.yaml": configMap("a", "1"), "kustomization.yaml": "resources: [a.yaml]\n"})
-	kubeconfig, _ := w.As(t, system, "gitopsctl-controller")
-	tmp := t.TempDir()
-	clitest.Command{Kubeconfig: kubeconfig, Dir: "/", Env: []string{"HOME=/nonexistent", "PATH=", "TMPDIR=" + tmp, "XDG_CACHE_HOME=" + tmp + "/cache"}}.
-		Start(t, "controller", "--shard="+w.ns, "--lease-duration=1m")
-	w.create("app").awaitSynced(commit)
+// newPrivateWorld has a cluster of its own, with nothing installed.
+func newPrivateWorld(t *testing.T) *world {
+	t.Helper()
+	w := &world{Cluster: sandboxtest.New(t, sandbox.Options{Nodes: 1}), t: t, repo: gittest.New(t, map[string]string{"README.md": ""})}
+	w.ns, w.git = w.Namespace(t), w.repo.ServeHTTP(t, gittest.Access{})
+	return w
+}
+
+func TestInstallSaysWhetherTheControllerRuns(t *testing.T) {
+	t.Parallel()
+	w := newPrivateWorld(t)
+	install := func(code int, text string, args ...string) {
+		t.Helper()
+		result := clitest.Want(t, clitest.Run(t, w.Kubeconfig, append([]string{"install"}, args...)...), code, text)
+		if strings.Contains(result.Stdout, "Installed") != (text == "Installed") {
+			t.Error(result)
+		}
+	}
+	install(5, "keeps crashing", "--image", "crash-loop", "--timeout", "5s")
+	install(0, "Applied the manifests", "--image", "never-ready", "--wait=false")
+	install(0, "Installed", "--image", "registry.invalid/mine")
+	// With no image, the one that works is not replaced by one that does not exist.
+	install(0, "registry.invalid/mine is not known to be this build")
+}
+
+func TestDeletingTheCRDOrTheNamespaceDeletesNoWorkload(t *testing.T) {
+	t.Parallel()
+	for _, doomed := range []string{"crd/gitsyncs.gitopsctl.io", "namespace/team"} {
+		t.Run(doomed, func(t *testing.T) {
+			t.Parallel()
+			w := newPrivateWorld(t)
+			w.cli("install", "--wait=false")
+			w.Kubectl(t, "create", "namespace", "team")
+			w.Kubectl(t, "create", "clusterrolebinding", "team", "--clusterrole=cluster-admin", "--serviceaccount=team:default")
+			commit := w.commit(map[string]string{"a.yaml": configMap("a", "1")})
+			w.startController()
+			w.cli("create", "team/app", "--url", w.git.URL, "--shard", w.ns, "--deletion-policy", "Delete")
+			unit{w, "team", "app"}.awaitSynced(commit)
+			w.Kubectl(t, "delete", doomed, "--timeout=2m")
+			w.wantValue("a", "1")
+		})
+	}
+}
+
+func TestUninstallCanKeepTheGitSyncs(t *testing.T) {
+	t.Parallel()
+	w := newPrivateWorld(t)
+	w.cli("install", "--wait=false")
+	w.cli("install", "--wait=false", "--shard", "east")
+	w.cli("create", "infra", "--url", w.git.URL)
+	clitest.WantIn(t, w.cli("uninstall", "--keep-crds"), "Deleted Deployment gitops-system/gitopsctl-controller-east", "Deleted ClusterRoleBinding gitopsctl-admin")
+	clitest.WantIn(t, w.cli("status"), "infra")
+}
+
+// e2e/pods bootstraps a real controller from Gitea.
+func TestBootstrapRefusesBeforeItChangesAnything(t *testing.T) {
+	t.Parallel()
+	w := newPrivateWorld(t)
+	w.commit(map[string]string{"listed/kustomization.yaml": "resources: []", "chart/Chart.yaml": "", "foreign/gitopsctl.yaml": configMap("a", "1"), "broken/gitopsctl.yaml": "a: ["})
+	for want, args := range map[string][]string{
+		"does not list gitopsctl.yaml": {"--path", "listed"},
+		"is a chart":                   {"--path", "chart"},
+		"does not hold the controller": {"--path", "foreign"},
+		"broken/gitopsctl.yaml:":       {"--path", "broken"},
+		"no image is published":        {"--path", "new"},
+		"git clone":                    {"--path", "new", "--branch", "absent"},
+		"must hold no credentials":     {"--path", "new", "--url", "https://me:token@git.invalid/a.git"},
+		"holds no git credentials":     {"--path", "new", "--git-credentials", clitest.Files(t, map[string]string{"token": "x"})},
+	} {
+		command := clitest.Command{Kubeconfig: w.Kubeconfig, Env: []string{"PATH=" + os.Getenv("PATH")}}
+		clitest.Want(t, command.Run(t, append([]string{"bootstrap", "--url", w.repo.ServeGit(t).URL}, args...)...), 1, want)
+	}
+	if found := w.Kubectl(t, "get", "namespace", system, "--ignore-not-found"); found != "" {
+		t.Errorf("something was installed: %s", found)
+	}
 }

@@ -49,7 +49,9 @@ func TestCommitsAreAppliedAndCanBeSeen(t *testing.T) {
 		fmt.Sprintf(`gitopsctl_gitsync_state{gitsync=%q,gitsync_namespace="gitops-system",reason="Synced"} 1`, u.name))
 	alerts, err := os.ReadFile("../../examples/controller/alerts.yaml")
 	w.check(err)
-	clitest.WantIn(t, page, regexp.MustCompile(`gitopsctl_\w+|leader_election_\w+`).FindAllString(string(alerts), -1)...)
+	dashboard, err := os.ReadFile("../../examples/controller/dashboard.json")
+	w.check(err)
+	clitest.WantIn(t, page, regexp.MustCompile(`gitopsctl_\w+|leader_election_\w+`).FindAllString(string(alerts)+string(dashboard), -1)...)
 
 	controller.Signal(os.Interrupt)
 	result := controller.Wait()

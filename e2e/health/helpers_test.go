@@ -124,7 +124,14 @@ func awaitOutput(t *testing.T, process *clitest.Process, text string) {
 // workload is a Deployment, DaemonSet or StatefulSet named app. In the sandbox, the image's name decides how its pods fare.
 func workload(kind, image, spec, podSpec string) string {
 	return fmt.Sprintf(`{apiVersion: apps/v1, kind: %s, metadata: {name: app}, spec: {selector: {matchLabels: {app: app}},
-  template: {metadata: {labels: {app: app}}, spec: {containers: [{name: app, image: %s}], %s}}, %s}}`, kind, image, podSpec, spec)
+  template: {metadata: {labels: {app: app}}, spec: {containers: [{name: app, image: %s, %s}], %s}}, %s}}`, kind, image, probe, podSpec, spec)
+}
+
+// probe saves a rollout the time that a pod with no probe has to stay up.
+const probe = "readinessProbe: {tcpSocket: {port: 80}}"
+
+func unprobedWorkload(kind, image string) string {
+	return strings.Replace(workload(kind, image, "", ""), probe, "", 1)
 }
 
 func job(image, spec string) string {

@@ -1,6 +1,9 @@
 package health_test
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func TestARecreatedDeploymentIsAwaitedUntilItsNewPodsAreReady(t *testing.T) {
 	t.Parallel()
@@ -95,4 +98,31 @@ func TestAnUnconsumedClaimDoesNotBlock(t *testing.T) {
 	u.kubectl("delete", "storageclass", u.name)
 	u.Apply(t, class("Immediate"))
 	u.wantHealth("pvc/data", "Progressing", "is not bound")
+}
+
+func TestACrashLoopIsReadyForMomentsAndNeverHealthy(t *testing.T) {
+	t.Parallel()
+	for _, kind := range []string{"Deployment", "StatefulSet", "DaemonSet", "ReplicaSet"} {
+		t.Run(kind, func(t *testing.T) {
+			t.Parallel()
+			u := newUnit(t)
+			// With the annotation, a pod is ready for long enough for its workload to say so.
+			manifest := strings.Replace(unprobedWorkload(kind, "crash-loop"), "{labels:", "{annotations: {sandbox.gitopsctl.io/run-for: 2s}, labels:", 1)
+			run := u.start(u.source(manifest, later))
+			awaitOutput(t, run, "has restarted, and must now stay up")
+			awaitOutput(t, run, "keeps crashing")
+			if u.exists("configmap/later") {
+				t.Error("the next wave started")
+			}
+		})
+	}
+}
+
+func TestAPodWithNoProbeHasToStayUp(t *testing.T) {
+	t.Parallel()
+	u := newUnit(t)
+	manifest := strings.Replace(unprobedWorkload("Deployment", "v1"), "{name: app}", "{name: app, annotations: {gitopsctl.io/min-uptime: 1h}}", 1)
+	awaitOutput(t, u.start(u.source(manifest)), "has no readiness probe, so it must stay up for 1h0m0s")
+	u.kubectl("annotate", "deployment/app", "--overwrite", "gitopsctl.io/min-uptime=1s")
+	u.awaitHealth("deploy/app", "Healthy", "1 of 1")
 }

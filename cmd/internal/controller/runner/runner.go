@@ -14,6 +14,7 @@ import (
 	"context"
 	"errors"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"time"
 
@@ -25,6 +26,8 @@ import (
 	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/gate"
 	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/schedule"
 	"github.com/gitopsctl/gitopsctl/engine"
+	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/health"
 	"github.com/gitopsctl/gitopsctl/internal/unit"
 )
 
@@ -76,7 +79,8 @@ func (r Runner) Run(ctx context.Context, job Job, instructions schedule.Attempt,
 	if state, same := a.recheck(ctx); same {
 		noOp := schedule.Period{Start: began, End: r.Clock.Now()}
 		r.Publish(ctx, events.Concluded{State: state})
-		return schedule.Result{Outcome: state.Reason, Compared: true, NoOp: noOp}
+		starting := slices.ContainsFunc(state.Unhealthy, func(object plan.ObjectHealth) bool { return object.Reason == health.ReasonStarting })
+		return schedule.Result{Outcome: state.Reason, Compared: true, PodsStarting: starting, NoOp: noOp}
 	}
 	if result, settled := a.checkPods(ctx, began); settled {
 		return result

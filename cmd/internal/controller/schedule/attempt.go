@@ -99,7 +99,7 @@ type Result struct {
 	// Planned is set when the goal was planned. Pending are then the changes that were not written.
 	Planned bool
 	Pending sets.Set[plan.Ref]
-	// PodsStarting is set when the unit is left as Synced, although some of its pods do not count as healthy yet.
+	// PodsStarting is set when some pods are not healthy yet, and may turn so with no change that a watch would see.
 	PodsStarting bool
 	// NoOp is the time that the engine took, if it wrote nothing. It sets the length of the cooldown.
 	NoOp Period

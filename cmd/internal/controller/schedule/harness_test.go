@@ -66,6 +66,7 @@ func describe(a Actions) string {
 		add(run.SkipIfContent != "", "skip if %s", run.SkipIfContent)
 		add(run.Planned, "pending %v", run.Pending.UnsortedList())
 		add(run.Recheck != nil, "recheck %v", run.Recheck)
+		add(run.CheckPods != nil, "check pods %v", run.CheckPods)
 		add(run.Fallback != "", "fallback %s", run.Fallback)
 	}
 	add(a.Cancel, "cancel")

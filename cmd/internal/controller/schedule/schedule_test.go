@@ -23,6 +23,8 @@ func TestTransitions(t *testing.T) {
 	edit := SpecRead{Generation: 2, Interval: time.Minute}
 	cancelled := Finished{}
 	drift, statusChange := ObjectChanged{Object: web}, ObjectChanged{Object: web, StatusOnly: true}
+	podsChange := ObjectChanged{Object: plan.Ref{Group: "apps", Kind: "Deployment", Name: "web"}, StatusOnly: true}
+	starting := Finished{Result{Outcome: api.Synced, Compared: true, PodsStarting: true}}
 	noOp := func(start, end time.Duration) Period { return Period{epoch.Add(start), epoch.Add(end)} }
 
 	for _, test := range []struct {
@@ -172,6 +174,16 @@ func TestTransitions(t *testing.T) {
 		}},
 		{"a status change waits an interval in a synced unit", syncedUnit, []step{{sec, statusChange, "reconcile 1m1s"}}},
 		{"and only a moment in an unhealthy one", unhealthyUnit, []step{{sec, statusChange, "reconcile 1.3s"}}},
+		{"a change of pods is checked within a second, and again until they have started or are overdue", syncedUnit, []step{
+			{sec, podsChange, "reconcile 2s"}, {2 * sec, observed("c1"), "queue, reconcile 1m2s"},
+			{2 * sec, Started{}, "run c1, pending [], check pods &{false}"}, {2 * sec, starting, "reconcile 2s"},
+			{2 * sec, observed("c1"), "reconcile 7s"}, {62 * sec, observed("c1"), "queue, reconcile 2m2s"},
+			{62 * sec, Started{}, "run c1, pending [], check pods &{true}"}, {62 * sec, ended(api.Synced), "reconcile 1m2s"},
+			{62 * sec, observed("c1"), "reconcile 1h1m2s"},
+		}},
+		{"a new commit is synced, whatever the pods do", syncedUnit, []step{
+			{sec, podsChange, "reconcile 2s"}, {sec, observed("c2"), "queue, reconcile 1m1s"}, {sec, Started{}, "run c2, fallback c1"},
+		}},
 		{"a status change during an attempt is checked after it", workingUnit, []step{
 			{sec, statusChange, ""}, {2 * sec, ended(api.Unhealthy), "reconcile 2s"}, {2 * sec, observed("c1"), "reconcile 2.3s"},
 		}},
