@@ -33,7 +33,7 @@ spec:
   selector: {matchLabels: {app: %[1]s}}
   template:
     metadata: {labels: {app: %[1]s}, annotations: {sandbox.gitopsctl.io/start-after: 200ms}}
-    spec: {containers: [{name: app, image: "app:%[2]s"}]}`,
+    spec: {containers: [{name: app, image: "app:%[2]s", readinessProbe: {tcpSocket: {port: 80}}}]}`,
 	"jobs": `apiVersion: batch/v1
 kind: Job
 spec:

@@ -25,7 +25,10 @@ import (
 	"github.com/gitopsctl/gitopsctl/internal/sandbox/sandboxtest"
 )
 
-const system = "gitops-system"
+const (
+	system         = "gitops-system"
+	installedImage = "registry.invalid/gitopsctl"
+)
 
 func TestMain(m *testing.M) { sandboxtest.Main(m) }
 
@@ -44,7 +47,7 @@ type world struct {
 func newWorld(t *testing.T) *world {
 	t.Helper()
 	w := &world{Cluster: sandboxtest.Shared(t), t: t}
-	installOnce.Do(func() { w.cli("install", "--image", "registry.invalid/gitopsctl") })
+	installOnce.Do(func() { w.cli("install", "--image", installedImage) })
 	w.ns = w.Namespace(t)
 	// Repositories are told apart by host and path, and not by port.
 	w.repo = gittest.New(t, nil).Sibling(t, w.ns+".git", nil)

@@ -20,7 +20,7 @@ func TestTheInstallPassesPodSecurityAndOurPolicies(t *testing.T) {
 	w.Kubectl(t, "wait", "-n", system, "deployment/gitopsctl-controller", "--for=jsonpath={.status.readyReplicas}=2", "--timeout=2m")
 	clitest.WantIn(t, w.Kubectl(t, "get", "namespace", system, "--show-labels"), "pod-security.kubernetes.io/enforce=restricted")
 
-	exported := clitest.Run(t, "", "install", "--export")
+	exported := clitest.Run(t, "", "install", "--export", "--image", installedImage)
 	if _, err := w.TryKubectl(t, exported.Stdout, "apply", "--server-side", "--dry-run=server", "--warnings-as-errors", "-f", "-"); err != nil {
 		t.Errorf("kubectl does not take the export: %v", err)
 	}

@@ -7,7 +7,7 @@ spec:
   template:
     metadata: {labels: {app: search}}
     spec:
-      containers: [{name: search, image: "registry.example.com/search:1.4"}]
+      containers: [{name: search, image: "registry.example.com/search:1.4", readinessProbe: {tcpSocket: {port: 80}}}]
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

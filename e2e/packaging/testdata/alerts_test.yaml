@@ -2,6 +2,7 @@
 rule_files: [rules.yaml]
 tests:
   - name: states of GitSyncs
+    interval: 1m
     input_series:
       # A unit that goes from one bad state to another has still not been synced.
       - {series: 'gitopsctl_gitsync_state{gitsync_namespace="shop", gitsync="web", reason="Progressing"}', values: 1x8 stale}
@@ -29,6 +30,7 @@ tests:
           - exp_labels: {severity: info, gitsync_namespace: shop, gitsync: old}
             exp_annotations: {summary: shop/old has been suspended for a day}
   - name: drift
+    interval: 1m
     input_series:
       - {series: 'gitopsctl_drift_repairs_total{gitsync_namespace="shop", gitsync="fought-over"}', values: 0+1x100}
       - {series: 'gitopsctl_drift_repairs_total{gitsync_namespace="shop", gitsync="edited-once"}', values: 0 3x100}
@@ -40,6 +42,7 @@ tests:
           - exp_labels: {severity: warning, gitsync_namespace: shop, gitsync: fought-over}
             exp_annotations: {summary: Something keeps changing the objects of shop/fought-over; see its Events}
   - name: the controller
+    interval: 1m
     input_series:
       - {series: gitopsctl_policies_broken, values: 0x9 1x10}
       # The leader changes at 10m, there is none from 20m, and there are no pods from 30m.

@@ -61,7 +61,9 @@ func (f fixture) read(kind schema.GroupVersionKind, namespace, name string) *clu
 
 var template = corev1.PodTemplateSpec{
 	ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{"app": "web"}},
-	Spec:       corev1.PodSpec{Containers: []corev1.Container{{Name: "web", Image: "web"}}},
+	Spec: corev1.PodSpec{Containers: []corev1.Container{{
+		Name: "web", Image: "web", ReadinessProbe: &corev1.Probe{ProbeHandler: corev1.ProbeHandler{Exec: &corev1.ExecAction{Command: []string{"true"}}}},
+	}}},
 }
 
 func (f fixture) createDeployment(namespace, name string) {

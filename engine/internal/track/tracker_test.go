@@ -19,7 +19,7 @@ import (
 	"github.com/gitopsctl/gitopsctl/internal/sandbox"
 )
 
-func TestHealthyObjectsCostNoRequest(t *testing.T) {
+func TestSettledObjectsCostNoRequest(t *testing.T) {
 	t.Parallel()
 	f := setUp(t)
 	_, ref := f.deployment(f.Namespace(t), "web")
@@ -27,10 +27,12 @@ func TestHealthyObjectsCostNoRequest(t *testing.T) {
 	object := f.read(deploymentKind, ref.Namespace, ref.Name)
 
 	proxy := f.Proxy(t)
-	tracker := f.tracker(proxy.Config)
+	// Until its status has been steady for a while, a workload's pods are read.
+	anHourOn := func() time.Time { return time.Now().Add(time.Hour) }
+	tracker := track.New(t.Context(), must(cluster.Connect(proxy.Config)), health.NewRegistry(), anHourOn)
 	tracker.Track(object)
 	tracker.Close()
-	once := track.Assess(t.Context(), must(cluster.Connect(proxy.Config)), health.NewRegistry(), time.Now(), []*cluster.Object{object, nil})
+	once := track.Assess(t.Context(), must(cluster.Connect(proxy.Config)), health.NewRegistry(), anHourOn(), []*cluster.Object{object, nil})
 
 	if tracker.Result(ref).Status != health.Healthy || once[0].Status != health.Healthy || once[1].Status != health.Missing {
 		t.Errorf("tracked %+v, assessed %+v", tracker.Result(ref), once)
@@ -203,7 +205,8 @@ func TestTwoThousandDeploymentsShareAFewRequests(t *testing.T) {
 	}
 	requests := count(proxy, func(r sandbox.Request) bool { return r.Resource != "" })
 	t.Logf("%d requests", requests)
-	if requests > 25 {
+	// Deployments, ReplicaSets, pods and events each have up to four scopes, and a scope costs up to three requests.
+	if requests > 48 {
 		t.Errorf("%d requests: %v", requests, proxy.Requests())
 	}
 }
