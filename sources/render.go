@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"encoding/base64"
 	"encoding/hex"
 	"fmt"
 	"slices"
@@ -12,7 +11,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/gitopsctl/gitopsctl/internal/fieldpath"
 	"github.com/gitopsctl/gitopsctl/internal/placeholder"
 	"github.com/gitopsctl/gitopsctl/sources/internal/fetch"
 	"github.com/gitopsctl/gitopsctl/sources/internal/helm"
@@ -49,7 +47,7 @@ func (r *render) revision(ctx context.Context) (*Revision, error) {
 	p := r.runPass(ctx, sops.Opener{})
 	r.metEncrypted = p.MetEncrypted
 	if err := p.Err(); err != nil {
-		return nil, err
+		return nil, p.withoutSecrets(ctx, err)
 	}
 	revision := &Revision{ID: r.content.ID(), Chart: p.chart, Objects: make([]Object, len(p.objects))}
 	for i, object := range p.objects {
@@ -60,7 +58,7 @@ func (r *render) revision(ctx context.Context) (*Revision, error) {
 		p.markUnknown(r.runPass(ctx, sops.Opener{Alternate: true}), revision.Objects)
 	}
 	if len(p.Secrets) > 0 || p.builder.MayCopySecrets {
-		p.markSecret(r.runPass(ctx, sops.Opener{Disguise: true}), revision.Objects)
+		p.markSecret(ctx, revision.Objects)
 	}
 	if volatile {
 		r.charts.UseSecondOutput = true
@@ -126,35 +124,6 @@ func (p *pass) ciphertext(object manifest.Object, paths []string) string {
 		fmt.Fprint(digest, p.Scalars)
 	}
 	return hex.EncodeToString(digest.Sum(nil))
-}
-
-// markSecret sets SecretPaths to the fields that differ in a pass with other secret values.
-func (p *pass) markSecret(other *pass, objects []Object) {
-	matches := trace.Pair(p.objects, other.objects)
-	// A name with a hash of secret content is no secret, and nor is a reference to it.
-	names := trace.Renames(matches, p.objects)
-	scrubber := p.Scrubber()
-	holdsSecret := func(text string) bool {
-		decoded, _ := base64.StdEncoding.DecodeString(text)
-		return slices.Contains(p.Secrets, text) || scrubber.Text(text) != text || scrubber.Text(string(decoded)) != string(decoded)
-	}
-	for i, match := range matches {
-		content := p.objects[i].Content
-		var paths []string
-		switch {
-		case match.Content != nil:
-			paths = trace.Differences(content, trace.Rename(match.Content, names))
-		case len(p.options.SecretTexts) > 0:
-			// A secret text may be a whole patch, and then any field may hold a piece of it.
-			paths = trace.Find(content, func(string) bool { return true })
-		default:
-			// The other pass did not produce this object, so search it for the secret values instead.
-			paths = trace.Find(content, holdsSecret)
-		}
-		objects[i].SecretPaths = slices.DeleteFunc(paths, func(path string) bool {
-			return slices.Contains(identityPaths, path) || manifest.IsSecret(content) && fieldpath.Within(path, "data", "stringData")
-		})
-	}
 }
 
 // markVolatile sets VolatilePaths to the fields that differ in a pass with other random values.

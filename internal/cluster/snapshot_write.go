@@ -19,7 +19,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/gitopsctl/gitopsctl/internal/kinds"
-	"github.com/gitopsctl/gitopsctl/internal/redact"
 )
 
 const concurrentLists = 4
@@ -47,7 +46,7 @@ type capture struct {
 	// skipped is why the kind is left out, and warn is whether the user is told.
 	skipped string
 	warn    bool
-	objects [][]byte
+	objects []capturedObject
 }
 
 // WriteSnapshot writes the cluster's objects as a v1 List, one to a line, with
@@ -63,6 +62,9 @@ func (c *Client) WriteSnapshot(ctx context.Context, w io.Writer, clusterName str
 		return nil, err
 	}
 	captures, err := c.captureAll(ctx, catalog)
+	if err == nil {
+		err = maskInherited(captures)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -128,8 +130,8 @@ func (c *Client) capture(ctx context.Context, got *capture) error {
 	}
 	err := c.Objects(ctx, Query{Resource: got.resource}, func(object *Object) error {
 		trimManagedFields(object.content)
-		line, err := jsonLine(redact.Object(object.content.Object))
-		got.objects = append(got.objects, line)
+		captured, err := captureObject(object.content)
+		got.objects = append(got.objects, captured)
 		return err
 	})
 	switch {
@@ -177,7 +179,7 @@ func writeList(w io.Writer, first *manifest, captures []*capture) error {
 	fmt.Fprintf(out, "{\"apiVersion\":\"v1\",\"kind\":\"List\",\"items\":[\n%s", line)
 	for _, got := range captures {
 		for _, object := range got.objects {
-			fmt.Fprintf(out, ",\n%s", object)
+			fmt.Fprintf(out, ",\n%s", object.line)
 		}
 	}
 	fmt.Fprint(out, "\n]}\n")

@@ -101,9 +101,8 @@ func matcher(paths []string) func(path string) bool {
 	}
 }
 
-// values returns the secret values of object, as text.
-func values(object map[string]any) []string {
-	paths := Paths(object)
+// valuesAt returns the values at some paths of object, as text.
+func valuesAt(object map[string]any, paths []string) []string {
 	if len(paths) == 0 {
 		return nil
 	}

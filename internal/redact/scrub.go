@@ -26,11 +26,18 @@ type Scrubber struct {
 
 // AddObject adds the secret values of an object.
 func (s *Scrubber) AddObject(object map[string]any) {
-	for _, value := range values(object) {
+	for _, value := range valuesAt(object, Paths(object)) {
 		s.Add(value)
 		if decoded, err := base64.StdEncoding.DecodeString(value); err == nil {
 			s.Add(string(decoded))
 		}
+	}
+}
+
+// AddPaths adds the values at some paths of an object.
+func (s *Scrubber) AddPaths(object map[string]any, paths []string) {
+	for _, value := range valuesAt(object, paths) {
+		s.Add(value)
 	}
 }
 

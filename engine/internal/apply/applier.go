@@ -121,7 +121,7 @@ func (p *Preview) Before() *unstructured.Unstructured {
 // entry returns the inventory entry which says that applying body gives object.
 func (a *Applier) entry(o *desired.Object, body, object *unstructured.Unstructured, shared bool) inventory.Entry {
 	secret := len(redact.Paths(o.Manifest.Object)) > 0
-	entry := inventory.Entry{UID: object.GetUID(), Shared: shared, Desired: a.desiredHash(o)}
+	entry := inventory.Entry{UID: object.GetUID(), Shared: shared, Desired: a.DesiredHash(o)}
 	if both, err := json.Marshal([]any{body.Object, Content(o, object)}); err == nil {
 		entry.Seal = a.Inventory.Hash(secret, both)
 	}
@@ -131,7 +131,8 @@ func (a *Applier) entry(o *desired.Object, body, object *unstructured.Unstructur
 	return entry
 }
 
-func (a *Applier) desiredHash(o *desired.Object) string {
+// DesiredHash returns what an inventory entry has as Desired once the object is applied.
+func (a *Applier) DesiredHash(o *desired.Object) string {
 	return a.Inventory.Hash(len(redact.Paths(o.Manifest.Object)) > 0, o.Digest)
 }
 

@@ -68,7 +68,7 @@ func (a *Applier) deferOrExplain(p *Preview, err error) error {
 // isChanging reports whether a manifest differs from the one last applied.
 func (a *Applier) isChanging(ref plan.Ref) bool {
 	entry, _ := a.Inventory.Get(ref)
-	return entry.Desired != a.desiredHash(a.Desired.Get(ref))
+	return entry.Desired != a.DesiredHash(a.Desired.Get(ref))
 }
 
 // previewApply sets After for an object that exists.

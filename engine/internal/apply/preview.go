@@ -52,7 +52,7 @@ func (a *Applier) hasFinished(p *Preview) bool {
 	o, outcome := p.Object, p.Entry.Outcome.Status
 	succeeded := outcome == string(health.Healthy)
 	switch {
-	case p.Entry.UID == "" || p.Entry.Desired != a.desiredHash(o):
+	case p.Entry.UID == "" || p.Entry.Desired != a.DesiredHash(o):
 		return false
 	case o.Keys.Hook.Reruns:
 		return succeeded || outcome == "" && kinds.Expires(o.Manifest) && !a.Retry
@@ -174,7 +174,7 @@ func (a *Applier) decideAction(p *Preview) {
 	case p.Action != "":
 	case len(p.UnknownPaths)+len(o.UnknownPaths) > 0 || !sameContent(o, p.Before(), p.After):
 		p.Action = plan.Update
-	case p.unverified && p.Entry.Desired != a.desiredHash(o):
+	case p.unverified && p.Entry.Desired != a.DesiredHash(o):
 		// An estimate can miss a change, so a new manifest is applied regardless.
 		p.Action = plan.Update
 	default:

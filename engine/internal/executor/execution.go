@@ -1,7 +1,6 @@
 package executor
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -14,6 +13,7 @@ import (
 	"github.com/gitopsctl/gitopsctl/engine/internal/verdict"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 	"github.com/gitopsctl/gitopsctl/internal/cluster"
+	"github.com/gitopsctl/gitopsctl/internal/errlist"
 )
 
 // execution carries out one draft. Each of its parts owns one kind of state.
@@ -89,7 +89,11 @@ func (e *execution) execute(ctx context.Context, deadline time.Time) error {
 	if errors.Is(err, errOutdated) {
 		return err
 	}
-	return cmp.Or(err, e.finish(ctx))
+	// A sync that has lost its lock cannot save either, which is the same error again.
+	if saveErr := e.finish(ctx); saveErr != nil && !errors.Is(saveErr, err) {
+		return errlist.Join(err, saveErr)
+	}
+	return err
 }
 
 func (e *execution) loop(ctx context.Context) error {

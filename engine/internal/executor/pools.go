@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/clock"
 
+	"github.com/gitopsctl/gitopsctl/engine/internal/apply"
 	"github.com/gitopsctl/gitopsctl/engine/internal/executor/state"
 	"github.com/gitopsctl/gitopsctl/engine/internal/inventory"
 	"github.com/gitopsctl/gitopsctl/engine/internal/planner"
@@ -23,10 +24,13 @@ const poolInterval = 2 * time.Second
 // poolFeed has the MachineConfigPools that the unit has set rolling, in this sync
 // or an earlier one, and passes their health on to the state machine.
 type poolFeed struct {
-	draft     *planner.Draft
-	state     *state.Machine
-	clock     clock.Clock
-	rollout   *pools.Rollout
+	draft   *planner.Draft
+	state   *state.Machine
+	clock   clock.Clock
+	rollout *pools.Rollout
+	// expected are the rollouts of writes that are about to be sent, or that may have gone through with no answer.
+	// They are stored for the next sync, and not waited for in this one.
+	expected  []*pools.Rollout
 	checkedAt time.Time
 }
 
@@ -39,6 +43,9 @@ func (p *poolFeed) beforeWrite(ctx context.Context, reader cluster.Reader, forec
 	})
 	return pools.Before(ctx, reader, p.clock, disruptions)
 }
+
+// expect notes the rollout that a batch may start.
+func (p *poolFeed) expect(started *pools.Rollout) { p.expected = append(p.expected, started.Clone()) }
 
 // checkIfDue reads the pools, and reports whether it was time to.
 func (p *poolFeed) checkIfDue(ctx context.Context) bool {
@@ -66,8 +73,18 @@ func (p *poolFeed) refresh() []inventory.Rollout {
 	}
 	p.state.SetPoolHealth(byNode, p.clock.Now())
 
+	all := p.rollout.Clone()
+	for _, expected := range p.expected {
+		expected.Keep(func(cause plan.Ref) bool {
+			node, _ := p.draft.Graph.Node(cause)
+			status := p.state.Status(node)
+			// A write that is retried until the timeout is one that the server may have taken.
+			return status.Phase.Unwritten() || status.Phase == state.Failed && apply.RetryOf(status.Err) == apply.UntilTimeout
+		})
+		all.Add(expected.Clone())
+	}
 	var records []inventory.Rollout
-	for _, pool := range p.rollout.Unfinished() {
+	for _, pool := range all.Unfinished() {
 		records = append(records, pool.Record)
 	}
 	return records
@@ -106,10 +123,6 @@ func (e *execution) followPools(ctx context.Context, started *pools.Rollout, bat
 	e.notePools()
 	if len(written) == 0 || e.options.NoWait && !e.anyChangeFollows(written) {
 		return
-	}
-	// The rollout may outlast this process, so it is stored before the wait.
-	if err := e.recorder.save(ctx); err != nil {
-		e.options.Observer.Notice(err.Error())
 	}
 	e.awaitPools(ctx, started)
 }

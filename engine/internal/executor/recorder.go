@@ -20,7 +20,7 @@ import (
 	"github.com/gitopsctl/gitopsctl/internal/kinds"
 )
 
-// recorder keeps the inventory true during a sync. Only writeAhead and save send requests.
+// recorder keeps the inventory true during a sync. Only save sends requests.
 type recorder struct {
 	draft     *planner.Draft
 	state     *state.Machine
@@ -29,9 +29,10 @@ type recorder struct {
 
 	// live has each object as it was read, or last written.
 	live []*cluster.Object
-	// notWrittenAhead are the changes to Desired objects that writeAhead has yet to record.
+	// notWrittenAhead are the changes to Desired objects that recordIntents has yet to record.
 	notWrittenAhead []int
-	approvalSpent   bool
+	// spentApproval is the id that was last counted as used.
+	spentApproval string
 }
 
 func newRecorder(draft *planner.Draft, machine *state.Machine, inv *inventory.Inventory, client *cluster.Client) *recorder {
@@ -82,11 +83,10 @@ func (r *recorder) recordHeldSize() {
 	}
 }
 
-// writeAhead stores every object that the gate lets through, before any of them is written, so that
-// a crash leaves nothing untracked. Before the first step it also stores whatever else is new.
-func (r *recorder) writeAhead(ctx context.Context, firstStep bool) error {
+// recordIntents notes every object that the gate lets through, so that a crash leaves nothing
+// untracked. It reports whether the inventory must be saved before any of them is written.
+func (r *recorder) recordIntents() (mustSave bool) {
 	var stopped []int
-	mustSave := firstStep
 	for _, node := range r.notWrittenAhead {
 		if r.state.Status(node).Stop != "" {
 			stopped = append(stopped, node)
@@ -95,10 +95,7 @@ func (r *recorder) writeAhead(ctx context.Context, firstStep bool) error {
 		}
 	}
 	r.notWrittenAhead = stopped
-	if !mustSave {
-		return nil
-	}
-	return r.save(ctx)
+	return mustSave
 }
 
 // recordIntent gives an object the entry that it must have before its write, and reports whether that is a change.
@@ -107,10 +104,15 @@ func (r *recorder) recordIntent(o planner.Object) bool {
 	// An entry with no UID says that the object may have been created.
 	intent := inventory.Entry{}
 	if o.Action == plan.Update {
-		if o.Live == nil || tracked && entry.UID == uidOf(o.Live) {
+		expires := kinds.Expires(o.Object)
+		if o.Live == nil || tracked && entry.UID == uidOf(o.Live) && !expires {
 			return false
 		}
 		intent = inventory.Entry{UID: uidOf(o.Live), Shared: o.Preview.Entry.Shared}
+		// A Job that has finished can expire as soon as it has its time to live. It must be known as this manifest's run by then.
+		if expires {
+			intent.Desired, intent.Outcome = r.draft.Applier.DesiredHash(o.Preview.Object), r.outcomeOf(o.Ref, o.Health)
+		}
 	}
 	r.inventory.Set(o.Ref, intent)
 	return !tracked || entry != intent
@@ -132,12 +134,14 @@ func (r *recorder) recordWrite(result writeResult) {
 	}
 }
 
-// spendApproval counts the approval as used, once however many changes it released.
-func (r *recorder) spendApproval() {
-	if !r.approvalSpent {
-		r.approvalSpent = true
-		r.inventory.SpendApproval()
+// spendApproval counts an approval as used, once however many changes it released. It reports whether that is new.
+func (r *recorder) spendApproval(id string) bool {
+	if id == r.spentApproval {
+		return false
 	}
+	r.spentApproval = id
+	r.inventory.SpendApproval()
+	return true
 }
 
 // recordJobOutcome remembers how a Job or hook ended, because the object may be gone by the next sync.
@@ -146,18 +150,26 @@ func (r *recorder) recordJobOutcome(node int) {
 	if o.Role != planner.Desired || !o.Keys.Hook.Reruns && !kinds.Expires(o.Object) {
 		return
 	}
-	ended := status.Health.Status == health.Healthy || status.Health.Status == health.Degraded && status.Health.Final
+	outcome := r.outcomeOf(o.Ref, status.Health)
 	// While a pool is updating, the health is the pool's. It must not make a hook count as failed, and so be deleted.
-	if !ended || status.Phase.Pending() || status.PoolUpdating {
+	if outcome.Status == "" || status.Phase.Pending() || status.PoolUpdating {
 		return
 	}
 	entry, _ := r.inventory.Get(o.Ref)
 	ours := entry.UID != "" && (r.live[node] == nil || entry.UID == uidOf(r.live[node]))
-	if ours && entry.Outcome.Status != string(status.Health.Status) {
-		report := track.Report(o.Ref, status.Health, r.draft.Scrubber)
-		entry.Outcome = inventory.Outcome{Status: report.Status, Reason: report.Reason, Message: report.Message}
+	if ours && entry.Outcome.Status != outcome.Status {
+		entry.Outcome = outcome
 		r.inventory.Set(o.Ref, entry)
 	}
+}
+
+// outcomeOf is zero for a Job that has not ended.
+func (r *recorder) outcomeOf(job plan.Ref, result health.Result) inventory.Outcome {
+	if hasEnded := result.Status == health.Healthy || result.Status == health.Degraded && result.Final; !hasEnded {
+		return inventory.Outcome{}
+	}
+	report := track.Report(job, result, r.draft.Scrubber)
+	return inventory.Outcome{Status: report.Status, Reason: report.Reason, Message: report.Message}
 }
 
 func uidOf(object *cluster.Object) types.UID { return object.Content().GetUID() }

@@ -11,6 +11,7 @@ import (
 	"github.com/gitopsctl/gitopsctl/engine/internal/apply"
 	"github.com/gitopsctl/gitopsctl/engine/internal/executor/state"
 	"github.com/gitopsctl/gitopsctl/engine/internal/planner"
+	"github.com/gitopsctl/gitopsctl/engine/internal/pools"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 )
 
@@ -30,14 +31,14 @@ func (e *execution) step(ctx context.Context, batch []int) error {
 	if err := e.lock.take(ctx, e.inventory); err != nil {
 		return err
 	}
-	if err := e.recorder.writeAhead(ctx, e.lastStep == 0); err != nil {
-		return err
-	}
-	e.discoverNewKinds(ctx, batch)
 	started, err := e.pools.beforeWrite(ctx, e.client, e.gate.input.Forecast, batch)
 	if err != nil {
 		return err
 	}
+	if err := e.writeAhead(ctx, batch, started); err != nil {
+		return err
+	}
+	e.discoverNewKinds(ctx, batch)
 	if step := e.draft.Graph.Step(batch[0]); step > e.lastStep {
 		e.lastStep = step
 		e.options.Observer.StepStarted(step)
@@ -57,6 +58,24 @@ func (e *execution) step(ctx context.Context, batch []int) error {
 		return cmp.Or(e.recorder.save(ctx), fmt.Errorf("a new kind has turned out to have another scope than its manifest suggested, so %w", errOutdated))
 	}
 	return nil
+}
+
+// writeAhead stores all that must outlive a crash in the middle of a batch: its objects,
+// that its approval is used, and the rollout that it starts, which may be nil.
+func (e *execution) writeAhead(ctx context.Context, batch []int, started *pools.Rollout) error {
+	mustSave := e.recorder.recordIntents() || e.lastStep == 0
+	if slices.ContainsFunc(batch, e.gate.decision.Approved.Has) && e.recorder.spendApproval(e.gate.decision.ApprovedID) {
+		mustSave = true
+	}
+	if started != nil {
+		e.pools.expect(started)
+		e.notePools()
+		mustSave = true
+	}
+	if !mustSave {
+		return nil
+	}
+	return e.recorder.save(ctx)
 }
 
 // checkGate asks the gate about the cluster as it is now, ahead of the given changes.
@@ -128,9 +147,6 @@ func (e *execution) advance(result writeResult, now time.Time) {
 
 // noteWritten records an accepted change. It must not be called while writes are on their way, because they read what it changes.
 func (e *execution) noteWritten(result writeResult) {
-	if e.gate.decision.Approved.Has(result.node) {
-		e.recorder.spendApproval()
-	}
 	e.recorder.recordWrite(result)
 	e.writer.noteAction(result)
 	e.gate.noteAction(result.node, result.action)

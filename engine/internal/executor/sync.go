@@ -59,12 +59,13 @@ func Sync(ctx context.Context, env planner.Environment, request planner.Request,
 	// Every write of the sync goes through this client, and so checks the lock first.
 	env.Client = env.Client.WithWriteGuard(lock.check)
 
-	var written []plan.Change
+	// earlier is the result of the last execution, if the sync has had to plan again.
+	var earlier *Result
 	var deadline time.Time
 	for {
 		e, err := prepare(ctx, env, request, options, lock)
 		if err != nil {
-			return nil, err
+			return earlier, err
 		}
 		if deadline.IsZero() {
 			deadline = env.Clock.Now().Add(options.Timeout)
@@ -72,11 +73,13 @@ func Sync(ctx context.Context, env planner.Environment, request planner.Request,
 		options.Observer.Planned(e.plan())
 		err = e.execute(ctx, deadline)
 		result := e.result()
-		result.Written = slices.Concat(written, result.Written)
+		if earlier != nil {
+			result.Written = slices.Concat(earlier.Written, result.Written)
+		}
 		if !errors.Is(err, errOutdated) {
 			return result, e.draft.Scrubber.Error(cmp.Or(err, e.failures()))
 		}
-		written = result.Written
+		earlier = result
 		options.Observer.Notice(err.Error())
 	}
 }

@@ -28,6 +28,7 @@ func render(ctx context.Context, t target, request Request, scrubber *redact.Scr
 	if err != nil {
 		return rendered{}, err
 	}
+	learnSourceSecrets(scrubber, revision.Objects)
 	set, errs := desired.Prepare(revision, request.Namespace, t.scope)
 	for _, o := range set.Objects {
 		scrubber.AddObject(o.Manifest.Object)
@@ -47,15 +48,24 @@ func render(ctx context.Context, t target, request Request, scrubber *redact.Scr
 	}
 	if err == nil {
 		r.baseID = base.ID
+		learnSourceSecrets(scrubber, base.Objects)
 		r.base, errs = desired.Prepare(base, request.Namespace, t.scope)
 		err = ObjectErrors(errs)
 	}
 	// A base that does not render is no error, or the pull request that repairs it could never pass.
 	if err != nil {
 		r.base = nil
-		r.remarks.note(fmt.Sprintf("The base does not render, so this plan is of the whole source: %v", err))
+		r.remarks.note(fmt.Sprintf("The base does not render, so this plan is of the whole source: %v", scrubber.Error(err)))
 	}
 	return r, ctx.Err()
+}
+
+// learnSourceSecrets must come before the objects are checked, because the error for a bad one may quote its values.
+func learnSourceSecrets(scrubber *redact.Scrubber, objects []sources.Object) {
+	for _, object := range objects {
+		scrubber.AddObject(object.Manifest.Object)
+		scrubber.AddPaths(object.Manifest.Object, object.SecretPaths)
+	}
 }
 
 // RenderTarget returns what charts are told of the cluster.

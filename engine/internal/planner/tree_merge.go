@@ -50,6 +50,7 @@ func mergeUnits(request tree.Request, clusterScope desired.Scope, scrubber *reda
 	scope := treeScope(request.Units, clusterScope)
 	for _, unit := range request.Units {
 		u := &treeUnit{Unit: unit}
+		learnSourceSecrets(scrubber, slices.Concat(objectsOf(u.Head), objectsOf(u.Base)))
 		m.prepare(u, scope)
 		for _, o := range slices.Concat(u.head.Objects, u.base.Objects) {
 			scrubber.AddObject(o.Manifest.Object)

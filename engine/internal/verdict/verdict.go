@@ -47,6 +47,8 @@ type Decision struct {
 	Stopped map[int]plan.Level
 	// Approved are the changes that an approval has released, in this check or an earlier one.
 	Approved sets.Set[int]
+	// ApprovedID is the id of the latest approval that released any.
+	ApprovedID string
 	// Lapsed says that an approval was withdrawn in this check, because the forecast has turned blocked.
 	Lapsed bool
 
@@ -60,7 +62,7 @@ func Decide(p Plan, check Check, previous Decision) (Decision, error) {
 	if err != nil {
 		return Decision{}, err
 	}
-	d := Decision{ID: previous.ID, Approved: previous.Approved, approval: previous.approval}
+	d := Decision{ID: previous.ID, Approved: previous.Approved, ApprovedID: previous.ApprovedID, approval: previous.approval}
 	if d.approval.given() && check.ForecastBlocked && !d.approval.sawBlocked {
 		d.approval, d.Lapsed = approval{}, true
 	}
@@ -74,7 +76,7 @@ func Decide(p Plan, check Check, previous Decision) (Decision, error) {
 	denied := slices.ContainsFunc(findings, func(f plan.Finding) bool { return f.Level == plan.Deny })
 	if len(stops.toApprove) > 0 && !denied && slices.Contains(p.Approvals, d.ID) {
 		d.approval = d.approval.extend(d.Findings, check.ForecastBlocked)
-		d.Approved = d.Approved.Union(sets.New(stops.toApprove...))
+		d.Approved, d.ApprovedID = d.Approved.Union(sets.New(stops.toApprove...)), d.ID
 		d.Findings = d.approval.mark(findings)
 		stops = findStops(p, d.Findings, check.Pending)
 	}

@@ -61,7 +61,9 @@ func (r *Reader) MarkSecret(value any) any {
 		}
 	case string:
 		return r.Secret(typed)
-	case int64, float64, bool:
+	case bool:
+		return r.Boolean(typed)
+	case int64, float64:
 		if r.Secret(fmt.Sprint(typed)); r.Disguise {
 			return differentValue(typed)
 		}
@@ -69,14 +71,11 @@ func (r *Reader) MarkSecret(value any) any {
 	return value
 }
 
-func differentValue(scalar any) any {
-	switch scalar := scalar.(type) {
-	case int64:
-		return scalar ^ 1
-	case float64:
-		return scalar + 1
+func differentValue(number any) any {
+	if whole, isWhole := number.(int64); isWhole {
+		return whole ^ 1
 	}
-	return scalar == false
+	return number.(float64) + 1
 }
 
 // AnyText reports whether a string below value passes the test.

@@ -8,10 +8,12 @@ package sops
 
 import (
 	"bytes"
+	"encoding/base64"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/getsops/sops/v3"
 	"github.com/getsops/sops/v3/stores"
@@ -29,6 +31,8 @@ type Opener struct {
 	Keys *keyring.Keyring
 	// Disguise replaces each secret value with another of the same shape.
 	Disguise bool
+	// Gently limits Disguise to what a chart is likely to accept: booleans stay, and base64 still decodes to text.
+	Gently bool
 	// Alternate gives each placeholder a different value.
 	Alternate bool
 
@@ -49,6 +53,19 @@ func (o *Opener) Secret(text string) string {
 	if !o.Disguise {
 		return text
 	}
+	if decoded, err := base64.StdEncoding.DecodeString(text); o.Gently && err == nil && len(decoded) > 0 && utf8.Valid(decoded) {
+		return base64.StdEncoding.EncodeToString([]byte(disguise(string(decoded))))
+	}
+	return disguise(text)
+}
+
+// Boolean is Secret for a boolean.
+func (o *Opener) Boolean(value bool) bool {
+	o.Secrets = append(o.Secrets, strconv.FormatBool(value))
+	return value != (o.Disguise && !o.Gently)
+}
+
+func disguise(text string) string {
 	// A template or a replacement may split the value. So every letter and digit changes, and separators stay.
 	if disguised := strings.Map(rotate, text); disguised != text {
 		return disguised

@@ -104,9 +104,7 @@ func (f *encryptedFile) valueForPass(plaintext, tag string, path []string) strin
 	case f.isManifest && isIdentityField(path):
 		return plaintext
 	case tag == "!!bool":
-		value := strings.EqualFold(plaintext, "true")
-		o.Secret(strconv.FormatBool(value))
-		return strconv.FormatBool(value != o.Disguise)
+		return strconv.FormatBool(o.Boolean(strings.EqualFold(plaintext, "true")))
 	case tag == "!!int" && o.Disguise:
 		number, _ := strconv.ParseInt(plaintext, 10, 64)
 		return strconv.FormatInt(number^1, 10)

@@ -1,0 +1,72 @@
+package executor
+
+import (
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/sandbox"
+	"github.com/gitopsctl/gitopsctl/internal/sandbox/sandboxtest"
+)
+
+// dieAfterWriting lets a write to an object through, and then refuses every write but to the Lease.
+// The cluster is left as by a sync that was killed, apart from the wait for its lock.
+func (h *harness) dieAfterWriting(name string) {
+	var dead atomic.Bool
+	h.proxy.Intercept(func(r sandbox.Request) sandbox.Fault {
+		switch {
+		case !r.IsWrite() || r.Resource == "leases":
+		case dead.Load():
+			return sandbox.Refuse(http.StatusBadRequest)
+		case r.Name == name:
+			dead.Store(true)
+		}
+		return nil
+	})
+}
+
+func TestAnApprovalIsSpentBeforeItsWrite(t *testing.T) {
+	t.Parallel()
+	h, source := newHarness(t), manifests{configMap("a", "")}
+	h.gate = func(*plan.Input, time.Duration) ([]plan.Finding, error) {
+		return []plan.Finding{{Policy: "always", Level: plan.Hold, Message: "held"}}, nil
+	}
+	held, err := h.sync(t.Context(), time.Minute, source)
+	if err != nil {
+		t.Fatal(err)
+	}
+	request := h.request(source)
+	request.Approvals = []string{held.Plan.ID}
+	h.dieAfterWriting("a")
+	if result, err := Sync(t.Context(), h.env, request, Options{Timeout: time.Minute, Observer: h}); err == nil || len(result.Written) != 1 {
+		t.Fatalf("want one write and a failed save, got %+v and %v", result, err)
+	}
+
+	h.proxy.Intercept(nil)
+	sandboxtest.Shared(t).Kubectl(t, "delete", "configmap", "a", "-n", h.namespace)
+	if again, err := Sync(t.Context(), h.env, request, Options{Timeout: time.Minute, Observer: h}); err != nil || again.Plan.Verdict != plan.Held {
+		t.Errorf("the same approval again gave %+v and %v", again, err)
+	}
+}
+
+func TestAJobIsRecordedBeforeAnUpdateLetsItExpire(t *testing.T) {
+	t.Parallel()
+	const job = "{apiVersion: batch/v1, kind: Job, metadata: {name: migrate}, spec: {template: {spec: {restartPolicy: Never, containers: [{name: c, image: i}]}}}}"
+	h, expiring := newHarness(t), manifests{strings.Replace(job, "spec: {", "spec: {ttlSecondsAfterFinished: 0, ", 1)}
+	if _, err := h.sync(t.Context(), time.Second, manifests{job}); err != nil {
+		t.Fatal(err)
+	}
+	h.dieAfterWriting("migrate")
+	if result, err := h.sync(t.Context(), time.Second, expiring); err == nil || len(result.Written) != 1 {
+		t.Fatalf("want one write and a failed save, got %+v and %v", result, err)
+	}
+
+	h.proxy.Intercept(nil)
+	sandboxtest.Shared(t).Kubectl(t, "delete", "job", "migrate", "-n", h.namespace)
+	if result, err := h.sync(t.Context(), time.Second, expiring); err != nil || len(result.Written) > 0 {
+		t.Errorf("the Job ran again: %+v, %v", result, err)
+	}
+}
