@@ -70,7 +70,8 @@ func conditionSignals(all conditions, generation int64) (signals []Result, summa
 				signals, summarised = append(signals, c.asPositive()), true
 			}
 		case roleFailure:
-			if c.isTrue() {
+			// Some kinds list a condition only while it holds, and give it no status.
+			if c.isTrue() || c.Status == "" {
 				signals = slices.Insert(signals, 0, c.as(Degraded))
 			}
 		case roleActivity:

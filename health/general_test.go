@@ -132,3 +132,9 @@ func TestArbitraryStatuses(t *testing.T) {
 		}
 	}
 }
+
+func TestAFailureConditionWithNoStatusHolds(t *testing.T) {
+	check(t, map[string]example{"an error": {
+		"example.com/v1 Widget", "", "status: {health: {status: Healthy}, conditions: [{type: ComparisonError, message: no such path}]}", "Degraded: no such path",
+	}})
+}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -89,7 +90,7 @@ func (c uptimeCheck) ofWorkload(verdict Result) Result {
 	if found := groupByProblem(pods, c.ofReadyPod); found.reason != "" {
 		return Result{Status: Progressing, Message: verdict.Message}.withCause(found)
 	}
-	wanted, isRecent := c.countOr("status.desiredNumberScheduled", c.countOr("spec.replicas", 1)), c.now.Before(written.Add(c.minimum))
+	wanted, isRecent := c.countOr("status.desiredNumberScheduled", c.countOr("spec.replicas", 1)), c.now.Before(c.steadySince(written).Add(c.minimum))
 	readyPods := int64(len(slices.DeleteFunc(slices.Clone(pods), func(p *corev1.Pod) bool { return !ready(p.Status) })))
 	switch {
 	case readyPods >= wanted:
@@ -108,6 +109,17 @@ func (c uptimeCheck) ofWorkload(verdict Result) Result {
 	return verdict
 }
 
+// steadySince returns when the workload last turned healthy, as far as its own status tells. The operator
+// of a custom kind may write its status on a timer, so there the Ready condition is the better clock.
+func (c uptimeCheck) steadySince(statusWritten time.Time) time.Time {
+	if isCustom := strings.Contains(c.kind.Group, "."); isCustom {
+		if ready, found := c.conditions().firstTrue("Ready", "Available"); found {
+			return cmp.Or(ready.fields.time("lastTransitionTime"), statusWritten)
+		}
+	}
+	return statusWritten
+}
+
 // isSettled reports whether the workload's own status proves that no pod has started lately. That saves reading them.
 func (c uptimeCheck) isSettled(statusWritten time.Time) bool {
 	if statusWritten.IsZero() {
@@ -115,9 +127,11 @@ func (c uptimeCheck) isSettled(statusWritten time.Time) bool {
 	}
 	quiet := c.now.Sub(statusWritten)
 	// A Deployment records when its rollout finished. If that was its last change, no pod has crashed since.
+	// One that crashed before then ran for no longer than the rollout took.
 	finished := c.conditions().get("Progressing")
 	if finished.Reason == "NewReplicaSetAvailable" && !statusWritten.After(finished.fields.time("lastUpdateTime").Add(time.Second)) {
-		return quiet > max(c.minimum, DefaultMinUptime)
+		rollout := min(statusWritten.Sub(c.lastWrite("f:spec", "")).Abs(), stableRun)
+		return quiet > max(c.minimum, DefaultMinUptime)+rollout
 	}
 	return quiet > stableRun+c.minimum
 }
@@ -163,7 +177,8 @@ func (c uptimeCheck) ofPod(status corev1.PodStatus) (found cause) {
 		if last := container.LastTerminationState.Terminated; last != nil {
 			if needed := c.minimum + shortRun(last); uptime < needed {
 				text := fmt.Sprintf("has restarted, and must now stay up for %s: %s", needed, exitText(container.Name, last))
-				return cause{reason: reasonRestarted, text: text, failing: true}
+				// A node that reboots loses its containers, and the kubelet then gives this reason. That is no crash.
+				return cause{reason: reasonRestarted, text: text, failing: last.Reason != "Unknown"}
 			}
 		}
 		if container.Name == c.unprobed && c.minimum > 0 && uptime < c.minimum {

@@ -1,6 +1,9 @@
 package health_test
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 // up is the status of a ready pod whose container started at a time of day. More fields of the container's status may follow.
 func up(since, more string) string {
@@ -28,6 +31,9 @@ func TestUptime(t *testing.T) {
 	rolledOut := counts("template: {spec: {containers: [{name: app}]}}", allReady+finished)
 	ownPod := func(status string) string { return owned("v1", "Pod", "p", "x", "", status) }
 	setPod := func(status string) string { return replicaSet("new", "2") + owned("v1", "Pod", "p", "new", "", status) }
+	rollout := func(began string) string {
+		return strings.Replace(statusWritten("11:59:00"), "[{", "[{manager: b, time: '2026-01-01T"+began+"Z', fieldsV1: {'f:spec': {}}}, {", 1)
+	}
 	justStarted, recent := up("11:59:55", ""), statusWritten("11:59:55")
 	check(t, map[string]example{
 		"just started":        {deployment, recent, unprobed + setPod(justStarted), "Progressing: pod p has no readiness probe, so it must stay up for 10s"},
@@ -46,7 +52,9 @@ func TestUptime(t *testing.T) {
 		"only an old pod can be seen":  {deployment, recent, unprobed + replicaSet("old", "1") + owned("v1", "Pod", "p", "old", "", up("01:00:00", "")), "Progressing: must last for 10s"},
 		"no pods, and a steady status": {deployment, statusWritten("11:59:45"), unprobed, "Healthy"},
 
-		"pods are not read if quiet since the rollout": {deployment, statusWritten("11:59:00"), rolledOut + setPod(justStarted), "Healthy"},
+		"they are read after a rollout that was slow":  {deployment, rollout("11:58:00"), rolledOut + setPod(up("11:58:59", crashed("11:58:01", "11:58:58"))), "Progressing: has restarted"},
+		"an operator's heartbeat":                      {"example.com/v1 Widget", recent, counts("template: {spec: {containers: [{name: app}]}}", "conditions: [{type: Ready, status: 'True', lastTransitionTime: '2026-01-01T11:00:00Z'}]"), "Healthy"},
+		"pods are not read if quiet since the rollout": {deployment, rollout("11:58:55"), rolledOut + setPod(justStarted), "Healthy"},
 		"they are read if the status changed since":    {deployment, statusWritten("11:59:30"), rolledOut + setPod(justStarted), "Progressing"},
 
 		"a StatefulSet":     {statefulSet, recent, unprobed + ownPod(justStarted), "Progressing: must stay up"},
@@ -61,6 +69,11 @@ func TestFailingTellsAFailureFromAStart(t *testing.T) {
 	unready := func(since string) string {
 		return "status: {phase: Running, conditions: [{type: Ready, status: 'False', lastTransitionTime: '2026-01-01T" + since + "Z'}], " +
 			"containerStatuses: [{name: app, state: {running: {startedAt: '2026-01-01T11:00:00Z'}}}]}"
+	}
+	afterReboot := strings.Replace(up("11:59:58", crashed("01:00:00", "11:59:00")), "exitCode: 1", "exitCode: 255, reason: Unknown", 1)
+	rebooted := counts("template: {spec: {containers: [{name: app}]}}", "replicas: 1, updatedReplicas: 1, availableReplicas: 1, readyReplicas: 1") + owned("v1", "Pod", "p", "x", "", afterReboot)
+	if got := judge(t, example{kind: statefulSet, body: rebooted}.dump()); got.Failing || got.Reason != "Restarted" {
+		t.Errorf("after a node's reboot: got %+v", got)
 	}
 	for pod, want := range map[string]bool{
 		owned("v1", "Pod", "p", "x", "", unready("10:59:58")):                        false,

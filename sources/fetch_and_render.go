@@ -17,9 +17,10 @@ import (
 
 func (s *source) Render(ctx context.Context, target Target) (*Revision, error) {
 	log := &web.Log{}
-	r := &render{options: s.options, keys: &keyring.Keyring{}, remotes: s.newRemotes(log), charts: &helm.Renderer{
+	r := &render{options: s.options, upgrade: target.Release.Upgrade, keys: &keyring.Keyring{}, remotes: s.newRemotes(log), charts: &helm.Renderer{
 		Puller:  helm.NewPuller(s.pullOptions(log)),
 		Cluster: helm.Release{Namespace: target.Namespace, KubernetesVersion: target.KubernetesVersion, APIVersions: target.APIVersions},
+		Earlier: target.Release.Draws,
 	}}
 	if s.options.RecordInputs {
 		r.reads = map[string]string{}

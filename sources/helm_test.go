@@ -290,3 +290,32 @@ func TestSecretValuesAreFollowedThroughAChart(t *testing.T) {
 		t.Errorf("the error quotes the value: %s", text)
 	}
 }
+
+func TestChartRepositoriesAsTheyAreServed(t *testing.T) {
+	packed := chart("db", "1.0.0", "  a: b").packed(t)
+	// This index is JSON with an emoji, the URLs are signed, and the archive is said to be compressed for transport.
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch r.URL.RequestURI() {
+		case "/charts/index.yaml?sig=abc":
+			fmt.Fprintf(w, `{"entries": {"db": [{"description": "\ud83d\ude80", "version": "1.0.0", "urls": ["db.tgz"], "digest": %q}]}}`, digest(packed))
+		case "/charts/db.tgz?sig=abc":
+			w.Header().Set("Content-Encoding", "gzip")
+			fmt.Fprint(w, packed)
+		default:
+			w.WriteHeader(http.StatusForbidden)
+		}
+	}))
+	defer server.Close()
+	revision := render(t, server.URL+"/charts?sig=abc", sources.Options{Helm: sources.HelmOptions{Chart: "db"}})
+	wantFields(t, object(t, revision, "ConfigMap"), map[string]any{"data.a": "b"})
+}
+
+func TestAKustomizationsNamespaceReachesAChartsObjectsThatHaveNone(t *testing.T) {
+	revision := render(t, files{
+		"kustomization.yaml":        "namespace: shop\nhelmCharts: [{name: c}]",
+		"charts/c/Chart.yaml":       chartFile("c", "1.0.0"),
+		"charts/c/templates/a.yaml": configMap("a") + "  annotations: {ticket: }\n---\n{apiVersion: v1, kind: Secret, metadata: {name: s, namespace: own}}",
+	}.write(t), sources.Options{})
+	wantFields(t, object(t, revision, "ConfigMap"), map[string]any{"metadata.namespace": "shop", "metadata.annotations.ticket": ""})
+	wantFields(t, object(t, revision, "Secret"), map[string]any{"metadata.namespace": "own"})
+}

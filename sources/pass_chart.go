@@ -49,7 +49,7 @@ func (p *pass) renderChart(ctx context.Context, chart *helm.Chart, open fileOpen
 	}
 	release := helm.Release{
 		Name: cmp.Or(options.ReleaseName, chart.Name), Namespace: cmp.Or(p.options.TargetNamespace, p.charts.Cluster.Namespace, "default"),
-		Values: values.given, Defaults: values.defaults, SkipCRDs: options.SkipCRDs,
+		Values: values.given, Defaults: values.defaults, SkipCRDs: options.SkipCRDs, Upgrade: p.upgrade,
 		// A placeholder is text, whatever type the schema asks for.
 		SkipSchemaValidation: options.SkipSchemaValidation || p.hasPlaceholders,
 	}
@@ -96,14 +96,12 @@ func (f *FluxRelease) addMetadata(object manifest.Object, release helm.Release) 
 	}
 }
 
-const hookAnnotation = "helm.sh/hook"
-
-func isHook(object manifest.Object) bool { return object.Annotation(hookAnnotation) != "" }
+func isHook(object manifest.Object) bool { return object.Annotation(helm.HookAnnotation) != "" }
 
 // skips reports whether an object is a hook that the options leave out.
 func (o HelmOptions) skips(object manifest.Object) bool {
 	runs := !isHook(object)
-	for event := range strings.SplitSeq(object.Annotation(hookAnnotation), ",") {
+	for event := range strings.SplitSeq(object.Annotation(helm.HookAnnotation), ",") {
 		event = strings.ToLower(strings.TrimSpace(event))
 		if o.SkipTests && (event == "test" || event == "test-success") {
 			return true

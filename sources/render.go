@@ -29,6 +29,7 @@ import (
 // A source that has no such input takes one pass.
 type render struct {
 	options Options
+	upgrade bool
 	keys    *keyring.Keyring
 	charts  *helm.Renderer
 	remotes *remotes
@@ -60,8 +61,9 @@ func (r *render) revision(ctx context.Context) (*Revision, error) {
 	if len(p.Secrets) > 0 || p.builder.MayCopySecrets {
 		p.markSecret(ctx, revision.Objects)
 	}
+	revision.ReadsUpgrade = p.isChart && r.charts.ReadsUpgrade
 	if volatile {
-		r.charts.UseSecondOutput = true
+		revision.Draws, r.charts.UseSecondOutput = r.charts.Drawn, true
 		p.markVolatile(r.runPass(ctx, sops.Opener{}), revision.Objects)
 	}
 	for _, origin := range p.Unidentified {

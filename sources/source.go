@@ -25,7 +25,21 @@ type Target struct {
 	KubernetesVersion string
 	// APIVersions has entries such as apps/v1 and apps/v1/Deployment.
 	APIVersions []string
+	// Release is what earlier syncs of the unit have left behind for its charts.
+	Release Release
 }
+
+// Release is the past of a unit, as far as a chart depends on it.
+type Release struct {
+	// Upgrade sets .Release.IsUpgrade, if the source is itself a chart.
+	Upgrade bool
+	// Draws are those of earlier renders. A call that has one gives the same result again.
+	Draws Draws
+}
+
+// Draws are the results of a chart's calls of random functions, by a key that identifies the call. A result is
+// one text, or a certificate and its key. They are as secret as the passwords and keys that are made from them.
+type Draws = map[string][]string
 
 // Revision is one complete render. Callers must not modify it.
 type Revision struct {
@@ -40,6 +54,10 @@ type Revision struct {
 	Unidentified []Origin
 	// Chart is zero unless the source is a chart.
 	Chart ChartVersion
+	// ReadsUpgrade is set if the render may depend on Target.Release.Upgrade.
+	ReadsUpgrade bool
+	// Draws are those that this render used, new or not.
+	Draws Draws
 	// Inputs are zero unless Options.RecordInputs is set.
 	Inputs Inputs
 }

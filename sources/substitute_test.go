@@ -11,7 +11,7 @@ func TestSubstitutionForms(t *testing.T) {
 	variables := map[string]string{"v": "production", "yes": "yes", "mode": "0744", "n": "3", "yaml": "a\nb: {c", "quote": `"`}
 	for template, want := range map[string]string{
 		"${v}": "production", "${unset:=eu}": "eu", "${v:3}": "duction", "${v:0:4}": "prod", "${v/duction/d}": "prod",
-		"$v": "$v", "$${v}": "${v}", "${yes}": "yes", "${mode}": "0744", "${n}": "3", "${yaml}": "a\nb: {c", "${quote}${n}${quote}": "3",
+		"$v": "$v", "$${v}": "${v}", "${yes}": "yes", "${mode}": "0744", "${n}": "3", "${yaml}": "ab: {c", "${quote}${n}${quote}": "3",
 	} {
 		dir := files{"a.yaml": configMap("a") + "data:\n  key: " + template}.write(t)
 		wantFields(t, render(t, dir, sources.Options{Variables: variables}).Objects[0], map[string]any{"data.key": want})

@@ -93,6 +93,7 @@ func TestPushWebhooks(t *testing.T) {
 		{"/hook", github, []string{"X-GitHub-Event", "push", "X-Hub-Signature-256", "sha256=" + sign(token, github)}, http.StatusAccepted},
 		{"/hook", form, []string{"X-GitHub-Event", "push", "X-Hub-Signature-256", "sha256=" + sign(token, form)}, http.StatusAccepted},
 		{"/hook", github, []string{"X-Gitea-Event", "push", "X-Gitea-Signature", sign(token, github)}, http.StatusAccepted},
+		{"/hook", form, []string{"X-Gitea-Event", "push", "X-Gitea-Signature", sign(token, github)}, http.StatusAccepted},
 		{"/hook", gitlab, []string{"X-Gitlab-Event", "Push Hook", "X-Gitlab-Token", token}, http.StatusAccepted},
 		{"/hook", github, []string{"X-GitHub-Event", "ping", "X-Hub-Signature-256", "sha256=" + sign(token, github)}, http.StatusOK},
 		{"/hook", "{}", []string{"X-Gitlab-Event", "Push Hook", "X-Gitlab-Token", token}, http.StatusBadRequest},
@@ -109,7 +110,7 @@ func TestPushWebhooks(t *testing.T) {
 			b.awaitSynced(commit)
 		}
 	}
-	w.wantValue("a", "push-3")
+	w.wantValue("a", "push-4")
 }
 
 func post(url, body string, headers []string, want int) error {

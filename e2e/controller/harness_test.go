@@ -38,13 +38,13 @@ var installOnce sync.Once
 // after the namespace, so tests do not see each other's GitSyncs.
 type world struct {
 	*sandboxtest.Cluster
-	t    *testing.T
+	t    testing.TB
 	ns   string
 	repo *gittest.Repo
 	git  *gittest.Server
 }
 
-func newWorld(t *testing.T) *world {
+func newWorld(t testing.TB) *world {
 	t.Helper()
 	w := &world{Cluster: sandboxtest.Shared(t), t: t}
 	installOnce.Do(func() { w.cli("install", "--image", installedImage) })
@@ -129,6 +129,7 @@ type status struct {
 	ObservedGeneration int64
 	Conditions         []metav1.Condition
 	Revision           string
+	Warnings           []string
 	Plan               *plan.Plan
 	History            []struct {
 		Revision, Outcome, ApprovedBy string

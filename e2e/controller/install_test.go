@@ -98,7 +98,9 @@ func TestUninstallCanKeepTheGitSyncs(t *testing.T) {
 func TestBootstrapRefusesBeforeItChangesAnything(t *testing.T) {
 	t.Parallel()
 	w := newPrivateWorld(t)
-	w.commit(map[string]string{"listed/kustomization.yaml": "resources: []", "chart/Chart.yaml": "", "foreign/gitopsctl.yaml": configMap("a", "1"), "broken/gitopsctl.yaml": "a: ["})
+	url := w.repo.ServeGit(t).URL
+	w.commit(map[string]string{"copied/gitopsctl.yaml": w.cli("bootstrap", "--export", "--url", url, "--path", "prod", "--image", installedImage)})
+	w.commit(map[string]string{"listed/kustomization.yaml": "resources: [] # gitopsctl.yaml", "chart/Chart.yaml": "", "foreign/gitopsctl.yaml": configMap("a", "1"), "broken/gitopsctl.yaml": "a: ["})
 	for want, args := range map[string][]string{
 		"does not list gitopsctl.yaml": {"--path", "listed"},
 		"is a chart":                   {"--path", "chart"},
@@ -106,13 +108,46 @@ func TestBootstrapRefusesBeforeItChangesAnything(t *testing.T) {
 		"broken/gitopsctl.yaml:":       {"--path", "broken"},
 		"no image is published":        {"--path", "new"},
 		"git clone":                    {"--path", "new", "--branch", "absent"},
+		"must stay inside":             {"--path", "../a"},
+		"its GitSync applies prod":     {"--path", "copied"},
 		"must hold no credentials":     {"--path", "new", "--url", "https://me:token@git.invalid/a.git"},
 		"holds no git credentials":     {"--path", "new", "--git-credentials", clitest.Files(t, map[string]string{"token": "x"})},
 	} {
 		command := clitest.Command{Kubeconfig: w.Kubeconfig, Env: []string{"PATH=" + os.Getenv("PATH")}}
-		clitest.Want(t, command.Run(t, append([]string{"bootstrap", "--url", w.repo.ServeGit(t).URL}, args...)...), 1, want)
+		clitest.Want(t, command.Run(t, append([]string{"bootstrap", "--url", url}, args...)...), 1, want)
 	}
 	if found := w.Kubectl(t, "get", "namespace", system, "--ignore-not-found"); found != "" {
 		t.Errorf("something was installed: %s", found)
 	}
+}
+
+func TestBootstrapAgainChangesNothingAndApprovesNothing(t *testing.T) {
+	t.Parallel()
+	w := newPrivateWorld(t)
+	url := w.repo.ServeGit(t).URL
+	flags := func(path string) []string {
+		return []string{"bootstrap", "--url", url, "--path", path, "--image", installedImage, "--interval", "1s"}
+	}
+	command := clitest.Command{Kubeconfig: w.Kubeconfig, Env: []string{"PATH=" + os.Getenv("PATH")}}
+	manifests := w.cli(append(flags("prod"), "--export")...)
+	w.commit(map[string]string{"prod/gitopsctl.yaml": manifests, "prod/a.yaml": configMap("a", "1")})
+	// The pods of the sandbox run nothing, so the controller runs beside it.
+	w.cli("install", "--image", installedImage)
+	w.startController("--shard", "")
+	clitest.Want(t, command.Run(t, flags("prod")...), 0, "Bootstrapped")
+
+	version := func() string {
+		return w.Kubectl(t, "get", "service", "gitopsctl-webhook", "-n", system, "-o", "jsonpath={.metadata.resourceVersion}")
+	}
+	before := version()
+	clitest.Want(t, command.Run(t, flags("prod")...), 0, "Bootstrapped")
+	clitest.Want(t, command.Run(t, flags("staging")...), 1, "already follows prod")
+	if version() != before {
+		t.Error("the controller's objects were written again")
+	}
+
+	w.commit(map[string]string{"prod/gitopsctl.yaml": strings.ReplaceAll(manifests, installedImage, "registry.invalid/unreviewed")})
+	unit{w, system, "gitopsctl"}.await("Held")
+	clitest.Want(t, command.Run(t, flags("prod")...), 4, "Held")
+	w.wantValue("a", "1")
 }

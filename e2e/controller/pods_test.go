@@ -21,8 +21,10 @@ func TestASyncedUnitTurnsUnhealthyWhenAPodFailsAndNotWhenOneStarts(t *testing.T)
 
 	w.Kubectl(t, "delete", "pods", "--all", "-n", w.ns)
 	w.cli("health", "deployment/web", "-n", w.ns, "--watch", "--min-uptime", "3s")
+	w.Kubectl(t, "scale", "deployment/web", "-n", w.ns, "--replicas=2")
+	w.cli("health", "deployment/web", "-n", w.ns, "--watch", "--min-uptime", "3s")
 	if after := syncedSince(); after != before {
-		t.Errorf("replacing a pod changed the Ready condition, from %s to %s", before, after)
+		t.Errorf("replacing or adding a pod changed the Ready condition, from %s to %s", before, after)
 	}
 
 	w.Kubectl(t, "annotate", "pods", "--all", "-n", w.ns, "sandbox.gitopsctl.io/behavior=crash-loop")

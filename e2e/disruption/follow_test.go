@@ -1,12 +1,15 @@
 package disruption_test
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/sandbox"
 	"github.com/gitopsctl/gitopsctl/internal/sandbox/clitest"
 	"github.com/gitopsctl/gitopsctl/internal/sandbox/updater"
 )
@@ -106,4 +109,34 @@ func TestADeletedPoolIsNotWaitedFor(t *testing.T) {
 	o.Kubectl(t, "delete", "machineconfigpool", "worker")
 	clitest.WantIn(t, o.run(t, 0, "health").Output(), "MachineConfigPool worker", "has been deleted")
 	o.run(t, 0, "sync", commit)
+}
+
+func TestARolloutIsRememberedAfterAKillJustAfterItsWrite(t *testing.T) {
+	o := start(t, updater.Options{Version: "4.18.5"})
+	commit, proxy, written := mastersThenWorkers(t, o.unit), o.Proxy(t), make(chan struct{})
+	id := o.plan(t, exitHeld, commit).ID
+	// A cordoned master keeps its pool from starting.
+	o.Kubectl(t, "cordon", "master-1")
+	proxy.Intercept(func(r sandbox.Request) sandbox.Fault {
+		if r.Resource != "machineconfigs" || !r.IsWrite() {
+			return nil
+		}
+		return func(_ http.ResponseWriter, r *http.Request, server http.Handler) {
+			server.ServeHTTP(httptest.NewRecorder(), r)
+			close(written)
+			<-r.Context().Done()
+		}
+	})
+	first := clitest.Start(t, proxy.Kubeconfig, "sync", commit, "--name", o.unit, "--approve", id)
+	<-written
+	first.Kill()
+	first.Wait()
+	o.Kubectl(t, "delete", "lease", "-n", "gitops-system", "gitopsctl-unit-"+o.unit)
+
+	next := o.plan(t, exitHeld, commit).ID
+	if result := o.run(t, exitUnhealthy, "sync", commit, "--approve", next, "--timeout", "1s"); o.exists(t, "machineconfig", o.unit+"-worker") {
+		t.Errorf("the later wave went ahead of the masters: %s", result)
+	}
+	o.Kubectl(t, "uncordon", "master-1")
+	o.run(t, 0, "sync", commit, "--approve", o.plan(t, exitHeld, commit).ID, "--timeout", "2m")
 }

@@ -190,3 +190,20 @@ func TestABaseThatIsNotThereIsAnError(t *testing.T) {
 	noHistory := clitest.Files(t, map[string]string{"a.yaml": configMap("shop", "a", "x")})
 	clitest.Want(t, clitest.Run(t, "", "plan", noHistory, "--base", "main"), 1, "git")
 }
+
+func TestABaseWithMissingGitObjectsIsAnError(t *testing.T) {
+	units := `{apiVersion: source.toolkit.fluxcd.io/v1, kind: GitRepository, metadata: {name: flux-system, namespace: flux-system}, spec: {url: "https://git.invalid/a"}}
+---
+{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: app, namespace: flux-system},
+  spec: {path: app, prune: true, sourceRef: {kind: GitRepository, name: flux-system}}}`
+	origin := gittest.New(t, map[string]string{"root/units.yaml": units, "app/kept.yaml": configMap("shop", "kept", "x"), "app/removed.yaml": configMap("shop", "removed", "y")})
+	origin.Remove(t, "app/removed.yaml")
+	origin.Git(t, "config", "uploadpack.allowFilter", "true")
+	for _, filter := range []string{"blob:none", "tree:0"} {
+		clone := &gittest.Repo{Dir: t.TempDir()}
+		origin.Git(t, "clone", "--filter="+filter, origin.FileURL(), clone.Dir)
+		for _, args := range [][]string{{"app"}, {"root", "-R", "--offline"}} {
+			clitest.Want(t, planIn(t, clone, append(args, "--base", "HEAD~1")...), 1, "is missing, as in a partial clone")
+		}
+	}
+}

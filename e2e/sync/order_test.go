@@ -109,3 +109,13 @@ func TestDeadAggregatedAPIStopsOnlyItsOwnObjects(t *testing.T) {
 	u.run(0, "sync")
 	u.want(widgets, ".items[*].metadata.name", "kept")
 }
+
+func TestACreateThatNeedsADeletedObjectsPortNamesIt(t *testing.T) {
+	u := newUnit(t)
+	u.sync(webService("type: NodePort, ports: [{port: 80}]"))
+	pinned := webService("type: NodePort, ports: [{port: 80, nodePort: " + u.get("service/web", ".spec.ports[0].nodePort") + "}]")
+	u.set(strings.Replace(pinned, "name: web", "name: storefront", 1))
+	u.wantText(u.run(1, "sync"), "Service $NS/web holds", "delete it yourself")
+	u.kubectl("delete", "service/web")
+	u.run(0, "sync")
+}

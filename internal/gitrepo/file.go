@@ -36,7 +36,7 @@ func (n *node) infoAs(name string) (_ fs.FileInfo, err error) {
 	if !n.IsDir() {
 		info.size, err = n.checkout.objects.size(n.hash)
 	}
-	return info, err
+	return info, n.unreadable(err)
 }
 
 func (n *node) entries() ([]fs.DirEntry, error) {

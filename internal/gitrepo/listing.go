@@ -8,7 +8,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/object"
 	"k8s.io/utils/lru"
 )
@@ -33,21 +32,22 @@ type listing struct {
 }
 
 func (n *node) readFolder() (*listing, error) {
-	entries, err := sortedEntries(n.checkout.objects, n.hash)
+	entries, err := n.sortedEntries()
 	return &listing{folder: n, entries: entries, reached: map[int]*node{}}, err
 }
 
-func sortedEntries(objects store, hash plumbing.Hash) ([]object.TreeEntry, error) {
+func (n *node) sortedEntries() ([]object.TreeEntry, error) {
+	objects, hash := n.checkout.objects, n.hash
 	if entries, ok := largeFolders.Get(hash); ok {
 		// Knowing a hash must not be enough to list another repository's folder.
 		if _, err := objects.size(hash); err != nil {
-			return nil, err
+			return nil, n.unreadable(err)
 		}
 		return entries.([]object.TreeEntry), nil
 	}
 	encoded, err := objects.read(hash)
 	if err != nil {
-		return nil, err
+		return nil, n.unreadable(err)
 	}
 	tree, err := object.DecodeTree(nil, encoded)
 	if err != nil {

@@ -82,6 +82,9 @@ func openLocal(path string) (*localRepo, error) {
 		commonDir = relativeTo(gitDir, string(pointer))
 	}
 	storage := openLocalStorage(dotgit.NewRepositoryFilesystem(osfs.New(gitDir), osfs.New(commonDir)))
+	if config, err := storage.Config(); err == nil && config.Raw.Section("extensions").Option("objectformat") == "sha256" {
+		return nil, errSHA256
+	}
 	return &localRepo{gitDir: gitDir, storage: storage}, nil
 }
 

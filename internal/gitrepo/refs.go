@@ -75,6 +75,12 @@ func (r *Refs) Resolve(ref string) (string, error) {
 	return "", fmt.Errorf("%w %q (branches: %s; tags: %s)", errNoSuchRef, ref, r.names(branchPrefix), r.names(tagPrefix))
 }
 
+// IsBranch reports whether ref names a branch, as the empty ref does.
+func (r *Refs) IsBranch(ref string) bool {
+	_, isListed := r.commits[branchPrefix+strings.TrimPrefix(ref, branchPrefix)]
+	return isListed || ref == "" || ref == "HEAD"
+}
+
 func (r *Refs) highestTag(versions string) (string, error) {
 	constraint, err := semver.NewConstraint(versions)
 	if err != nil {

@@ -60,10 +60,14 @@ func (s *session) open(ctx context.Context) (err error) {
 	}
 	s.advertised = packp.NewAdvRefs()
 	err = s.advertised.Decode(io.LimitReader(s.connection, maxListingBytes))
-	if err != nil && !errors.Is(err, packp.ErrEmptyAdvRefs) {
-		return fmt.Errorf("listing refs: %w", err)
+	switch {
+	case err == nil, errors.Is(err, packp.ErrEmptyAdvRefs):
+		return nil
+	case strings.Contains(err.Error(), "no space after hash"):
+		// The library has read the 40 digits of a SHA-1, and found more.
+		return errSHA256
 	}
-	return nil
+	return fmt.Errorf("listing refs: %w", err)
 }
 
 func (s *session) close() {

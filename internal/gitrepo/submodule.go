@@ -24,7 +24,7 @@ func (n *node) readSubmodule() (*listing, error) {
 	}
 	if err != nil {
 		// Do not wrap the cause. A caller would take fs.ErrNotExist to mean that an optional file is missing.
-		return nil, errlist.Join(errors.New("the submodule "+n.path+" could not be fetched: "+err.Error()), n.checkout.ctx.Err())
+		return nil, errlist.Join(Unavailable(errors.New("the submodule "+n.path+" could not be fetched: "+err.Error())), n.checkout.ctx.Err())
 	}
 	return tree.root.list()
 }

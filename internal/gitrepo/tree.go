@@ -84,7 +84,7 @@ func (n *node) content() ([]byte, error) {
 	if bytes.HasPrefix(data, lfsPointer) {
 		return nil, errInLFS
 	}
-	return data, err
+	return data, n.unreadable(err)
 }
 
 // find walks to a name as a kernel would, following a link at its end only if told to.

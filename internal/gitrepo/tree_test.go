@@ -139,3 +139,15 @@ func TestSubmodulesGetCredentialsOnlyOnTheSameServer(t *testing.T) {
 	_, err = tree.ReadDir("local")
 	wantError(t, err, "may not name the local repository")
 }
+
+func TestASHA256RepositoryIsNamed(t *testing.T) {
+	t.Parallel()
+	origin := gittest.New(t, nil)
+	must(t, os.RemoveAll(filepath.Join(origin.Dir, ".git")))
+	origin.Git(t, "init", "--object-format=sha256")
+	origin.Commit(t, files{"a": "1"})
+	for _, url := range []string{origin.FileURL(), origin.ServeHTTP(t, gittest.Access{}).URL, origin.ServeGit(t).URL} {
+		_, err := open(t, url, gitrepo.Options{}).Checkout(t.Context(), "")
+		wantError(t, err, "SHA-256")
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"regexp"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -53,18 +54,18 @@ func Paths(object map[string]any) []string {
 }
 
 // Object returns a copy of object with Marker in place of each secret value. An object with no secret fields is
-// returned as it is, not copied.
-func Object(object map[string]any) map[string]any {
-	masked, _ := Pair(object, nil)
+// returned as it is, not copied. also are further paths to mask.
+func Object(object map[string]any, also ...string) map[string]any {
+	masked, _ := Pair(object, nil, also...)
 	return masked
 }
 
 var listIndex = regexp.MustCompile(`\[\d+\]`)
 
 // Pair masks both sides of a change. A field that is secret on either side is
-// masked on both, and after has ChangedMarker where the value differs.
-func Pair(before, after map[string]any) (maskedBefore, maskedAfter map[string]any) {
-	paths := append(Paths(before), Paths(after)...)
+// masked on both, and after has ChangedMarker where the value differs. also are further paths to mask.
+func Pair(before, after map[string]any, also ...string) (maskedBefore, maskedAfter map[string]any) {
+	paths := slices.Concat(Paths(before), Paths(after), also)
 	if len(paths) == 0 {
 		return before, after
 	}

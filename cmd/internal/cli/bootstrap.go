@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -53,7 +55,7 @@ func (a *app) bootstrapCommand() *cobra.Command {
 	flags.StringVar(&f.credentials, "git-credentials", "", "a `DIR` with a file for each key of the git Secret with which the controller reads the repository")
 	flags.StringVar(&f.image, "image", "", imageHelp)
 	flags.DurationVar(&f.interval, "interval", time.Minute, "how often git is polled")
-	flags.DurationVar(&f.timeout, "timeout", 5*time.Minute, "how long to wait for the controller, and then for the first sync")
+	flags.DurationVar(&f.timeout, "timeout", 5*time.Minute, "how long to wait for the controller, and then for the first sync; it is also the GitSync's timeout")
 	flags.BoolVar(&f.export, "export", false, "print the file, and touch no cluster and no repository")
 	return cmd
 }
@@ -91,6 +93,9 @@ func (a *app) bootstrap(ctx context.Context, f *bootstrapFlags) (err error) {
 	if _, hasCredentials := api.WithoutCredentials(f.source.URL); hasCredentials {
 		return errors.New("--url must hold no credentials, since it is committed; give the controller's with --git-credentials")
 	}
+	if !filepath.IsLocal(cmp.Or(strings.TrimLeft(f.source.Path, "/"), ".")) {
+		return errors.New("--path must stay inside the repository")
+	}
 	if err := checkSpec(new(f.spec())); err != nil {
 		return err
 	}
@@ -119,7 +124,19 @@ func (a *app) bootstrap(ctx context.Context, f *bootstrapFlags) (err error) {
 			err = errlist.Join(err, removeErr)
 		}
 	}()
-	manifests, err := a.installAndCommit(ctx, f, c, clone)
+	manifests, newText, err := f.manifests(clone)
+	if err != nil {
+		return err
+	}
+	managed, err := manifests.CheckCluster(ctx, c)
+	switch {
+	case err != nil:
+	case managed && newText == nil:
+		// Applying the file again would undo what the repository has made of it.
+		err = a.awaitController(ctx, &f.cluster, install.ControllerName(""), f.timeout, false)
+	default:
+		managed, err = false, a.installAndCommit(ctx, f, c, clone, manifests, newText)
+	}
 	if err != nil {
 		return err
 	}
@@ -129,43 +146,53 @@ func (a *app) bootstrap(ctx context.Context, f *bootstrapFlags) (err error) {
 			return fmt.Errorf("storing the credentials: %w", err)
 		}
 	}
+	if !managed {
+		if err := c.Apply(ctx, client.ApplyConfigurationFromUnstructured(manifests.GitSync), client.FieldOwner(cluster.FieldManager), client.ForceOwnership); err != nil {
+			return fmt.Errorf("applying the GitSync: %w", err)
+		}
+	}
 	return a.handOver(ctx, c, manifests, f.timeout)
 }
 
-// installAndCommit commits nothing until the controller is seen to run, so that a mistyped image stays out of the repository.
-func (a *app) installAndCommit(ctx context.Context, f *bootstrapFlags, c client.Client, clone *bootstrap.Clone) (manifests bootstrap.Manifests, err error) {
+// manifests returns those of the repository. If it has none, it returns new ones, with their text.
+func (f *bootstrapFlags) manifests(clone *bootstrap.Clone) (manifests bootstrap.Manifests, newText []byte, err error) {
 	text, err := clone.Manifests()
-	isNew := text == nil
-	if err == nil && isNew {
-		text, err = f.newManifests()
+	if err == nil && text == nil {
+		newText, err = f.newManifests()
+		text = newText
 	}
 	if err != nil {
-		return manifests, err
+		return manifests, nil, err
 	}
-	if manifests, err = bootstrap.Parse(text); err != nil {
-		return manifests, decode.InFile(clone.File(), err)
+	if manifests, err = bootstrap.Parse(text); err == nil {
+		err = manifests.CheckSource(f.spec().Source)
 	}
-	if !isNew {
+	if err != nil {
+		return manifests, nil, decode.InFile(clone.File(), err)
+	}
+	return manifests, newText, nil
+}
+
+// installAndCommit commits nothing until the controller is seen to run, so that a mistyped image stays out of the repository.
+func (a *app) installAndCommit(ctx context.Context, f *bootstrapFlags, c client.Client, clone *bootstrap.Clone, manifests bootstrap.Manifests, newText []byte) error {
+	if newText == nil {
 		fmt.Fprintf(a.stdout, "Installing %s as the repository has it. To change the image or a setting, commit a change to that file.\n", report.Printable(clone.File()))
 	}
 	if err := install.Apply(ctx, c, manifests.Controller); err != nil {
-		return manifests, err
+		return err
 	}
-	if err := a.awaitController(ctx, &f.cluster, install.ControllerName(""), f.timeout, false); err != nil || !isNew {
-		return manifests, err
+	if err := a.awaitController(ctx, &f.cluster, install.ControllerName(""), f.timeout, false); err != nil || newText == nil {
+		return err
 	}
-	if err := clone.Push(ctx, text); err != nil {
-		return manifests, err
+	if err := clone.Push(ctx, newText); err != nil {
+		return err
 	}
 	fmt.Fprintf(a.stdout, "Pushed %s.\n", report.Printable(clone.File()))
-	return manifests, nil
+	return nil
 }
 
-// handOver creates the GitSync, approves its taking over of the controller, and waits until it is synced or needs a person.
+// handOver approves the GitSync's taking over of the controller, and waits until it is synced or needs a person.
 func (a *app) handOver(ctx context.Context, c client.Client, manifests bootstrap.Manifests, timeout time.Duration) error {
-	if err := c.Apply(ctx, client.ApplyConfigurationFromUnstructured(manifests.GitSync), client.FieldOwner(cluster.FieldManager), client.ForceOwnership); err != nil {
-		return fmt.Errorf("applying the GitSync: %w", err)
-	}
 	sync, approved, began := api.NewGitSync(bootstrap.Unit), map[string]bool{}, time.Now()
 	err := wait.PollUntilContextTimeout(ctx, 250*time.Millisecond, timeout, true, func(ctx context.Context) (bool, error) {
 		latest := api.NewGitSync(bootstrap.Unit)

@@ -129,6 +129,12 @@ func describeGitSync(w io.Writer, sync *api.GitSync, warning string, style repor
 		fmt.Fprintln(w, "\nNot healthy")
 		err = report.Health(w, sync.Status.UnhealthyObjects(), style)
 	}
+	if len(sync.Status.Warnings) > 0 && sync.Status.Plan == nil && err == nil {
+		fmt.Fprintln(w, "\nWarnings")
+		for _, warning := range sync.Status.Warnings {
+			fmt.Fprintln(w, " ", report.Printable(warning))
+		}
+	}
 	if len(sync.Status.History) > 0 && err == nil {
 		fmt.Fprintln(w, "\nHistory")
 		err = writeRows(w, historyRows(sync.Status.History))

@@ -76,7 +76,7 @@ func (a *app) uninstall(ctx context.Context, f *uninstallFlags) error {
 	case deleted == 0:
 		fmt.Fprintln(a.stdout, "The controller is not installed.")
 	default:
-		fmt.Fprintf(a.stdout, "Uninstalled. Workloads are still running, and namespace %s is kept, with its Secrets and inventories.\n", api.SystemNamespace)
+		fmt.Fprintf(a.stdout, "Uninstalled. Workloads are still running. Namespace %s, with its Secrets and inventories, was left alone.\n", api.SystemNamespace)
 	}
 	return nil
 }

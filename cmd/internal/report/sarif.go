@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"fmt"
 	"net/url"
 	"slices"
 	"strings"
@@ -48,6 +49,9 @@ type (
 	}
 )
 
+// maxSARIFResults is the most that GitHub accepts in one run.
+const maxSARIFResults = 25000
+
 // escapeSARIF keeps brackets from making a link, and braces a placeholder.
 var escapeSARIF = strings.NewReplacer(`\`, `\\`, "[", `\[`, "]", `\]`, "{", "{{", "}", "}}")
 
@@ -55,7 +59,13 @@ func sarifOf(r review, style Style) sarifLog {
 	run := sarifRun{Results: []sarifResult{}}
 	driver := &run.Tool.Driver
 	driver.Name, driver.Rules = "gitopsctl", []sarifRule{}
-	for _, a := range annotations(r, style.now()) {
+	all := annotations(r, style.now())
+	if len(all) > maxSARIFResults {
+		kept := maxSARIFResults - 1
+		message := fmt.Sprintf("%d more results are left out, since GitHub takes at most %d; -o json has them all", len(all)-kept, maxSARIFResults)
+		all = append(all[:kept], annotation{rule: "plan.truncated", severity: all[kept].severity, message: message})
+	}
+	for _, a := range all {
 		rule := sarifRule{a.rule, sarifText{"gitopsctl: " + oneLine(a.rule)}}
 		if !slices.Contains(driver.Rules, rule) {
 			driver.Rules = append(driver.Rules, rule)

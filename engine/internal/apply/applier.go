@@ -15,7 +15,6 @@ import (
 	"github.com/gitopsctl/gitopsctl/engine/internal/live"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 	"github.com/gitopsctl/gitopsctl/internal/cluster"
-	"github.com/gitopsctl/gitopsctl/internal/redact"
 )
 
 // Config says whose objects an Applier works on, and how.
@@ -27,6 +26,8 @@ type Config struct {
 	Unit      plan.Unit
 	Inventory *inventory.Inventory
 	Desired   *desired.Set
+	// Leaving are the live objects that have left the source.
+	Leaving []*unstructured.Unstructured
 	// Ignored gives the JSON pointers of the fields to leave alone.
 	Ignored func(plan.Ref) []string
 	// Retry reruns a Job that has failed and expired.
@@ -120,10 +121,9 @@ func (p *Preview) Before() *unstructured.Unstructured {
 
 // entry returns the inventory entry which says that applying body gives object.
 func (a *Applier) entry(o *desired.Object, body, object *unstructured.Unstructured, shared bool) inventory.Entry {
-	secret := len(redact.Paths(o.Manifest.Object)) > 0
 	entry := inventory.Entry{UID: object.GetUID(), Shared: shared, Desired: a.DesiredHash(o)}
 	if both, err := json.Marshal([]any{body.Object, Content(o, object)}); err == nil {
-		entry.Seal = a.Inventory.Hash(secret, both)
+		entry.Seal = a.Inventory.Hash(o.HasSecrets(), both)
 	}
 	if old, _ := a.Inventory.Get(o.Ref); old.UID == entry.UID {
 		entry.Outcome = old.Outcome
@@ -133,7 +133,7 @@ func (a *Applier) entry(o *desired.Object, body, object *unstructured.Unstructur
 
 // DesiredHash returns what an inventory entry has as Desired once the object is applied.
 func (a *Applier) DesiredHash(o *desired.Object) string {
-	return a.Inventory.Hash(len(redact.Paths(o.Manifest.Object)) > 0, o.Digest)
+	return a.Inventory.Hash(o.HasSecrets(), o.Digest)
 }
 
 // Content is the part of an object that an apply of o can change.

@@ -111,7 +111,7 @@ func (a *Applier) unservedVersions(ctx context.Context, ref plan.Ref, record fie
 func (a *Applier) dryRunUpdate(ctx context.Context, p *Preview) error {
 	writer := a.writer(p).DryRun()
 	for try := 1; ; try++ {
-		result, err := writer.Apply(ctx, p.body)
+		result, err := send(ctx, writer, p.body)
 		if err != nil {
 			return err
 		}

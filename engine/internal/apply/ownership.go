@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"sync"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/gitopsctl/gitopsctl/engine/internal/fields"
 	"github.com/gitopsctl/gitopsctl/engine/internal/inventory"
 	"github.com/gitopsctl/gitopsctl/engine/internal/marks"
@@ -41,6 +43,9 @@ func (a *Applier) decideOwnership(ctx context.Context, p *Preview, record fields
 	s := ownership{shared: marks.Shared(before) || !record.Applied()}
 	switch {
 	case a.Unit.Name == "" && owner.Name != "", owner == a.Unit && record.Applied():
+	case owner == a.Unit && p.Entry.UID != "" && metav1.GetControllerOf(before) == nil:
+		// It is a copy of our own object, as from a backup. An operator, which might copy the labels too, would control it.
+		s.shared = p.Entry.Shared || marks.Shared(before)
 	case owner.Name != "" && owner != a.Unit && a.tracks(ctx, owner, o.Ref):
 		if err := a.handOver(p, owner); err != nil {
 			return s, err

@@ -27,6 +27,8 @@ func (a *Applier) Preview(ctx context.Context, o *desired.Object, state live.Sta
 	switch before := p.Before(); {
 	case o.Keys.Skip:
 		p.Excluded, p.Untrack = true, true
+	case o.Dormant:
+		p.Excluded = true
 	case state.Err != nil:
 		err = a.previewUnread(ctx, p)
 	case before != nil && before.GetDeletionTimestamp() == nil:
@@ -39,7 +41,7 @@ func (a *Applier) Preview(ctx context.Context, o *desired.Object, state live.Sta
 		err = a.previewCreate(ctx, p)
 	}
 	if err != nil {
-		return nil, o.Errorf("%w", err)
+		return nil, o.Errorf("%w", a.nameHolder(o, err))
 	}
 	if p.Action != "" {
 		p.UnknownPaths = append(p.UnknownPaths, o.UnknownPaths...)
@@ -113,7 +115,7 @@ func (a *Applier) previewCreate(ctx context.Context, p *Preview) error {
 		p.Notes = append(p.Notes, newNamespaceNote)
 		return nil
 	}
-	result, err := a.writer(p).DryRun().Apply(ctx, p.body)
+	result, err := send(ctx, a.writer(p).DryRun(), p.body)
 	if err != nil {
 		return a.deferOrExplain(p, err)
 	}

@@ -48,7 +48,7 @@ func (a *Applier) Write(ctx context.Context, p *Preview, stale bool) (Written, e
 			return written, nil
 		}
 		if !isStaleWrite(err) || try == conflictTries {
-			return Written{}, explainIfFinal(err)
+			return Written{}, a.nameHolder(p.Object, explainIfFinal(err))
 		}
 	}
 }
@@ -128,7 +128,7 @@ func (a *Applier) create(ctx context.Context, p *Preview) (Written, error) {
 	if expires {
 		unstructured.RemoveNestedField(body.Object, "spec", "ttlSecondsAfterFinished")
 	}
-	object, err := a.writer(p).Apply(ctx, body)
+	object, err := send(ctx, a.writer(p), body)
 	if err != nil {
 		return Written{}, err
 	}
@@ -190,7 +190,7 @@ func (a *Applier) update(ctx context.Context, p *Preview) (Written, error) {
 	if p.repeatsLive {
 		body.SetResourceVersion(before.GetResourceVersion())
 	}
-	object, err := writer.Apply(ctx, body)
+	object, err := send(ctx, writer, body)
 	if err != nil {
 		return Written{}, err
 	}

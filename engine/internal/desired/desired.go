@@ -31,6 +31,10 @@ type Object struct {
 	// UnknownPaths, VolatilePaths and Ciphertext are as in sources.Object.
 	UnknownPaths, VolatilePaths []string
 	Ciphertext                  string
+	// DrawnPaths are the VolatilePaths that hold a chart's recorded random values. A plan masks them.
+	DrawnPaths []string
+	// Dormant is set for an install hook during an upgrade, and the reverse. It is neither applied nor pruned.
+	Dormant bool
 	// Digest changes when the manifest does. It is not keyed, so for an object
 	// with secret values it must not leave the process.
 	Digest []byte
@@ -43,6 +47,9 @@ type Object struct {
 func (o *Object) Errorf(format string, args ...any) error {
 	return fmt.Errorf("%s: %s: %w", o.Origin, o.Ref, fmt.Errorf(format, args...))
 }
+
+// HasSecrets reports whether the manifest holds any secret value.
+func (o *Object) HasSecrets() bool { return len(redact.Paths(o.Manifest.Object)) > 0 }
 
 // Set is all the objects of one revision.
 type Set struct {

@@ -135,9 +135,25 @@ func (e *execution) refresh() {
 // plan returns the plan as it stands, with the gate's last decision.
 func (e *execution) plan() *plan.Plan { return e.draft.Plan(&e.gate.input, e.gate.decision) }
 
+// succeededInFull reports whether every object of the source is applied, and healthy unless the sync was not to wait.
+func (e *execution) succeededInFull() bool {
+	for node, o := range e.draft.Objects {
+		applied := !e.state.Pending(node) && e.state.Status(node).Phase != state.Failed
+		if o.Role == planner.Desired && (!applied || !e.options.NoWait && !e.state.Healthy(node)) {
+			return false
+		}
+	}
+	return len(e.draft.Request.Only) == 0 && !e.inventory.Empty()
+}
+
 // finish saves the inventory, even after an interrupt. It then deletes the hooks whose delete policy applies.
 func (e *execution) finish(ctx context.Context) error {
 	e.recorder.recordHeldSize()
+	if e.succeededInFull() {
+		// A sync with nothing to write has had no first step.
+		e.draft.Release.Begin(e.inventory)
+		e.draft.Release.Complete(e.inventory)
+	}
 	hooks := e.hooksToDelete()
 	if !e.inventory.Dirty() && len(hooks) == 0 {
 		return nil

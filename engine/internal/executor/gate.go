@@ -20,23 +20,25 @@ type gateState struct {
 	// decision is replaced whole by each check that succeeds.
 	decision  verdict.Decision
 	checkedAt time.Time
+	// forecastAt is when the forecast was last made.
+	forecastAt time.Time
 }
 
 func (g *gateState) denied() bool { return g.decision.Verdict == plan.Denied }
 
 // check asks the gate again, for the earliest step of the upcoming changes.
-// If any of them disrupts nodes, it first makes the forecast again.
-func (g *gateState) check(ctx context.Context, upcoming []int, pending func(node int) bool, spentApprovals int) error {
+// If any of them disrupts nodes, it first makes the forecast again, unless that is younger than maxAge.
+func (g *gateState) check(ctx context.Context, upcoming []int, now time.Time, maxAge time.Duration, pending func(node int) bool, spentApprovals int) error {
 	step, disruptive := g.draft.Graph.Step(upcoming[0]), false
 	for _, node := range upcoming {
 		step, disruptive = min(step, g.draft.Graph.Step(node)), disruptive || g.draft.Objects[node].Disruptive
 	}
-	if disruptive {
+	if disruptive && now.Sub(g.forecastAt) >= maxAge {
 		forecast, err := g.draft.Forecast(ctx, g.input.Changes, pending)
 		if err != nil {
 			return err
 		}
-		g.input.Forecast = forecast
+		g.input.Forecast, g.forecastAt = forecast, now
 	}
 	decision, err := g.draft.Rejudge(ctx, g.input, planner.Progress{Step: step, Pending: pending, SpentApprovals: spentApprovals, Decision: g.decision})
 	if err != nil {

@@ -43,7 +43,7 @@ func (e *execution) hooksToDelete() []plan.Ref {
 	var hooks []int
 	allSucceeded := true
 	for node, o := range e.draft.Objects {
-		if o.Role == planner.Desired && o.Keys.Hook.Reruns {
+		if o.Role == planner.Desired && o.Keys.Hook.Reruns && !o.Preview.Object.Dormant {
 			hooks = append(hooks, node)
 			allSucceeded = allSucceeded && !e.state.Pending(node) && e.state.Status(node).Health.Status == health.Healthy
 		}

@@ -21,7 +21,7 @@ const previewLifetime = 30 * time.Second
 // step makes a batch of changes that are ready. It asks the gate, takes the lock,
 // records what it is about to write, and only then writes.
 func (e *execution) step(ctx context.Context, batch []int) error {
-	if err := e.checkGate(ctx, batch); err != nil || e.gate.denied() {
+	if err := e.checkGate(ctx, batch, 0); err != nil || e.gate.denied() {
 		return err
 	}
 	batch = slices.DeleteFunc(batch, func(node int) bool { return e.state.Status(node).Stop != "" })
@@ -60,10 +60,14 @@ func (e *execution) step(ctx context.Context, batch []int) error {
 	return nil
 }
 
-// writeAhead stores all that must outlive a crash in the middle of a batch: its objects,
-// that its approval is used, and the rollout that it starts, which may be nil.
+// writeAhead stores all that must outlive a crash in the middle of a batch: its objects, a chart's
+// stage and random values, that its approval is used, and the rollout that it starts, which may be nil.
 func (e *execution) writeAhead(ctx context.Context, batch []int, started *pools.Rollout) error {
-	mustSave := e.recorder.recordIntents() || e.lastStep == 0
+	mustSave := e.recorder.recordIntents()
+	if isFirst := e.lastStep == 0; isFirst {
+		e.draft.Release.Begin(e.inventory)
+		mustSave = true
+	}
 	if slices.ContainsFunc(batch, e.gate.decision.Approved.Has) && e.recorder.spendApproval(e.gate.decision.ApprovedID) {
 		mustSave = true
 	}
@@ -78,10 +82,10 @@ func (e *execution) writeAhead(ctx context.Context, batch []int, started *pools.
 	return e.recorder.save(ctx)
 }
 
-// checkGate asks the gate about the cluster as it is now, ahead of the given changes.
-func (e *execution) checkGate(ctx context.Context, upcoming []int) error {
+// checkGate asks the gate about the cluster as it is now, ahead of the given changes. It uses no forecast that is older than maxAge.
+func (e *execution) checkGate(ctx context.Context, upcoming []int, maxAge time.Duration) error {
 	before := e.gate.decision
-	if err := e.gate.check(ctx, upcoming, e.state.Pending, e.inventory.Approvals()); err != nil {
+	if err := e.gate.check(ctx, upcoming, e.clock.Now(), maxAge, e.state.Pending, e.inventory.Approvals()); err != nil {
 		return err
 	}
 	after := e.gate.decision

@@ -11,6 +11,8 @@ const (
 	tick = 250 * time.Millisecond
 	// gateInterval is how often a gate that says wait is asked again.
 	gateInterval = 2 * time.Second
+	// maxForecastAge is how old a forecast may get during such a wait.
+	maxForecastAge = 5 * time.Minute
 	// pausePerAwaited lets changes of health gather, because each turn of the loop looks at every awaited object.
 	pausePerAwaited = 10 * time.Microsecond
 )
@@ -39,7 +41,8 @@ func (e *execution) wait(ctx context.Context) error {
 		return nil
 	}
 	e.refresh()
-	return cmp.Or(e.yieldLock(ctx), e.checkGate(ctx, waiting))
+	// A forecast lists every pod. So it is made less often as the wait goes on, and always again before the write.
+	return cmp.Or(e.yieldLock(ctx), e.checkGate(ctx, waiting, min(e.idle/2, maxForecastAge)))
 }
 
 // pollDeletions looks again at the objects that a finalizer holds.

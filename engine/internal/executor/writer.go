@@ -2,6 +2,7 @@ package executor
 
 import (
 	"context"
+	"iter"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -49,21 +50,17 @@ type writeResult struct {
 	interrupted bool
 }
 
-// send makes requests side by side, and closes the channel after the last result.
+// send makes requests side by side, and yields the results as they come.
 // Once ctx has ended it starts no more, and those that it leaves out have no result.
-func (w *writer) send(ctx context.Context, requests []request) <-chan writeResult {
-	results := make(chan writeResult, len(requests))
-	go func() {
-		defer close(results)
-		parallel.Each(requests, func(_ int, r request) {
-			if ctx.Err() == nil {
-				result := w.write(ctx, r)
-				result.interrupted = result.err != nil && ctx.Err() != nil
-				results <- result
-			}
-		})
-	}()
-	return results
+func (w *writer) send(ctx context.Context, requests []request) iter.Seq[writeResult] {
+	return parallel.Stream(requests, func(r request) (writeResult, bool) {
+		if ctx.Err() != nil {
+			return writeResult{}, false
+		}
+		result := w.write(ctx, r)
+		result.interrupted = result.err != nil && ctx.Err() != nil
+		return result, true
+	})
 }
 
 func (w *writer) write(ctx context.Context, r request) writeResult {
@@ -78,8 +75,8 @@ func (w *writer) write(ctx context.Context, r request) writeResult {
 		}
 	}
 	entry, _ := w.inventory.Get(o.Ref)
-	if entry.UID == "" {
-		entry.UID = o.Object.GetUID()
+	if entry.UID == "" || entry.Restored {
+		entry.UID, entry.Restored = o.Object.GetUID(), false
 	}
 	action, gone, err := w.draft.Pruner.Remove(ctx, o.Ref, entry, o.Action)
 	return writeResult{node: r.node, action: action, terminating: !gone, err: err}

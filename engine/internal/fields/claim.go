@@ -50,7 +50,7 @@ func (r Record) Claim(manifest map[string]any, wanted Wanted) Claim {
 		case e.isOurs() && !slices.Contains(c.dead, e.APIVersion):
 			c.ours = e.set
 		case e.Manager == cluster.FieldManager && e.Subresource == "",
-			wanted.Tools && (e.isTool() || deployed && e.Manager == "before-first-apply"):
+			wanted.Tools && (e.isTool() || e.isRestore() || deployed && e.Manager == "before-first-apply"):
 			c.taken = c.taken.Union(e.set)
 		default:
 			if wanted.Tolerations && e.Subresource == "" {

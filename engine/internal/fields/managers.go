@@ -13,6 +13,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/gitopsctl/gitopsctl/engine/internal/marks"
 	"github.com/gitopsctl/gitopsctl/internal/cluster"
 	"github.com/gitopsctl/gitopsctl/internal/nested"
 )
@@ -61,6 +62,13 @@ func (e entry) isTool() bool {
 	asController := controls && e.Operation == metav1.ManagedFieldsOperationUpdate && strings.HasPrefix(e.APIVersion, group+"/")
 	return e.Subresource == "" && tools[e.Manager] != "" && !asController
 }
+
+// isRestore reports whether the manager has created the object from a copy of ours. Nobody else writes a unit's label.
+func (e entry) isRestore() bool {
+	return e.Operation == metav1.ManagedFieldsOperationUpdate && e.Subresource == "" && e.set.Has(unitLabel)
+}
+
+var unitLabel = fieldpath.MakePathOrDie("metadata", "labels", marks.NameLabel)
 
 // Of parses an object's managedFields.
 func Of(object *unstructured.Unstructured) (Record, error) {

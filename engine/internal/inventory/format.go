@@ -10,6 +10,8 @@ import (
 	"io"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 )
 
@@ -23,7 +25,6 @@ const (
 	headField    = "inventory.json"
 	digestField  = "inventory.digest"
 	entriesField = "entries.json.gz"
-	keyField     = "key"
 )
 
 // head is the readable part of the inventory's first ConfigMap.
@@ -33,6 +34,9 @@ type head struct {
 	Admission     Admission `json:"admission"`
 	HeldAtSize    int       `json:"heldAtSize,omitempty"`
 	Rollouts      []Rollout `json:"rollouts,omitempty"`
+	Chart         Chart     `json:"chart,omitzero"`
+	// SecretUID is that of the inventory's Secret. If the Secret has another, both were restored from a backup.
+	SecretUID types.UID `json:"secretUID,omitempty"`
 	// Shards are the digests of the pieces into which the entries are split. The first piece is stored with the
 	// head. Each other piece is in a ConfigMap named after its digest, so one write of the head switches to all
 	// the new pieces at once.

@@ -28,6 +28,8 @@ type Entry struct {
 	Seal string `json:"seal,omitempty"`
 	// Outcome is how a Job or hook ended, since it may be gone by the next run.
 	Outcome Outcome `json:"outcome,omitzero"`
+	// Restored marks an entry that has come back from a backup. The object has too, with a new UID.
+	Restored bool `json:"restored,omitempty"`
 }
 
 // Outcome is a final health status.
@@ -56,14 +58,11 @@ type Inventory struct {
 	unit    plan.Unit
 	entries map[plan.Ref]Entry
 	head    head
-	key     []byte
+	secret  secret
 	// version is the resourceVersion of the head as loaded, and "" if there is none.
 	version string
 	// storedHead is the head's text in the cluster. It covers the entries, by their digests.
 	storedHead string
-	hasKey     bool
-	// keyRefused is the error with which the server refused to let this sync read the key.
-	keyRefused error
 	dirty      bool
 	damage     error
 }
@@ -115,6 +114,9 @@ func (inv *Inventory) SetHeldAtSize(size int) {
 	inv.head.HeldAtSize = size
 }
 
+// Empty reports whether no object is tracked.
+func (inv *Inventory) Empty() bool { return len(inv.entries) == 0 }
+
 // Dirty reports whether there is anything to save.
 func (inv *Inventory) Dirty() bool { return inv.dirty }
 
@@ -149,10 +151,10 @@ func (inv *Inventory) Define(kind, fingerprint string) {
 
 // Hash hashes content for an Entry. Secret content is hashed under a key kept
 // in a Secret, so that a reader of the inventory cannot test guesses against it.
-func (inv *Inventory) Hash(secret bool, content []byte) string {
+func (inv *Inventory) Hash(isSecret bool, content []byte) string {
 	hash := sha256.New()
-	if secret {
-		hash = hmac.New(sha256.New, inv.key)
+	if isSecret {
+		hash = hmac.New(sha256.New, inv.secret.key)
 	}
 	hash.Write(content)
 	return base64.RawStdEncoding.EncodeToString(hash.Sum(nil)[:12])

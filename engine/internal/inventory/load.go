@@ -3,7 +3,6 @@ package inventory
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -23,7 +22,7 @@ var (
 
 // New returns an empty inventory.
 func New(unit plan.Unit) *Inventory {
-	return &Inventory{unit: unit, entries: map[plan.Ref]Entry{}, key: []byte(rand.Text())}
+	return &Inventory{unit: unit, entries: map[plan.Ref]Entry{}, secret: secret{key: []byte(rand.Text())}}
 }
 
 // Load reads a unit's inventory, which is empty for a unit that has never been synced.
@@ -37,7 +36,7 @@ func Load(ctx context.Context, reader cluster.Reader, unit plan.Unit) (*Inventor
 		inv, err = inv.fromSpare(ctx, reader, err)
 	}
 	if err == nil && len(inv.head.Shards) > 0 {
-		err = inv.loadKey(ctx, reader)
+		err = inv.loadSecret(ctx, reader)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("reading the inventory of %s: %w", unit, err)
@@ -123,22 +122,4 @@ func (p place) read(ctx context.Context, reader cluster.Reader, inv *Inventory) 
 		shards = append(shards, part.BinaryData[entriesField])
 	}
 	return shards, nil
-}
-
-// loadKey reads the key. A key that is missing or forbidden is not an error, but a transient failure is: with a
-// new key, an expired Job that holds secret values would look changed, and would run again.
-func (inv *Inventory) loadKey(ctx context.Context, reader cluster.Reader) error {
-	data, err := reader.Get(ctx, kinds.Secret, inv.unit.Namespace, primary.head(inv.unit))
-	if apierrors.IsForbidden(err) {
-		inv.keyRefused = err
-	}
-	if cluster.Withheld(err) {
-		return nil
-	}
-	var secret corev1.Secret
-	// A snapshot has a marker in the key's place.
-	if err == nil && json.Unmarshal(data, &secret) == nil && len(secret.Data[keyField]) > 0 {
-		inv.key, inv.hasKey = secret.Data[keyField], true
-	}
-	return err
 }

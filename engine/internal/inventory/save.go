@@ -44,11 +44,11 @@ func (inv *Inventory) save(ctx context.Context, client *cluster.Client) error {
 	if err != nil {
 		return err
 	}
-	if err := inv.saveKey(ctx, client); err != nil {
+	if err := inv.saveSecret(ctx, client); err != nil {
 		return err
 	}
 	next := inv.head
-	next.FormatVersion, next.Shards = formatVersion, nil
+	next.FormatVersion, next.SecretUID, next.Shards = formatVersion, inv.secret.uid, nil
 	for _, shard := range shards {
 		next.Shards = append(next.Shards, digestOf(shard))
 	}
@@ -62,7 +62,7 @@ func (inv *Inventory) save(ctx context.Context, client *cluster.Client) error {
 			if part.Name == primary.head(inv.unit) {
 				err = inv.saveHead(ctx, client, part)
 			} else {
-				err = put(ctx, client.Writer(configMaps, part.Namespace, part.Name), part)
+				_, err = put(ctx, client.Writer(configMaps, part.Namespace, part.Name), part)
 			}
 			if err != nil {
 				return err
@@ -92,35 +92,12 @@ func (inv *Inventory) parts(p place, head []byte, shards [][]byte) []corev1.Conf
 }
 
 // put creates an object, or replaces the object that has its name.
-func put(ctx context.Context, writer cluster.Writer, object any) error {
-	_, err := writer.Update(ctx, object)
+func put(ctx context.Context, writer cluster.Writer, object any) (*cluster.Object, error) {
+	stored, err := writer.Update(ctx, object)
 	if apierrors.IsNotFound(err) {
-		_, err = writer.Create(ctx, object)
+		return writer.Create(ctx, object)
 	}
-	return err
-}
-
-// CheckKey fails if the inventory cannot be saved, since its key may not be read.
-func (inv *Inventory) CheckKey() error {
-	if inv.keyRefused == nil {
-		return nil
-	}
-	return fmt.Errorf("the key of the inventory of %s could not be read, so nothing was written; grant get on that Secret: %w", inv.unit, inv.keyRefused)
-}
-
-// saveKey never replaces a key that it could not read: a new one would run expired Jobs again.
-func (inv *Inventory) saveKey(ctx context.Context, client *cluster.Client) error {
-	if err := inv.CheckKey(); err != nil || inv.hasKey {
-		return err
-	}
-	secret := corev1.Secret{
-		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"},
-		ObjectMeta: inv.metadata(primary.head(inv.unit)),
-		Data:       map[string][]byte{keyField: inv.key},
-	}
-	err := put(ctx, client.Writer(secrets, secret.Namespace, secret.Name), secret)
-	inv.hasKey = err == nil
-	return err
+	return stored, err
 }
 
 // saveHead writes the main copy's head. It fails if another sync has saved since Load.

@@ -36,6 +36,32 @@ var phases = map[string]Phase{
 	"postsync": PostSync, "post-install": PostSync, "post-upgrade": PostSync,
 }
 
+const severalPhases = "a hook for several phases runs only in the first"
+
+// NarrowHook makes a Helm hook one for an install alone, or for an upgrade alone. It reports whether the object is applied in that case.
+func (k *Keys) NarrowHook(object *unstructured.Unstructured, upgrade bool) (applies bool) {
+	if k.Skip || annotation(object, argo+"hook") != "" || annotation(object, helm+"hook") == "" {
+		return true
+	}
+	other := "-upgrade"
+	if upgrade {
+		other = "-install"
+	}
+	var runsIn []Phase
+	for _, event := range commaList(strings.ToLower(annotation(object, helm+"hook"))) {
+		if phase, ok := phases[event]; ok && (event == "crd-install" || !strings.HasSuffix(event, other)) {
+			runsIn = append(runsIn, phase)
+		}
+	}
+	if len(runsIn) == 0 {
+		return false
+	}
+	if k.Hook.Phase = slices.Min(runsIn); slices.Max(runsIn) == k.Hook.Phase {
+		k.Unsupported = slices.DeleteFunc(k.Unsupported, func(warning string) bool { return warning == severalPhases })
+	}
+	return true
+}
+
 func (k *Keys) readHook(object *unstructured.Unstructured) {
 	// As in Argo CD, its own annotation overrides Helm's.
 	events := commaList(cmp.Or(annotation(object, argo+"hook"), annotation(object, helm+"hook")))
@@ -60,7 +86,7 @@ func (k *Keys) readHook(object *unstructured.Unstructured) {
 	}
 	k.Hook.Phase = slices.Min(runsIn)
 	if slices.Max(runsIn) != k.Hook.Phase {
-		k.Unsupported = append(k.Unsupported, "a hook for several phases runs only in the first")
+		k.Unsupported = append(k.Unsupported, severalPhases)
 	}
 	// Charts make hooks of CRDs and claims just to order them.
 	if kinds.HoldsData(object) {

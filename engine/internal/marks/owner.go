@@ -12,8 +12,9 @@ import (
 )
 
 const (
-	prefix         = "gitopsctl.io/"
-	nameLabel      = prefix + "name"
+	prefix = "gitopsctl.io/"
+	// NameLabel has the name of an object's unit.
+	NameLabel      = prefix + "name"
 	namespaceLabel = prefix + "namespace"
 	// sharedLabel marks an object that was there before us, and so is never deleted.
 	sharedLabel = prefix + "shared"
@@ -23,12 +24,12 @@ const (
 )
 
 // OwnerLabels are the labels that Stamp sets.
-var OwnerLabels = []string{nameLabel, namespaceLabel, sharedLabel}
+var OwnerLabels = []string{NameLabel, namespaceLabel, sharedLabel}
 
 // Owner returns the unit that an object's labels name, or the zero Unit.
 // Operators copy labels to what they create, so this alone proves nothing.
 func Owner(object *unstructured.Unstructured) plan.Unit {
-	return plan.Unit{Namespace: label(object, namespaceLabel), Name: label(object, nameLabel)}
+	return plan.Unit{Namespace: label(object, namespaceLabel), Name: label(object, NameLabel)}
 }
 
 // Shared reports whether the object was stamped as one that we must not delete.
@@ -39,7 +40,7 @@ func Stamp(object *unstructured.Unstructured, unit plan.Unit, shared bool) {
 	if unit.Name == "" {
 		return
 	}
-	Set(object, "labels", nameLabel, unit.Name)
+	Set(object, "labels", NameLabel, unit.Name)
 	Set(object, "labels", namespaceLabel, unit.Namespace)
 	if shared {
 		Set(object, "labels", sharedLabel, "true")
@@ -60,7 +61,7 @@ func Set(object *unstructured.Unstructured, section, key, value string) {
 
 // Selector selects the objects stamped as a unit's.
 func Selector(unit plan.Unit) string {
-	return nameLabel + "=" + unit.Name + "," + namespaceLabel + "=" + unit.Namespace
+	return NameLabel + "=" + unit.Name + "," + namespaceLabel + "=" + unit.Namespace
 }
 
 // TakenFrom reports whether the object's adopt-from annotation names giver.

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/gitopsctl/gitopsctl/engine/internal/apply"
@@ -16,6 +16,7 @@ import (
 	"github.com/gitopsctl/gitopsctl/engine/internal/order"
 	"github.com/gitopsctl/gitopsctl/engine/internal/parallel"
 	"github.com/gitopsctl/gitopsctl/engine/internal/prune"
+	"github.com/gitopsctl/gitopsctl/engine/internal/release"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 	"github.com/gitopsctl/gitopsctl/internal/cluster"
 	"github.com/gitopsctl/gitopsctl/internal/redact"
@@ -29,23 +30,22 @@ type comparison struct {
 	size    int
 	applier *apply.Applier
 	pruner  prune.Pruner
+	release release.Record
 	remarks remarks
 }
 
-func compare(ctx context.Context, t target, request Request, source rendered, scrubber *redact.Scrubber) (comparison, error) {
-	inv, inventoryRemarks, err := loadInventory(ctx, t, source)
-	if err != nil {
-		return comparison{}, err
-	}
+func compare(ctx context.Context, t target, request Request, stored *inventory.Inventory, source rendered, scrubber *redact.Scrubber) (comparison, error) {
+	inv, inventoryRemarks := readyInventory(ctx, t, stored, source)
 	leftSource := source.leftSource(inv)
 	if err := request.checkOnly(source.desired, leftSource); err != nil {
 		return comparison{}, err
 	}
 	states := t.read(ctx, wants(inv, source.desired, leftSource))
 	learnSecrets(scrubber, states)
+	record, drawRemarks := reconcileDraws(inv, source, states, scrubber)
 
 	applier := apply.New(apply.Config{
-		Client: t.user, State: t.Reader(), Unit: t.unit, Inventory: inv, Desired: source.desired,
+		Client: t.user, State: t.Reader(), Unit: t.unit, Inventory: inv, Desired: source.desired, Leaving: liveObjects(leftSource, states),
 		Ignored: request.ignoredFields, Retry: len(request.Only) > 0,
 	}, states)
 	objects, previewRemarks, err := previewAll(ctx, applier, request, source, states, scrubber)
@@ -59,8 +59,8 @@ func compare(ctx context.Context, t target, request Request, source rendered, sc
 		inv.Forget(ref)
 	}
 	return comparison{
-		size: unitSize(inv, source, objects, removed), objects: append(objects, removed.objects...), applier: applier, pruner: pruner,
-		remarks: inventoryRemarks.plus(previewRemarks).plus(removed.remarks).plus(offlineNotes(t, source, objects)),
+		size: unitSize(inv, source, objects, removed), objects: append(objects, removed.objects...), applier: applier, pruner: pruner, release: record,
+		remarks: inventoryRemarks.plus(drawRemarks).plus(previewRemarks).plus(removed.remarks).plus(offlineNotes(t, source, objects)),
 	}, ctx.Err()
 }
 
@@ -72,33 +72,31 @@ func learnSecrets(scrubber *redact.Scrubber, states map[plan.Ref]live.State) {
 	}
 }
 
-// loadInventory returns an empty inventory if no unit is named, or if the snapshot lacks the unit's.
-func loadInventory(ctx context.Context, t target, source rendered) (*inventory.Inventory, remarks, error) {
-	var r remarks
-	// A plan between two revisions finds its deletions in the base, so it needs no note.
-	empty := func(note string) (*inventory.Inventory, remarks, error) {
-		if source.base == nil {
-			r.note(note)
+func liveObjects(refs []plan.Ref, states map[plan.Ref]live.State) []*unstructured.Unstructured {
+	var objects []*unstructured.Unstructured
+	for _, ref := range refs {
+		if object := states[ref].Object; object != nil {
+			objects = append(objects, object.Content())
 		}
-		return inventory.New(t.unit), r, nil
 	}
-	if t.unit.Name == "" {
-		return empty("No unit is named (--name), so deletions are not shown.")
+	return objects
+}
+
+// reconcileDraws gives the source's manifests the random values that the unit is using, and returns the record with those.
+func reconcileDraws(inv *inventory.Inventory, source rendered, states map[plan.Ref]live.State, scrubber *redact.Scrubber) (release.Record, remarks) {
+	var r remarks
+	record := source.release
+	if len(source.revision.Draws) == 0 {
+		return record, r
 	}
-	inv, err := inventory.Load(ctx, t.Reader(), t.unit)
-	if errors.Is(err, cluster.ErrNotCaptured) {
-		return empty(fmt.Sprintf("The inventory of %s is not in the snapshot, so deletions are not shown.", t.unit))
+	draws := release.Reconcile(inv, source.revision.Draws, source.desired, states)
+	r.warn(plan.Ref{}, draws.Warnings[plan.Ref{}]...)
+	for _, o := range source.desired.Objects {
+		scrubber.AddPaths(o.Manifest.Object, o.DrawnPaths)
+		r.warn(o.Ref, draws.Warnings[o.Ref]...)
 	}
-	if err != nil {
-		return nil, r, err
-	}
-	if damage := inv.Damage(); damage != nil {
-		r.warn(plan.Ref{}, fmt.Sprintf("the inventory was read from its spare copy; as for the main copy, %v. Any sync that is not denied restores that", damage))
-	}
-	if t.Client != nil {
-		inv.Revalidate(live.Admission(ctx, t.Client, t.version, source.desired.Kinds(), t.Now()))
-	}
-	return inv, r, nil
+	record.Draws = draws.Record
+	return record, r
 }
 
 // wants lists the objects to read. Those in the inventory should carry the unit's labels.

@@ -61,10 +61,10 @@ func describeAgainstBase(p *apply.Preview, inBase *desired.Object) *forecast.Cha
 func describeWrite(p *apply.Preview, action plan.Action, before, after *unstructured.Unstructured, unknown, notes []string) *forecast.Change {
 	c := newChange(p.Object.Ref, action, before, after, func(object *unstructured.Unstructured) map[string]any {
 		return apply.Content(p.Object, object)
-	})
+	}, p.Object.DrawnPaths)
 	c.Origin, c.UnknownPaths, c.Notes = p.Object.Origin, sets.List(sets.New(unknown...)), append(c.Notes, notes...)
 	if before == nil {
-		c.Diff = manifestFields(redact.Object(p.Object.Manifest.Object))
+		c.Diff = manifestFields(redact.Object(p.Object.Manifest.Object, p.Object.DrawnPaths...))
 		return c
 	}
 	from, to := c.Before, c.After
@@ -91,15 +91,15 @@ func describeWrite(p *apply.Preview, action plan.Action, before, after *unstruct
 func describeRemoval(ref plan.Ref, action plan.Action, object *unstructured.Unstructured, why string) *forecast.Change {
 	content := func(object *unstructured.Unstructured) map[string]any { return diff.Content(object.Object) }
 	if action == plan.Delete {
-		return newChange(ref, action, object, nil, content)
+		return newChange(ref, action, object, nil, content, nil)
 	}
-	c := newChange(ref, action, object, object, content)
+	c := newChange(ref, action, object, object, content, nil)
 	c.Notes = []string{why}
 	return c
 }
 
 // newChange masks both sides of a change. content picks the fields of an object that count.
-func newChange(ref plan.Ref, action plan.Action, before, after *unstructured.Unstructured, content func(*unstructured.Unstructured) map[string]any) *forecast.Change {
+func newChange(ref plan.Ref, action plan.Action, before, after *unstructured.Unstructured, content func(*unstructured.Unstructured) map[string]any, alsoSecret []string) *forecast.Change {
 	c := &forecast.Change{Old: before, New: after}
 	c.Change = plan.Change{Object: ref, Action: action, ChangedPaths: []string{}, UnknownPaths: []string{}, Diff: []plan.FieldDiff{}, Notes: []string{}}
 	var from, to map[string]any
@@ -109,7 +109,7 @@ func newChange(ref plan.Ref, action plan.Action, before, after *unstructured.Uns
 	if after != nil {
 		to = content(after)
 	}
-	c.Before, c.After = redact.Pair(from, to)
+	c.Before, c.After = redact.Pair(from, to, alsoSecret...)
 	return c
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/gitopsctl/gitopsctl/engine/internal/order"
 	"github.com/gitopsctl/gitopsctl/engine/internal/pools"
 	"github.com/gitopsctl/gitopsctl/engine/internal/prune"
+	"github.com/gitopsctl/gitopsctl/engine/internal/release"
 	"github.com/gitopsctl/gitopsctl/engine/internal/verdict"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 	"github.com/gitopsctl/gitopsctl/health"
@@ -56,6 +57,8 @@ type Draft struct {
 	Graph   *order.Graph
 	// Rollout has the MachineConfigPools that earlier syncs left rolling.
 	Rollout *pools.Rollout
+	// Release is what the sync must store for the unit's charts and hooks.
+	Release release.Record
 	// Scrubber knows the secret values of the source and of the live objects.
 	Scrubber *redact.Scrubber
 
@@ -65,6 +68,7 @@ type Draft struct {
 	Pruner     prune.Pruner
 
 	target  target
+	tenant  *tenantView
 	source  rendered
 	remarks remarks
 
@@ -118,7 +122,7 @@ func (d *Draft) CheckDecrypted() error {
 func (d *Draft) Plan(input *plan.Input, decision verdict.Decision) *plan.Plan {
 	p := &plan.Plan{
 		FormatVersion: plan.FormatVersion, ID: decision.ID, Revision: input.Revision, Verdict: decision.Verdict,
-		Changes: make([]plan.Change, len(input.Changes)), Forecast: input.Forecast, Findings: decision.Findings,
+		Changes: make([]plan.Change, len(input.Changes)), Forecast: d.tenant.forecast(input.Forecast), Findings: decision.Findings,
 		Unit: d.Request.Unit, Base: d.source.baseID, Notes: append([]string{}, d.remarks.notes...),
 		SnapshotTime: d.target.SnapshotTime(), Kinds: d.source.desired.Kinds(),
 	}

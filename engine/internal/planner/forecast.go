@@ -72,8 +72,6 @@ func (d *Draft) simulate(ctx context.Context, impact *forecast.Impact, pending f
 		}
 	}
 	result := impact.Forecast(ctx, earlier, d.Request.AssumeRevoked)
-	if d.Request.User != "" && d.UserClient != nil {
-		return visibleTo(ctx, d.UserClient, result)
-	}
+	d.tenant.learn(ctx, result)
 	return result
 }

@@ -47,7 +47,7 @@ func newInput(unit plan.InputUnit, revision string, objects []Object, poolHealth
 		if !rolling {
 			result = o.Health
 		}
-		input.Objects = append(input.Objects, redact.Object(o.Object.Object))
+		input.Objects = append(input.Objects, redact.Object(o.Object.Object, o.Preview.Object.DrawnPaths...))
 		input.Origins = append(input.Origins, o.Preview.Object.Origin)
 		input.Health = append(input.Health, track.Report(o.Ref, result, scrubber))
 	}
@@ -120,7 +120,9 @@ func (d *Draft) judge(ctx context.Context, input *plan.Input, progress Progress)
 		if err != nil {
 			return verdict.Decision{}, d.Scrubber.Error(err)
 		}
-		findings = append(findings, found...)
+		for _, finding := range found {
+			findings = append(findings, d.tenant.finding(finding))
+		}
 	}
 	for i, finding := range findings {
 		if o := d.source.desired.Get(finding.Object); o != nil && finding.Origin == "" {

@@ -3,6 +3,7 @@
 // Build runs the stages in order, and each hands its result to the next:
 //
 //	discover.go  which cluster this is, and what it serves
+//	inventory.go what earlier syncs have recorded
 //	render.go    the objects that the source holds
 //	compare.go   what differs from the cluster; removals.go, what has left the source
 //	assess.go    the health of the objects as they stand
@@ -94,11 +95,15 @@ func build(ctx context.Context, env Environment, request Request, scrubber *reda
 	if err != nil {
 		return nil, err
 	}
-	source, err := render(ctx, target, request, scrubber)
+	stored, err := readInventory(ctx, target)
 	if err != nil {
 		return nil, err
 	}
-	compared, err := compare(ctx, target, request, source, scrubber)
+	source, err := render(ctx, target, request, stored, scrubber)
+	if err != nil {
+		return nil, err
+	}
+	compared, err := compare(ctx, target, request, stored, source, scrubber)
 	if err != nil {
 		return nil, err
 	}
@@ -140,8 +145,8 @@ func newDraft(ctx context.Context, target target, request Request, source render
 
 	return &Draft{
 		Request: request, Objects: ordered.objects, Graph: ordered.graph, Rollout: rollout, Scrubber: scrubber,
-		UserClient: target.user, Applier: compared.applier, Pruner: compared.pruner,
-		target: target, source: source, gate: gate, readsNodes: readsNodes, input: input,
+		UserClient: target.user, Applier: compared.applier, Pruner: compared.pruner, Release: compared.release,
+		target: target, tenant: newTenantView(request, target.user), source: source, gate: gate, readsNodes: readsNodes, input: input,
 		remarks:     source.remarks.plus(compared.remarks).plus(ordered.remarks),
 		verdictPlan: newVerdictPlan(target.id, request, ordered),
 	}, impact, nil

@@ -2,11 +2,14 @@ package planner
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 
 	"github.com/gitopsctl/gitopsctl/engine/internal/desired"
+	"github.com/gitopsctl/gitopsctl/engine/internal/inventory"
+	"github.com/gitopsctl/gitopsctl/engine/internal/release"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 	"github.com/gitopsctl/gitopsctl/internal/redact"
 	"github.com/gitopsctl/gitopsctl/sources"
@@ -17,13 +20,50 @@ type rendered struct {
 	revision *sources.Revision
 	desired  *desired.Set
 	// base is set for a plan between two revisions, if the base renders.
-	base    *desired.Set
-	baseID  string
+	base   *desired.Set
+	baseID string
+	// release is what a sync of this render stores, apart from its draws.
+	release release.Record
 	remarks remarks
 }
 
-func render(ctx context.Context, t target, request Request, scrubber *redact.Scrubber) (rendered, error) {
+// render takes a nil inventory for a unit of which nothing is known.
+func render(ctx context.Context, t target, request Request, inv *inventory.Inventory, scrubber *redact.Scrubber) (rendered, error) {
 	renderFor := t.renderTarget(request.Namespace)
+	if request.Base != nil {
+		renderFor.Release.Upgrade = true
+		return renderWithBase(ctx, t, request, renderFor, scrubber)
+	}
+	hookKey := t.id
+	if inv != nil {
+		hookKey = cmp.Or(inv.HookKey(), hookKey)
+		renderFor.Release = sources.Release{Upgrade: release.WasUpgraded(inv), Draws: release.Recorded(inv)}
+	}
+	r, err := renderHead(ctx, t, request, renderFor, scrubber)
+	if err != nil {
+		return r, err
+	}
+	r.desired.StampHooks(hookKey)
+	if isChart := r.revision.Chart.Name != ""; isChart && inv != nil {
+		before, after := release.Stages(inv, r.desired)
+		if before.Stage == inventory.Upgraded && r.revision.ReadsUpgrade && !renderFor.Release.Upgrade {
+			renderFor.Release.Upgrade = true
+			if r, err = renderHead(ctx, t, request, renderFor, scrubber); err != nil {
+				return r, err
+			}
+			r.desired.StampHooks(hookKey)
+		}
+		r.release.Before, r.release.After = before, after
+		release.SelectHooks(r.desired, before.Stage)
+	}
+	if r.desired.HasHooks() {
+		r.release.HookKey = hookKey
+	}
+	r.remarks = sourceWarnings(r.revision, r.desired)
+	return r, nil
+}
+
+func renderHead(ctx context.Context, t target, request Request, renderFor sources.Target, scrubber *redact.Scrubber) (rendered, error) {
 	revision, err := request.Source.Render(ctx, renderFor)
 	if err != nil {
 		return rendered{}, err
@@ -33,15 +73,15 @@ func render(ctx context.Context, t target, request Request, scrubber *redact.Scr
 	for _, o := range set.Objects {
 		scrubber.AddObject(o.Manifest.Object)
 	}
-	if len(errs) > 0 {
-		return rendered{}, ObjectErrors(errs)
-	}
-	r := rendered{revision: revision, desired: set, remarks: sourceWarnings(revision, set)}
-	if request.Base == nil {
-		set.StampHooks(t.id)
-		return r, nil
-	}
+	return rendered{revision: revision, desired: set}, ObjectErrors(errs)
+}
 
+func renderWithBase(ctx context.Context, t target, request Request, renderFor sources.Target, scrubber *redact.Scrubber) (rendered, error) {
+	r, err := renderHead(ctx, t, request, renderFor, scrubber)
+	if err != nil {
+		return r, err
+	}
+	r.remarks = sourceWarnings(r.revision, r.desired)
 	base, err := request.Base.Render(ctx, renderFor)
 	if errors.Is(err, sources.ErrUnavailable) {
 		return rendered{}, fmt.Errorf("the base: %w", err)
@@ -49,6 +89,7 @@ func render(ctx context.Context, t target, request Request, scrubber *redact.Scr
 	if err == nil {
 		r.baseID = base.ID
 		learnSourceSecrets(scrubber, base.Objects)
+		var errs []error
 		r.base, errs = desired.Prepare(base, request.Namespace, t.scope)
 		err = ObjectErrors(errs)
 	}
@@ -84,7 +125,9 @@ func sourceWarnings(revision *sources.Revision, set *desired.Set) remarks {
 		r.findings = append(r.findings, sourceFinding(warning))
 	}
 	for _, o := range set.Objects {
-		r.warn(o.Ref, o.Keys.Unsupported...)
+		if !o.Dormant {
+			r.warn(o.Ref, o.Keys.Unsupported...)
+		}
 	}
 	return r
 }

@@ -2,39 +2,104 @@ package planner
 
 import (
 	"context"
+	"regexp"
 	"slices"
+	"sync"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 	"github.com/gitopsctl/gitopsctl/internal/cluster"
 	"github.com/gitopsctl/gitopsctl/internal/nested"
 )
 
-// visibleTo removes from a forecast everything about the namespaces whose pods user
-// may not list. It also removes free text, which can name anything. The verdict stays.
-func visibleTo(ctx context.Context, user *cluster.Client, f plan.Forecast) plan.Forecast {
-	if f.Verdict == plan.ForecastNone || mayListPods(ctx, user, "") {
+// tenantView keeps from a unit's plans all that concerns the namespaces whose pods its account may not list.
+// Gates see the whole forecast. A nil tenantView hides nothing. It is safe for concurrent use.
+type tenantView struct {
+	user *cluster.Client
+
+	mu sync.Mutex
+	// mayList is by namespace. The empty one stands for all of them.
+	mayList map[string]bool
+	// hiddenNames are those of the hidden objects and of their namespaces.
+	hiddenNames sets.Set[string]
+}
+
+func newTenantView(request Request, user *cluster.Client) *tenantView {
+	if request.User == "" || user == nil {
+		return nil
+	}
+	return &tenantView{user: user, mayList: map[string]bool{}, hiddenNames: sets.New[string]()}
+}
+
+// learn finds out which parts of a forecast are hidden. It must come before the other methods.
+func (v *tenantView) learn(ctx context.Context, f plan.Forecast) {
+	if v == nil || f.Verdict == plan.ForecastNone {
+		return
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	mayList := func(namespace string) bool {
+		if _, asked := v.mayList[namespace]; !asked {
+			v.mayList[namespace] = mayListPods(ctx, v.user, namespace)
+		}
+		return v.mayList[namespace]
+	}
+	if mayList("") {
+		return
+	}
+	without(f, func(ref plan.Ref) bool {
+		if ref.Namespace != "" && !mayList(ref.Namespace) {
+			v.hiddenNames.Insert(ref.Namespace, ref.Name)
+		}
+		return false
+	})
+}
+
+// forecast returns the part of a forecast that may be shown.
+func (v *tenantView) forecast(f plan.Forecast) plan.Forecast {
+	if v == nil || f.Verdict == plan.ForecastNone {
 		return f
 	}
-	allowed := map[string]bool{"": false}
-	hidden := func(ref plan.Ref) bool {
-		if _, asked := allowed[ref.Namespace]; !asked {
-			allowed[ref.Namespace] = mayListPods(ctx, user, ref.Namespace)
-		}
-		return !allowed[ref.Namespace]
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.mayList[""] {
+		return f
 	}
+	return without(f, func(ref plan.Ref) bool { return !v.mayList[ref.Namespace] })
+}
+
+var objectName = regexp.MustCompile(`[a-z0-9]([-.a-z0-9]*[a-z0-9])?`)
+
+// finding returns a finding with no message that names something hidden.
+func (v *tenantView) finding(f plan.Finding) plan.Finding {
+	if v == nil {
+		return f
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.hiddenNames.HasAny(objectName.FindAllString(f.Message, -1)...) {
+		f.Message = outsideMessage + "; " + outsideFix
+	}
+	return f
+}
+
+const (
+	outsideMessage = "the cause lies outside the namespaces that this unit may read"
+	outsideFix     = "ask a cluster administrator to run gitopsctl plan"
+)
+
+// without returns a copy of a forecast with nothing about the hidden objects, and with no free text, which can name anything. The verdict stays.
+func without(f plan.Forecast, hidden func(plan.Ref) bool) plan.Forecast {
+	f.Nodes, f.Blockers, f.Outages, f.Stranded = slices.Clone(f.Nodes), slices.Clone(f.Blockers), slices.Clone(f.Outages), slices.Clone(f.Stranded)
 	for i := range f.Nodes {
-		f.Nodes[i].MovedPods = slices.DeleteFunc(f.Nodes[i].MovedPods, hidden)
+		f.Nodes[i].MovedPods = slices.DeleteFunc(slices.Clone(f.Nodes[i].MovedPods), hidden)
 	}
 	for i, blocker := range f.Blockers {
 		if hidden(blocker.Pod) {
-			const message = "the cause lies outside the namespaces that this unit may read"
-			f.Blockers[i] = plan.Blocker{
-				Node: blocker.Node, Reason: blocker.Reason, Message: message, Chain: []string{message},
-				Fix: "ask a cluster administrator to run gitopsctl plan",
-			}
+			f.Blockers[i] = plan.Blocker{Node: blocker.Node, Reason: blocker.Reason, Message: outsideMessage, Chain: []string{outsideMessage}, Fix: outsideFix}
 		}
 	}
 	f.Outages = slices.DeleteFunc(f.Outages, func(o plan.Outage) bool { return hidden(o.Object) })

@@ -78,10 +78,11 @@ func (c *treeComparer) loadInventories(ctx context.Context, source rendered) (al
 		}
 		t := c.target
 		t.unit = u.Rules.Inventory
-		inv, found, err := loadInventory(ctx, t, rendered{desired: u.head, base: source.base})
+		stored, err := readInventory(ctx, t)
 		if err != nil {
 			return all, err
 		}
+		inv, found := readyInventory(ctx, t, stored, rendered{desired: u.head, base: source.base})
 		if t.unit.Name == "" && len(found.notes) > 0 {
 			found.notes = []string{"No unit is named (--name), so deletions of the source's own objects are not shown."}
 		}

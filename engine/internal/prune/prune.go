@@ -29,7 +29,7 @@ type Pruner struct {
 // Decide returns Delete, or Release with the reason.
 func (p Pruner) Decide(object *unstructured.Unstructured, entry inventory.Entry) (action plan.Action, why string) {
 	switch owner := marks.Owner(object); {
-	case entry.UID != "" && entry.UID != object.GetUID():
+	case entry.UID != "" && entry.UID != object.GetUID() && !entry.Restored:
 		return plan.Release, "someone else has created it anew"
 	case owner.Name == "":
 		return plan.Release, "it does not carry this unit's labels"

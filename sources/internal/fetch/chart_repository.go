@@ -3,6 +3,7 @@ package fetch
 import (
 	"context"
 
+	"github.com/gitopsctl/gitopsctl/internal/gitrepo"
 	"github.com/gitopsctl/gitopsctl/sources/internal/helm"
 )
 
@@ -19,7 +20,7 @@ type ChartRepository struct {
 func (r ChartRepository) Fetch(ctx context.Context) (Content, error) {
 	chart, err := helm.NewPuller(r.Options).Pull(ctx, r.URL, r.Chart, r.Version)
 	if err != nil {
-		return nil, unavailable{err}
+		return nil, gitrepo.Unavailable(err)
 	}
 	return Chart{chart}, nil
 }

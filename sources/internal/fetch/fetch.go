@@ -3,7 +3,6 @@ package fetch
 
 import (
 	"context"
-	"errors"
 
 	"github.com/gitopsctl/gitopsctl/internal/gitrepo"
 	"github.com/gitopsctl/gitopsctl/sources/internal/helm"
@@ -50,10 +49,4 @@ type Chart struct{ *helm.Chart }
 func (c Chart) ID() string { return c.Name + "-" + c.Version }
 
 // ErrUnavailable matches the error of a revision that could not be fetched.
-var ErrUnavailable = errors.New("the source is unavailable")
-
-// unavailable makes an error match ErrUnavailable, and keeps its text.
-type unavailable struct{ error }
-
-func (u unavailable) Is(target error) bool { return target == ErrUnavailable }
-func (u unavailable) Unwrap() error        { return u.error }
+var ErrUnavailable = gitrepo.ErrUnavailable

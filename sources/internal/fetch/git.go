@@ -42,7 +42,7 @@ func NewGit(location, ref string, options gitrepo.Options) (*Git, error) {
 func (g *Git) Fetch(ctx context.Context) (Content, error) {
 	files, err := g.repo.Checkout(ctx, g.ref)
 	if err != nil {
-		return nil, unavailable{err}
+		return nil, gitrepo.Unavailable(err)
 	}
 	root, err := tree.New(files, "").Join(g.subdirectory)
 	if err != nil {

@@ -25,7 +25,7 @@ func PlainMirror(url, ref string, mirrors mirror.Rules) (MirroredDirectory, bool
 // Open returns the top of the directory. Nothing outside it can be read.
 func (d MirroredDirectory) Open(prefix string) (Files, error) {
 	if info, err := os.Stat(d.Path); err != nil || !info.IsDir() {
-		return Files{}, unavailable{fmt.Errorf("its mirror, %s, is not a directory", d.Path)}
+		return Files{}, gitrepo.Unavailable(fmt.Errorf("its mirror, %s, is not a directory", d.Path))
 	}
 	return Files{Root: tree.New(os.DirFS(d.Path), prefix), IgnoredRef: cmp.Or(d.Ref, "HEAD")}, nil
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/gitopsctl/gitopsctl/internal/gitrepo"
 	"github.com/gitopsctl/gitopsctl/internal/tarball"
 	"github.com/gitopsctl/gitopsctl/sources/internal/oci"
 	"github.com/gitopsctl/gitopsctl/sources/internal/tree"
@@ -35,7 +36,7 @@ func (a OCIArtifact) Fetch(ctx context.Context) (Content, error) {
 		files, err = a.pull(ctx, place.URL)
 	}
 	if err != nil {
-		return nil, unavailable{fmt.Errorf("%s: %w", web.Shown(a.URL), err)}
+		return nil, gitrepo.Unavailable(fmt.Errorf("%s: %w", web.Shown(a.URL), err))
 	}
 	return files, nil
 }

@@ -29,6 +29,10 @@ func (o *output) objects(reader *manifest.Reader, dialect decode.Dialect, second
 	for _, name := range slices.Sorted(maps.Keys(rendered)) {
 		templated = append(templated, o.templates[name].objects(reader, dialect, rendered[name])...)
 	}
+	if o.install != nil {
+		_, installed := o.install.objects(reader, dialect, second)
+		templated = append(templated, installOnlyHooks(installed, templated)...)
+	}
 	return crds, templated
 }
 

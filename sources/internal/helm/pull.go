@@ -1,30 +1,19 @@
 package helm
 
 import (
-	"bytes"
 	"cmp"
-	"compress/gzip"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
-
-	"github.com/gitopsctl/gitopsctl/internal/decode"
-	"github.com/gitopsctl/gitopsctl/internal/errlist"
 	"github.com/gitopsctl/gitopsctl/sources/internal/oci"
 	"github.com/gitopsctl/gitopsctl/sources/internal/web"
 )
-
-// maxIndexSize is the largest index.yaml that is read from a chart repository.
-const maxIndexSize = 128 << 20
 
 // PullOptions say how to reach chart repositories and registries.
 type PullOptions struct {
@@ -122,8 +111,10 @@ func (p *Puller) packedChart(ctx context.Context, repository, name, version, mir
 		return filepath.Join(p.CacheDir, "charts", "v1", hex.EncodeToString(key[:])+".tgz")
 	}
 	readCache := func(version string) ([]byte, bool) {
-		packed, err := os.ReadFile(file(version))
-		return packed, err == nil && p.CacheDir != "" && isIntact(packed)
+		if p.CacheDir == "" {
+			return nil, false
+		}
+		return readCached(file(version))
 	}
 	if packed, ok := readCache(version); ok {
 		return packed, nil
@@ -137,19 +128,9 @@ func (p *Puller) packedChart(ctx context.Context, repository, name, version, mir
 	}
 	packed, err := found.download()
 	if err == nil && p.CacheDir != "" && !found.moves && isIntact(packed) {
-		_ = store(file(found.version), packed) // a cache that cannot be written only costs time
+		_ = storeCached(file(found.version), packed, maxCacheSize) // a cache that cannot be written only costs time
 	}
 	return packed, err
-}
-
-// isIntact checks an archive against gzip's own checksum.
-func isIntact(packed []byte) bool {
-	unpacked, err := gzip.NewReader(bytes.NewReader(packed))
-	if err != nil {
-		return false
-	}
-	_, err = io.CopyN(io.Discard, unpacked, 2*maxChartSize)
-	return errors.Is(err, io.EOF)
 }
 
 // chartVersion is a version of a chart that has been found, and not yet downloaded.
@@ -158,90 +139,4 @@ type chartVersion struct {
 	// moves is set for a tag such as latest, which must not be cached.
 	moves    bool
 	download func() ([]byte, error)
-}
-
-func store(file string, data []byte) error {
-	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
-		return err
-	}
-	temporary, err := os.CreateTemp(filepath.Dir(file), "partial-")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(temporary.Name())
-	_, err = temporary.Write(data)
-	if err := errlist.Join(err, temporary.Sync(), temporary.Close()); err != nil {
-		return err
-	}
-	return os.Rename(temporary.Name(), file)
-}
-
-type index struct {
-	Entries map[string][]struct {
-		Version string   `yaml:"version"`
-		Digest  string   `yaml:"digest"`
-		URLs    []string `yaml:"urls"`
-	} `yaml:"entries"`
-}
-
-func (p *Puller) index(ctx context.Context, repository string) (*index, error) {
-	if known, ok := p.indexes[repository]; ok {
-		return known, nil
-	}
-	data, err := p.Web.Get(ctx, repository+"/index.yaml", maxIndexSize)
-	if err != nil {
-		return nil, fmt.Errorf("index.yaml: %w", err)
-	}
-	text, err := decode.Text(data)
-	if err != nil {
-		return nil, decode.InFile("index.yaml", err)
-	}
-	listed := &index{}
-	if yaml.Unmarshal(text, listed) != nil {
-		return nil, errors.New("index.yaml is not the index of a chart repository")
-	}
-	p.indexes[repository] = listed
-	return listed, nil
-}
-
-func (p *Puller) findInIndex(ctx context.Context, repository, name, version string) (chartVersion, error) {
-	listed, err := p.index(ctx, repository)
-	if err != nil {
-		return chartVersion{}, err
-	}
-	var versions []string
-	for _, entry := range listed.Entries[name] {
-		versions = append(versions, entry.Version)
-	}
-	if len(versions) == 0 {
-		return chartVersion{}, errors.New("the repository has no such chart")
-	}
-	at, err := oci.ChooseVersion(versions, version)
-	if err != nil {
-		return chartVersion{}, err
-	}
-	entry := listed.Entries[name][at]
-	location, err := url.Parse(repository + "/")
-	if err == nil && len(entry.URLs) > 0 {
-		location, err = location.Parse(entry.URLs[0])
-	}
-	if err != nil || len(entry.URLs) == 0 {
-		return chartVersion{}, errors.New("the index gives no valid URL for the chart")
-	}
-	if location.Scheme == "oci" {
-		reference, _, _ := strings.Cut(strings.TrimPrefix(location.Path, "/"), ":")
-		place, err := p.Web.Mirrors.Find("oci://" + location.Host + "/" + reference)
-		if !strings.HasPrefix(place.URL, "oci://") {
-			return chartVersion{}, cmp.Or(err, errors.New("the index names a registry, whose mirror must be a registry too"))
-		}
-		host, reference, _ := strings.Cut(strings.TrimPrefix(place.URL, "oci://"), "/")
-		return p.findInRegistry(ctx, "oci://"+host, reference, entry.Version)
-	}
-	return chartVersion{version: entry.Version, download: func() ([]byte, error) {
-		packed, err := p.Web.Get(ctx, location.String(), maxChartSize)
-		if sum := sha256.Sum256(packed); err == nil && entry.Digest != "" && strings.TrimPrefix(entry.Digest, "sha256:") != hex.EncodeToString(sum[:]) {
-			return nil, fmt.Errorf("version %s does not have the digest that the index gives for it", entry.Version)
-		}
-		return packed, err
-	}}, nil
 }

@@ -31,7 +31,11 @@ type Renderer struct {
 	Puller *Puller
 	// Cluster has the defaults for a Release's Namespace, KubernetesVersion and APIVersions.
 	Cluster Release
+	// Earlier has the results of random functions that are to be given again. Drawn has those of this render.
+	Earlier, Drawn map[string][]string
 
+	// ReadsUpgrade is set once a chart has been met that may tell an upgrade from an install.
+	ReadsUpgrade bool
 	// Volatile is set once a chart has given two outputs for one input.
 	Volatile bool
 	// UseSecondOutput makes Render return the second of those outputs.
@@ -48,6 +52,7 @@ type Release struct {
 	Values          map[string]any
 	// Defaults replace the chart's own values, unless they are empty.
 	Defaults             map[string]any
+	Upgrade              bool
 	SkipCRDs             bool
 	SkipSchemaValidation bool
 	KubernetesVersion    string
@@ -66,6 +71,10 @@ type output struct {
 	templates map[string]file
 	// first and second have the text that each template gave.
 	first, second map[string]string
+	// lookups counts the calls of lookup that gave first.
+	lookups int
+	// install is what the chart gives on an install. It is set only in the output of an upgrade.
+	install *output
 }
 
 // Render returns the chart's objects. Errors go to the reader.
@@ -84,7 +93,7 @@ func (r *Renderer) RenderApart(ctx context.Context, reader *manifest.Reader, c *
 	}
 	key := outputKey{c, string(encoded)}
 	if r.outputs[key] == nil {
-		out, err := r.execute(ctx, reader, c, release)
+		out, err := r.installOrUpgrade(ctx, reader, c, release)
 		if reader.Fail(err) {
 			return nil, nil
 		}
@@ -107,8 +116,10 @@ var volatileFunctions = regexp.MustCompile(`\b(rand[A-Z]\w*|gen[A-Z]\w*|uuidv4|n
 // clockShift changes every part of a time that a template might print, from the year to the second.
 const clockShift = (366+32)*24*time.Hour + time.Hour + time.Minute + time.Second
 
+// execute returns an output even with an error, which then says how many lookups there were.
 func (r *Renderer) execute(ctx context.Context, reader *manifest.Reader, c *Chart, release Release) (*output, error) {
 	out := &output{templates: map[string]file{}}
+	volatile := volatileFunctions.MatchString(fmt.Sprint(release.Values, release.Defaults)) || c.mentions(volatileFunctions)
 	run := func(shift time.Duration) (map[string]string, error) {
 		loaded, values, err := r.prepare(reader, c, release)
 		if err != nil {
@@ -116,7 +127,15 @@ func (r *Renderer) execute(ctx context.Context, reader *manifest.Reader, c *Char
 		}
 		out.crds = nil
 		out.collectFiles(c.byContent(), loaded, loaded.Name(), release.SkipCRDs)
-		rendered, err := executeTemplates(ctx, loaded, values, shift)
+		functions := templateFunctions(shift)
+		if shift == 0 {
+			functions["lookup"] = out.lookUp
+		}
+		// A pass that traces values draws anew, and its results are not kept.
+		if volatile && shift == 0 && !reader.Disguise && !reader.Alternate {
+			r.keepDraws(functions, loaded, release)
+		}
+		rendered, err := executeTemplates(ctx, loaded, values, functions)
 		if err != nil {
 			return nil, out.explain(reader.Scrubber().Error(err), c)
 		}
@@ -125,13 +144,18 @@ func (r *Renderer) execute(ctx context.Context, reader *manifest.Reader, c *Char
 	}
 	var err error
 	if out.first, err = run(0); err != nil {
-		return nil, err
+		return out, err
 	}
 	out.second = out.first
-	if volatileFunctions.MatchString(fmt.Sprint(release.Values, release.Defaults)) || slices.ContainsFunc(c.files, func(f file) bool { return volatileFunctions.Match(f.data) }) {
+	if volatile {
 		out.second, err = run(clockShift)
 	}
 	return out, err
+}
+
+// mentions reports whether any file of the chart or of its dependencies has a match.
+func (c *Chart) mentions(pattern *regexp.Regexp) bool {
+	return slices.ContainsFunc(c.files, func(f file) bool { return pattern.Match(f.data) })
 }
 
 func (r *Renderer) prepare(reader *manifest.Reader, c *Chart, release Release) (*chart.Chart, common.Values, error) {
@@ -165,7 +189,7 @@ func (r *Renderer) prepare(reader *manifest.Reader, c *Chart, release Release) (
 	if dropExternalSchemas(loaded) && !release.SkipSchemaValidation {
 		reader.Warn(manifest.Origin{File: c.location}, "values are not checked against a values.schema.json that refers to other files or URLs")
 	}
-	options := common.ReleaseOptions{Name: release.Name, Namespace: release.Namespace, Revision: 1, IsInstall: true}
+	options := common.ReleaseOptions{Name: release.Name, Namespace: release.Namespace, Revision: 1, IsInstall: !release.Upgrade, IsUpgrade: release.Upgrade}
 	// Stand-ins for secret values need not fit the schema.
 	skipSchema := release.SkipSchemaValidation || reader.Disguise || reader.Locked > 0
 	all, err := commonutil.ToRenderValuesWithSchemaValidation(loaded, values, options, capabilities, skipSchema)
@@ -203,9 +227,9 @@ func (r *Renderer) capabilities(release Release) (*common.Capabilities, error) {
 	return capabilities, nil
 }
 
-// executeTemplates returns when ctx ends. A running template cannot be stopped, except by ending the process.
-func executeTemplates(ctx context.Context, loaded *chart.Chart, values common.Values, shift time.Duration) (map[string]string, error) {
-	templates := engine.Engine{CustomTemplateFuncs: template.FuncMap{
+// templateFunctions replace some of Helm's. The time that now gives is shifted.
+func templateFunctions(shift time.Duration) template.FuncMap {
+	return template.FuncMap{
 		"now": func() time.Time { return time.Now().Add(shift) },
 		// Helm's own keys and values functions return a different order each time.
 		"keys": func(dicts ...map[string]any) []string {
@@ -222,7 +246,12 @@ func executeTemplates(ctx context.Context, loaded *chart.Chart, values common.Va
 			}
 			return values
 		},
-	}}
+	}
+}
+
+// executeTemplates returns when ctx ends. A running template cannot be stopped, except by ending the process.
+func executeTemplates(ctx context.Context, loaded *chart.Chart, values common.Values, functions template.FuncMap) (map[string]string, error) {
+	templates := engine.Engine{CustomTemplateFuncs: functions}
 	var rendered map[string]string
 	done := make(chan error, 1)
 	go func() {

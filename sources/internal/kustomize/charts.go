@@ -9,9 +9,11 @@ import (
 	"path"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/types"
 
+	"github.com/gitopsctl/gitopsctl/internal/kinds"
 	"github.com/gitopsctl/gitopsctl/internal/nested"
 	"github.com/gitopsctl/gitopsctl/sources/internal/helm"
 	"github.com/gitopsctl/gitopsctl/sources/internal/manifest"
@@ -66,11 +68,14 @@ func (l *layer) stageChart(ctx context.Context, home string, entry types.HelmCha
 		ForKustomize:      true,
 	})
 	objects = slices.DeleteFunc(objects, func(object manifest.Object) bool {
-		hook := object.Annotation("helm.sh/hook")
+		hook := object.Annotation(helm.HookAnnotation)
 		return entry.SkipHooks && hook != "" || entry.SkipTests && (hook == "test" || hook == "test-success")
 	})
 	for _, object := range objects {
-		object.Annotate(konfig.HelmGeneratedAnnotation, "true")
+		// The mark keeps a kustomization's namespace off the object. One that the chart put in no namespace must still get it.
+		if id := object.ID(); id.Namespace != "" || kinds.ClusterScoped(schema.GroupKind{Group: id.Group, Kind: id.Kind}) {
+			object.Annotate(konfig.HelmGeneratedAnnotation, "true")
+		}
 	}
 	l.Resources = append(l.Resources, l.stageObjects("chart "+entry.Name, objects))
 	return nil

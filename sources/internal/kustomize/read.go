@@ -61,7 +61,7 @@ func (l *layer) read(file tree.Path) error {
 	patches, _ := fields["patches"].([]any)
 	for i, patch := range patches {
 		if text, isText := patch.(string); isText {
-			l.Reader.Warn(l.originOfValue("patches"), `a bare file name under "patches" is deprecated; write "- path: FILE"`)
+			l.Reader.Warn(l.originOfValue("patches"), "a bare file name under `patches` is deprecated; write `path: FILE` in its place")
 			patches[i] = patchOf(text)
 		}
 	}

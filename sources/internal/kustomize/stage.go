@@ -164,6 +164,12 @@ func (l *layer) prepare(object manifest.Object) map[string]any {
 	if annotations := nested.Map(object.Content, "metadata")["annotations"]; annotations != nil && nested.Map(object.Content, "metadata", "annotations") == nil {
 		l.Reader.Fail(object.Origin.Errorf("%s: metadata.annotations must be a map", object.ID()))
 	}
+	// Kustomize reads an annotation with no value as empty. Staged as null, it would become the text "null".
+	for key, value := range nested.Map(object.Content, "metadata", "annotations") {
+		if value == nil {
+			object.Annotate(key, "")
+		}
+	}
 	object.Annotate(originAnnotation, l.markOrigin(object.Origin))
 	if l.keepLocal {
 		delete(nested.Map(object.Content, "metadata", "annotations"), "config.kubernetes.io/local-config")

@@ -62,7 +62,11 @@ func NewClient(secret map[string][]byte, location string, mirrors mirror.Rules) 
 	if err != nil {
 		return nil, err
 	}
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: config, ForceAttemptHTTP2: true, IdleConnTimeout: 30 * time.Second}
+	transport := &http.Transport{
+		Proxy: http.ProxyFromEnvironment, TLSClientConfig: config, ForceAttemptHTTP2: true, IdleConnTimeout: 30 * time.Second,
+		// Some servers send a chart with Content-Encoding: gzip. Unpacking that would change its digest.
+		DisableCompression: true,
+	}
 	c := &Client{Username: value("username"), Password: value("password"), Mirrors: mirrors}
 	c.HTTP = &http.Client{Transport: transport, Timeout: timeout, CheckRedirect: checkRedirect}
 	if mirrors.Offline {

@@ -78,6 +78,13 @@ type GitSyncStatus struct {
 	// The newest commit that rendered and was not denied. It is enforced while git is unreachable.
 	Accepted Accepted `json:"accepted,omitzero"`
 
+	// The refs that the unit followed before its present one, newest first. A dependent that follows one of these
+	// branches stays at this unit's commit while this unit is pinned.
+	FormerRefs []string `json:"formerRefs,omitempty"`
+
+	// The warnings of the last sync, from its source and from policies.
+	Warnings []string `json:"warnings,omitempty"`
+
 	// The plan, as gitopsctl plan -o json prints it, while some of it is stopped or has failed.
 	// +kubebuilder:validation:Schemaless
 	// +kubebuilder:validation:Type=object
@@ -86,7 +93,7 @@ type GitSyncStatus struct {
 
 	Unhealthy []UnhealthyObject `json:"unhealthy,omitempty"`
 
-	// The last ten syncs, newest first.
+	// The last ten syncs that wrote something or changed the outcome, newest first.
 	History []Record `json:"history,omitempty"`
 }
 

@@ -278,6 +278,16 @@ func (in *GitSyncStatus) DeepCopyInto(out *GitSyncStatus) {
 		}
 	}
 	out.Accepted = in.Accepted
+	if in.FormerRefs != nil {
+		in, out := &in.FormerRefs, &out.FormerRefs
+		*out = make([]string, len(*in))
+		copy(*out, *in)
+	}
+	if in.Warnings != nil {
+		in, out := &in.Warnings, &out.Warnings
+		*out = make([]string, len(*in))
+		copy(*out, *in)
+	}
 	if in.Plan != nil {
 		in, out := &in.Plan, &out.Plan
 		*out = (*in).DeepCopy()

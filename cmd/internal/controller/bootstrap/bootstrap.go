@@ -3,16 +3,20 @@ package bootstrap
 
 import (
 	"errors"
+	"path"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/api"
 	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/gate"
 	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/install"
+	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/revisions"
 	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/status"
 	"github.com/gitopsctl/gitopsctl/engine/plan"
+	"github.com/gitopsctl/gitopsctl/internal/fieldpath"
 	"github.com/gitopsctl/gitopsctl/internal/kinds"
 )
 
@@ -21,6 +25,8 @@ const (
 	FileName = "gitopsctl.yaml"
 	// SecretName is the Secret with which the controller reads the repository.
 	SecretName = "gitopsctl-git"
+	// unitLabel is on the controller's objects once a GitSync has taken them over.
+	unitLabel = "gitopsctl.io/name"
 )
 
 // Unit is the name of that GitSync.
@@ -40,6 +46,7 @@ func New(image string, spec api.GitSyncSpec) (m Manifests, err error) {
 	sync := api.NewGitSync(Unit)
 	sync.Spec = spec
 	// The GitSync is one of its own objects, and would otherwise wait for itself to be Ready.
+	// The second annotation keeps it from being pruned, which would leave the cluster unmanaged.
 	sync.Annotations = map[string]string{"gitopsctl.io/health": "ignore", "helm.sh/resource-policy": "keep"}
 	content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(sync)
 	m.GitSync = &unstructured.Unstructured{Object: content}
@@ -67,11 +74,44 @@ func (m Manifests) All() []*unstructured.Unstructured {
 	return append(slices.Clone(m.Controller), m.GitSync)
 }
 
-// OnlyAdopts reports whether a plan is stopped for no reason but that it takes over these manifests' objects.
-// The controller holds any change to itself, and whoever runs the bootstrap has asked for this one.
+// source returns what the GitSync applies.
+func (m Manifests) source() (api.Source, error) {
+	var sync api.GitSync
+	err := runtime.DefaultUnstructuredConverter.FromUnstructured(m.GitSync.Object, &sync)
+	return sync.Spec.Source, err
+}
+
+// sameFolder reports whether two sources name the same folder of the same repository, by any protocol.
+func sameFolder(a, b api.Source) bool {
+	return revisions.Identity(a.URL) == revisions.Identity(b.URL) && path.Clean("/"+a.Path) == path.Clean("/"+b.Path)
+}
+
+// OnlyAdopts reports whether a plan removes nothing, and is stopped for no reason but that it puts the unit's labels on
+// these manifests' objects. The controller holds any change to itself, and whoever runs the bootstrap has asked for this one.
 func (m Manifests) OnlyAdopts(p *plan.Plan) bool {
-	return status.ShowsEveryStop(p) && !slices.ContainsFunc(p.Findings, func(f plan.Finding) bool {
-		isOwn := slices.ContainsFunc(m.Controller, func(object *unstructured.Unstructured) bool { return plan.RefOf(object) == f.Object })
-		return f.Level != plan.Warn && (f.Policy != gate.ConfigurationPolicy || !isOwn)
+	adopted := sets.New[plan.Ref]()
+	for _, change := range p.Changes {
+		if change.Action == plan.Delete || change.Action == plan.Release {
+			return false
+		}
+		if m.isAdoption(change) {
+			adopted.Insert(change.Object)
+		}
+	}
+	return status.ShowsEveryChangeAndStop(p) && !slices.ContainsFunc(p.Findings, func(f plan.Finding) bool {
+		return f.Level != plan.Warn && (f.Policy != gate.ConfigurationPolicy || !adopted.Has(f.Object))
 	})
+}
+
+func (m Manifests) isAdoption(change plan.Change) bool {
+	at := slices.IndexFunc(m.Controller, func(object *unstructured.Unstructured) bool { return plan.RefOf(object) == change.Object })
+	if at < 0 || change.Action != plan.Update || len(change.UnknownPaths) > 0 {
+		return false
+	}
+	const labels = "metadata.labels"
+	allowed := sets.New(fieldpath.Key(labels, unitLabel), fieldpath.Key(labels, "gitopsctl.io/namespace"))
+	if len(m.Controller[at].GetLabels()) == 0 {
+		allowed.Insert(labels)
+	}
+	return allowed.HasAll(change.ChangedPaths...)
 }

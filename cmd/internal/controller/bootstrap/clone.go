@@ -8,12 +8,16 @@ import (
 	"os"
 	"os/exec"
 	"path"
+	"regexp"
 	"strings"
 
 	"sigs.k8s.io/kustomize/api/konfig"
 
 	"github.com/gitopsctl/gitopsctl/internal/errlist"
 )
+
+// listsFile matches FileName outside a comment.
+var listsFile = regexp.MustCompile(`(?m)^[^#\n]*` + regexp.QuoteMeta(FileName))
 
 // Clone is a temporary checkout. It is made with the user's own git, so that their credentials, identity
 // and signing key apply. The cluster then never needs credentials that can write.
@@ -58,7 +62,7 @@ func (c *Clone) Manifests() ([]byte, error) {
 	for _, name := range konfig.RecognizedKustomizationFileNames() {
 		name = path.Join(folder, name)
 		// A namespace or a prefix in that file would also reach the controller, so its owner must be the one to add it.
-		if text, err := c.files.ReadFile(name); err == nil && !strings.Contains(string(text), FileName) {
+		if text, err := c.files.ReadFile(name); err == nil && !listsFile.Match(text) {
 			return nil, fmt.Errorf("%s does not list %s; add it to resources, or give --path a folder of its own", name, FileName)
 		}
 	}

@@ -46,7 +46,10 @@ func Connect(name string, config *rest.Config) (*Cluster, error) {
 }
 
 // RememberTarget keeps the version and the APIs that a sync has found the cluster to have.
-func (c *Cluster) RememberTarget(target sources.Target) { c.target.Store(&target) }
+func (c *Cluster) RememberTarget(target sources.Target) {
+	target.Release = sources.Release{} // That part is one unit's.
+	c.target.Store(&target)
+}
 
 // Target returns what a render for a namespace would be told of the cluster, as of the last
 // RememberTarget. It sends no request, and reports false if nothing is known yet.

@@ -75,6 +75,9 @@ type (
 	// DriftRepaired lists all the objects that a sync has put back.
 	DriftRepaired struct{ Objects []plan.Ref }
 
+	// Warned lists the warnings of a sync's plan, which may be none.
+	Warned struct{ Warnings []string }
+
 	// Concluded gives the state that an attempt has left the unit in.
 	Concluded struct {
 		State  State
@@ -143,6 +146,7 @@ func (Notice) isEvent()             {}
 func (ApprovalUsed) isEvent()       {}
 func (ObjectRepaired) isEvent()     {}
 func (DriftRepaired) isEvent()      {}
+func (Warned) isEvent()             {}
 func (Concluded) isEvent()          {}
 func (Superseded) isEvent()         {}
 func (SyncEnded) isEvent()          {}

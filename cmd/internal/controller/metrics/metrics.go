@@ -19,6 +19,8 @@ var (
 		[]string{"gitsync_namespace", "gitsync", "reason"}, nil)
 	repairsDesc = prometheus.NewDesc("gitopsctl_drift_repairs_total", "Objects put back after something else changed them.",
 		[]string{"gitsync_namespace", "gitsync"}, nil)
+	warningsDesc = prometheus.NewDesc("gitopsctl_gitsync_warnings", "Warnings in the plan of a GitSync's last sync.",
+		[]string{"gitsync_namespace", "gitsync"}, nil)
 	policiesDesc = prometheus.NewDesc("gitopsctl_policies_broken", "1 while the configured policies do not load.", nil, nil)
 )
 
@@ -34,8 +36,9 @@ type Metrics struct {
 }
 
 type unitMetrics struct {
-	reason  api.Reason
-	repairs int
+	reason   api.Reason
+	repairs  int
+	warnings int
 }
 
 // Register adds the metrics to a registry. policies returns the current ones, or nil before the first load.
@@ -56,7 +59,7 @@ func Register(registry prometheus.Registerer, policies func() *gate.Policies) *M
 
 // Subscribe is an events.Subscriber.
 func (m *Metrics) Subscribe(sync *api.GitSync, _ *events.Bus) events.Handler {
-	name, unit := sync.Unit(), &unitMetrics{}
+	name, unit := sync.Unit(), &unitMetrics{warnings: len(sync.Status.Warnings)}
 	unit.reason, _ = sync.Status.State()
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -69,6 +72,8 @@ func (m *Metrics) Subscribe(sync *api.GitSync, _ *events.Bus) events.Handler {
 			unit.reason = e.Reason
 		case events.ObjectRepaired:
 			unit.repairs++
+		case events.Warned:
+			unit.warnings = len(e.Warnings)
 		case events.SyncEnded:
 			m.syncs.WithLabelValues(string(e.Outcome)).Inc()
 			m.duration.Observe(e.Duration.Seconds())
@@ -89,6 +94,9 @@ func (m *Metrics) collect(out chan<- prometheus.Metric) {
 	for name, unit := range m.snapshot() {
 		if unit.reason != "" {
 			out <- prometheus.MustNewConstMetric(stateDesc, prometheus.GaugeValue, 1, name.Namespace, name.Name, string(unit.reason))
+		}
+		if unit.warnings > 0 {
+			out <- prometheus.MustNewConstMetric(warningsDesc, prometheus.GaugeValue, float64(unit.warnings), name.Namespace, name.Name)
 		}
 		if unit.repairs > 0 {
 			out <- prometheus.MustNewConstMetric(repairsDesc, prometheus.CounterValue, float64(unit.repairs), name.Namespace, name.Name)

@@ -48,9 +48,12 @@ func (r *reconciler) readDependency(ctx context.Context, sync *api.GitSync, name
 		return schedule.Dependency{Name: name}, client.IgnoreNotFound(err)
 	}
 	ours, theirs := sync.Spec.Source, other.Spec.Source
+	sameRepository := revisions.Identity(ours.URL) == revisions.Identity(theirs.URL)
+	isBranch := func(ref string) bool { return r.Revisions.IsBranch(sync.Unit().String(), ref) }
 	return schedule.Dependency{
 		Name: name, Exists: true, Ready: other.IsReady(), Commit: other.Status.Revision,
-		SameRef: ours.Ref == theirs.Ref && revisions.Identity(ours.URL) == revisions.Identity(theirs.URL),
+		SameRef: sameRepository && ours.Ref == theirs.Ref,
+		Pinned:  sameRepository && slices.Contains(other.Status.FormerRefs, ours.Ref) && isBranch(ours.Ref) && !isBranch(theirs.Ref),
 	}, nil
 }
 

@@ -79,7 +79,7 @@ func (r *reconciler) observeSource(ctx context.Context, w *worker, sync *api.Git
 
 	state := w.snapshot()
 	head := r.Revisions.Head(revisions.Query{
-		Subscriber: w.name.String(), Source: u.Source, MaxAge: sync.Spec.PollInterval(), ListedAfter: state.ListAfter(),
+		Subscriber: w.name.String(), Namespace: sync.Namespace, Source: u.Source, MaxAge: sync.Spec.PollInterval(), ListedAfter: state.ListAfter(),
 		Wake: func() { w.reconcileAfter(0) },
 	})
 	if errors.Is(head.Err, revisions.ErrChartRange) {

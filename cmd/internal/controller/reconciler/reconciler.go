@@ -53,7 +53,7 @@ type reconciler struct {
 	// client reads from the manager's cache, and live from the server.
 	client client.Client
 	live   client.Reader
-	slots  runner.Slots
+	slots  *runner.Slots
 
 	// queue and leading are set when this replica becomes the leader, before the first Reconcile.
 	queue   workqueue.TypedRateLimitingInterface[reconcile.Request]

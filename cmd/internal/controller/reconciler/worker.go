@@ -62,10 +62,10 @@ func (w *worker) step(event schedule.Event, job *runner.Job) schedule.Actions {
 		a := &attempt{job: *job}
 		a.ctx, a.cancel = context.WithCancel(w.reconciler.leading)
 		w.attempt = a
-		w.goroutines.Go(func() { w.run(a, actions.Queue.Urgent) })
+		w.goroutines.Go(func() { w.run(a, *actions.Queue) })
 	}
 	if a := w.attempt; actions.CheckDrift != nil {
-		w.goroutines.Go(func() { w.send(w.runner.CheckDrift(a.ctx, a.job, *actions.CheckDrift, w.reconciler.slots.New(true))) })
+		w.goroutines.Go(func() { w.send(w.runner.CheckDrift(a.ctx, a.job, *actions.CheckDrift, w.newSlot(true))) })
 	}
 	if actions.Cancel {
 		w.attempt.cancel()
@@ -96,16 +96,24 @@ func (w *worker) reconcileAfter(delay time.Duration) {
 	w.reconciler.queue.AddAfter(reconcile.Request{NamespacedName: client.ObjectKey{Namespace: w.name.Namespace, Name: w.name.Name}}, delay)
 }
 
+func (w *worker) newSlot(urgent bool) *runner.Slot {
+	return w.reconciler.slots.New(w.name.Namespace, urgent)
+}
+
 // run is the goroutine of one attempt.
-func (w *worker) run(a *attempt, urgent bool) {
+func (w *worker) run(a *attempt, queued schedule.Queue) {
 	var result schedule.Result
-	slot := w.reconciler.slots.New(urgent)
+	slot, runner, stopReporting := w.newSlot(queued.Urgent), w.runner, func() {}
+	if queued.Behind.Commit != "" {
+		runner, stopReporting = runner.ReportingDelay(a.ctx, queued.Behind)
+	}
 	if slot.Acquire(a.ctx) == nil {
 		// There is nothing to run if the unit was removed meanwhile.
 		if run := w.send(schedule.Started{}).Run; run != nil {
-			result = w.runner.Run(a.ctx, a.job, *run, slot)
+			result = runner.Run(a.ctx, a.job, *run, slot)
 		}
 	}
+	stopReporting()
 	slot.Release()
 	a.cancel()
 	w.send(schedule.Finished{Result: result})

@@ -27,7 +27,7 @@ const (
 	listTimeout = 30 * time.Second
 	// failedMaxAge is how soon a repository that did not answer is asked again, however long the interval.
 	failedMaxAge = 15 * time.Second
-	// perHost bounds concurrent listings, so that a host that hangs holds up only its own.
+	// perHost bounds one namespace's concurrent listings. So a repository that hangs holds up no other host, and no other tenant.
 	perHost = 8
 	// The subscribers that asked for a listing are woken before the others, by headStartEach for each of the others.
 	headStartEach    = 2 * time.Millisecond
@@ -44,7 +44,9 @@ var numbers = regexp.MustCompile(`\d{4,}`)
 type Query struct {
 	// Subscriber has one subscription, which each Query replaces.
 	Subscriber string
-	Source     unit.Source
+	// Namespace is the tenant whose connections a listing uses.
+	Namespace string
+	Source    unit.Source
 	// The repository is listed again if the last listing is older than MaxAge, or began before ListedAfter.
 	MaxAge      time.Duration
 	ListedAfter time.Time
@@ -77,6 +79,9 @@ type Poller struct {
 type listingKey [sha256.Size]byte
 
 type listing struct {
+	// ctx ends when the last subscriber has left.
+	ctx         context.Context
+	cancel      context.CancelFunc
 	remote      Remote
 	subscribers map[string]*subscription
 	running     bool
@@ -137,10 +142,18 @@ func (p *Poller) poll(q Query) Head {
 		head.Expires = now.Add(q.MaxAge)
 		if !l.running {
 			l.running = true
-			go p.list(l, p.hostSlots(l.remote.URL))
+			go p.list(l, p.hostSlots(q.Namespace, l.remote.URL))
 		}
 	}
 	return head
+}
+
+// IsBranch reports whether a ref is a branch of the repository that a subscriber polls, as last listed.
+func (p *Poller) IsBranch(subscriber, ref string) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	l := p.listings[p.subscribedTo[subscriber]]
+	return l != nil && l.refs != nil && l.refs.IsBranch(ref)
 }
 
 // Unsubscribe ends a subscription.
@@ -157,7 +170,8 @@ func (p *Poller) subscribe(subscriber string, remote Remote) *listing {
 		p.subscribedTo[subscriber] = key
 	}
 	if p.listings[key] == nil {
-		p.listings[key] = &listing{remote: remote, subscribers: map[string]*subscription{}}
+		ctx, cancel := context.WithCancel(p.ctx)
+		p.listings[key] = &listing{ctx: ctx, cancel: cancel, remote: remote, subscribers: map[string]*subscription{}}
 	}
 	return p.listings[key]
 }
@@ -167,23 +181,25 @@ func (p *Poller) unsubscribe(subscriber string) {
 	delete(p.subscribedTo, subscriber)
 	if l := p.listings[key]; l != nil {
 		if delete(l.subscribers, subscriber); len(l.subscribers) == 0 {
+			l.cancel()
 			delete(p.listings, key)
 		}
 	}
 }
 
-func (p *Poller) hostSlots(url string) chan struct{} {
+func (p *Poller) hostSlots(namespace, url string) chan struct{} {
 	host, _, _ := strings.Cut(Identity(url), "/")
-	if p.hosts[host] == nil {
-		p.hosts[host] = make(chan struct{}, perHost)
+	key := namespace + "/" + host
+	if p.hosts[key] == nil {
+		p.hosts[key] = make(chan struct{}, perHost)
 	}
-	return p.hosts[host]
+	return p.hosts[key]
 }
 
 func (p *Poller) list(l *listing, slots chan struct{}) {
 	slots <- struct{}{}
 	began := p.clock.Now()
-	refs, err := p.listRefs(l.remote, l.began.IsZero())
+	refs, err := listRefs(l.ctx, l.remote, l.began.IsZero())
 	<-slots
 
 	p.mu.Lock()
@@ -214,7 +230,7 @@ func (p *Poller) list(l *listing, slots chan struct{}) {
 	}
 }
 
-func (p *Poller) listRefs(remote Remote, first bool) (*gitrepo.Refs, error) {
+func listRefs(ctx context.Context, remote Remote, first bool) (*gitrepo.Refs, error) {
 	repo, warnings, err := remote.open()
 	if err != nil {
 		return nil, err
@@ -222,7 +238,7 @@ func (p *Poller) listRefs(remote Remote, first bool) (*gitrepo.Refs, error) {
 	if first && len(warnings) > 0 {
 		slog.Warn("part of a git Secret is not used", "url", repo.URL(), "warnings", warnings)
 	}
-	ctx, cancel := context.WithTimeout(p.ctx, listTimeout)
+	ctx, cancel := context.WithTimeout(ctx, listTimeout)
 	defer cancel()
 	return repo.List(ctx)
 }

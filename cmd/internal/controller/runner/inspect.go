@@ -90,6 +90,26 @@ func (a attempt) recheck(ctx context.Context) (state events.State, same bool) {
 	return state, state.Reason == a.Recheck.Reason && len(result.Unhealthy) == len(a.Recheck.Unhealthy)
 }
 
+// continuesWait reports whether the goal has nothing new to write, and something that an earlier sync wrote is still not healthy.
+func (a attempt) continuesWait(ctx context.Context) bool {
+	if a.Deadline.IsZero() || a.job.Deleting || len(a.job.Approvals) > 0 {
+		return false
+	}
+	found, err := a.inspect(ctx, a.job, a.Pending)
+	if err != nil || slices.ContainsFunc(found.plan.Changes, func(change plan.Change) bool { return !a.Pending.Has(change.Object) }) {
+		return false
+	}
+	return slices.ContainsFunc(found.health, func(object plan.ObjectHealth) bool {
+		return !a.Pending.Has(object.Object) && isAwaited(object)
+	})
+}
+
+// isAwaited takes an object that has no change in the plan. If that is missing, it is never applied, like a chart's test.
+func isAwaited(object plan.ObjectHealth) bool {
+	status := health.Status(object.Status)
+	return !status.OK() && status != health.Missing
+}
+
 // healthOf finds an object among the unit's own. A MachineConfigPool that the
 // unit has set rolling need not be one of those, so it is read from the cluster.
 func (a attempt) healthOf(ctx context.Context, object plan.Ref, own []plan.ObjectHealth) (_ plan.ObjectHealth, known bool) {

@@ -28,7 +28,7 @@ func (a attempt) checkPods(ctx context.Context, began time.Time) (_ schedule.Res
 		switch status := health.Status(object.Status); {
 		case object.Failing, status == health.Degraded:
 			failing = append(failing, object)
-		case !status.OK():
+		case isAwaited(object):
 			result.PodsStarting = true
 		}
 	}

@@ -90,10 +90,16 @@ func (r Runner) Run(ctx context.Context, job Job, instructions schedule.Attempt,
 
 // recoverPanic, when deferred, keeps a bug that one unit meets from stopping every unit.
 func (r Runner) recoverPanic(ctx context.Context, afterPanic func()) {
-	if recover() != nil {
-		r.Publish(ctx, events.Panicked{Stack: string(debug.Stack())})
-		afterPanic()
+	value := recover()
+	if value == nil {
+		return
 	}
+	stack := string(debug.Stack())
+	if elsewhere, ok := value.(interface{ Stack() string }); ok {
+		stack = elsewhere.Stack()
+	}
+	r.Publish(ctx, events.Panicked{Stack: stack})
+	afterPanic()
 }
 
 // engine returns the cluster's engine with the job's policies.

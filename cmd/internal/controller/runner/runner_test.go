@@ -14,7 +14,7 @@ func TestAPanicFailsTheAttemptAndClaimsNoFallback(t *testing.T) {
 	var published []events.Event
 	// With no cluster, the attempt panics.
 	runner := Runner{Publish: func(_ context.Context, event events.Event) { published = append(published, event) }}
-	result := runner.Run(t.Context(), Job{}, schedule.Attempt{Fallback: "c0"}, NewSlots(1).New(false))
+	result := runner.Run(t.Context(), Job{}, schedule.Attempt{Fallback: "c0"}, NewSlots(1).New("", false))
 	if result.Outcome != api.Failed || len(published) != 2 {
 		t.Fatalf("the outcome is %q, after %v", result.Outcome, published)
 	}

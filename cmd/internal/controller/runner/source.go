@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"reflect"
+	"slices"
 	"sync"
 
 	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/schedule"
@@ -10,7 +11,7 @@ import (
 )
 
 // CachedSource renders once for all that an attempt and its drift checks do. It
-// renders again only if the cluster's version or APIs have changed.
+// renders again only if something that the render was told has changed.
 type CachedSource struct {
 	source sources.Source
 
@@ -27,11 +28,25 @@ func (c *CachedSource) Render(ctx context.Context, target sources.Target) (*sour
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	var err error
-	if c.revision == nil || !reflect.DeepEqual(c.target, target) {
-		c.target = target
+	if c.revision == nil || !c.holdsFor(target) {
 		c.revision, err = c.source.Render(ctx, target)
 	}
+	c.target = target
 	return c.revision, err
+}
+
+// holdsFor reports whether the last render is also that of another target. Few renders depend on the unit's past.
+func (c *CachedSource) holdsFor(target sources.Target) bool {
+	for key, used := range c.revision.Draws {
+		if recorded, ok := target.Release.Draws[key]; ok && !slices.Equal(recorded, used) {
+			return false
+		}
+	}
+	if c.revision.ReadsUpgrade && target.Release.Upgrade != c.target.Release.Upgrade {
+		return false
+	}
+	target.Release = c.target.Release
+	return reflect.DeepEqual(c.target, target)
 }
 
 // last returns the latest render, or nil, and the target that it was for.

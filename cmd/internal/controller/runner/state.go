@@ -63,3 +63,22 @@ func withStoppedPlan(state events.State, p *plan.Plan) events.State {
 func stopMessage(p *plan.Plan) string {
 	return fmt.Sprintf("plan %s is %s. %s", p.ID, p.Verdict, report.Headline(p))
 }
+
+// warningsOf words the findings of a plan that stop nothing.
+func warningsOf(p *plan.Plan) []string {
+	var warnings []string
+	for _, finding := range p.Findings {
+		if finding.Level != plan.Warn {
+			continue
+		}
+		subject := finding.Origin
+		if finding.Object != (plan.Ref{}) {
+			subject = finding.Object.String()
+		}
+		if subject != "" {
+			subject += ": "
+		}
+		warnings = append(warnings, fmt.Sprintf("%s%s (%s)", subject, finding.Message, finding.Policy))
+	}
+	return warnings
+}

@@ -16,6 +16,9 @@ import (
 // fallbackTimeout bounds the waits of a repair from the last good commit, since no other drift is repaired meanwhile.
 const fallbackTimeout = 30 * time.Second
 
+// shortestTimeout leaves a sync that is past its deadline the time to find out why its objects are not healthy.
+const shortestTimeout = time.Second
+
 // listener follows the events of one sync.
 type listener interface {
 	handle(ctx context.Context, event engine.Event)
@@ -32,14 +35,21 @@ func (a attempt) sync(ctx context.Context, request engine.Request, l listener) (
 
 // syncGoal syncs the unit to its goal, and reports how that ended.
 func (a attempt) syncGoal(ctx context.Context, began time.Time) schedule.Result {
-	tracker := newGoalTracker(a)
-	synced, err := a.sync(ctx, a.job.request(), tracker)
+	tracker, request := newGoalTracker(a), a.job.request()
+	deadline := began.Add(request.Timeout)
+	if a.continuesWait(ctx) {
+		deadline = a.Deadline
+		request.Timeout = max(deadline.Sub(a.Clock.Now()), shortestTimeout)
+		tracker.overdue = !deadline.After(began)
+	}
+	synced, err := a.sync(ctx, request, tracker)
 
 	result := schedule.Result{Compared: true, Planned: tracker.plan != nil, Pending: tracker.pending}
 	if synced == nil || len(synced.Written) == 0 {
 		result.NoOp = schedule.Period{Start: began, End: a.Clock.Now()}
 	}
 	if ctx.Err() != nil {
+		result.Deadline = deadline
 		// The next attempt sets the status.
 		if writes := tracker.writes.finish(ctx, synced); writes.Count > 0 {
 			a.Publish(ctx, events.Superseded{Commit: a.Goal.Commit, Writes: writes})
@@ -54,6 +64,9 @@ func (a attempt) syncGoal(ctx context.Context, began time.Time) schedule.Result 
 	} else {
 		if !tracker.accepted && nothingApplies(synced) {
 			fallback = a.Fallback
+		}
+		if synced != nil {
+			a.Publish(ctx, events.Warned{Warnings: warningsOf(synced.Plan)})
 		}
 		state := withFallback(a.finalState(ctx, synced, err), fallback)
 		a.Publish(ctx, events.Concluded{State: state, Writes: tracker.writes.finish(ctx, synced)})

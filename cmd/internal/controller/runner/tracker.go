@@ -23,6 +23,8 @@ type goalTracker struct {
 	// pending are the latest plan's changes that are not written yet, and drifted are those that repair drift.
 	pending, drifted sets.Set[plan.Ref]
 	accepted, paused bool
+	// overdue is set for a sync that starts past its deadline. It reports no progress, so that the unit stays Unhealthy.
+	overdue bool
 }
 
 func newGoalTracker(a attempt) *goalTracker {
@@ -98,7 +100,7 @@ func (t *goalTracker) written(ctx context.Context, object plan.Ref) {
 
 func (t *goalTracker) reportProgress(ctx context.Context) {
 	// A denied sync is about to end.
-	if t.plan.Verdict != plan.Denied {
+	if t.plan.Verdict != plan.Denied && !t.overdue {
 		t.progress.start(ctx, t.plan, stoppedChanges(t.plan).Intersection(t.pending))
 	}
 }

@@ -26,14 +26,14 @@ type trackedSync struct {
 	t       *testing.T
 	clock   *clocktesting.FakeClock
 	tracker *goalTracker
-	slots   Slots
+	slots   *Slots
 	// published has the events since the last check.
 	published chan events.Event
 }
 
 func track(t *testing.T, job Job, instructions schedule.Attempt) *trackedSync {
 	s := &trackedSync{t: t, clock: clocktesting.NewFakeClock(time.Unix(0, 0)), slots: NewSlots(1), published: make(chan events.Event, 100)}
-	slot := s.slots.New(false)
+	slot := s.slots.New("", false)
 	if err := slot.Acquire(t.Context()); err != nil {
 		t.Fatal(err)
 	}
@@ -78,7 +78,7 @@ func (s *trackedSync) expect(want string) {
 
 func (s *trackedSync) expectSlots(want int) {
 	s.t.Helper()
-	if got := len(s.slots.ordinary) + len(s.slots.reserved); got != want {
+	if got := 1 + ReservedSlots - s.slots.freeOrdinary - s.slots.freeReserved; got != want {
 		s.t.Fatalf("%d slots are held, want %d", got, want)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"fmt"
 
 	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/api"
 	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/events"
@@ -46,13 +47,15 @@ func (a attempt) syncedContent() string {
 	return contentDigest(revision)
 }
 
-// contentDigest returns "" for a revision whose content is not fully known.
+// contentDigest returns "" for a revision whose content is not fully known, or depends on what the inventory says.
 func contentDigest(revision *sources.Revision) string {
-	if len(revision.Unidentified) > 0 {
+	if len(revision.Unidentified) > 0 || revision.ReadsUpgrade {
 		return ""
 	}
 	hash := sha256.New()
 	encoder := json.NewEncoder(hash)
+	// The status shows the warnings, so it has to be made afresh when they change.
+	fmt.Fprintf(hash, "%q", revision.Warnings)
 	for _, object := range revision.Objects {
 		if encoder.Encode(object) != nil {
 			return ""

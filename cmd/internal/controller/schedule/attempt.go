@@ -68,6 +68,9 @@ type Attempt struct {
 	// CheckPods is set when the unit is Synced, and its pods have changed since. A read-only check then tells
 	// pods that fail from pods that are starting, which a sync would not say until its timeout.
 	CheckPods *CheckPods
+	// Deadline, if set, is when the wait of the sync before this one was to end. It still holds if the goal adds
+	// nothing to that sync. Otherwise a stream of unrelated commits would keep a broken unit from ever timing out.
+	Deadline time.Time
 	// Planned is set when the last plan was for this goal. Any change that is not in Pending is then drift.
 	Planned bool
 	// Pending are the last plan's changes that were not written.
@@ -101,6 +104,8 @@ type Result struct {
 	Pending sets.Set[plan.Ref]
 	// PodsStarting is set when some pods are not healthy yet, and may turn so with no change that a watch would see.
 	PodsStarting bool
+	// Deadline is when a sync that was cancelled would have timed out.
+	Deadline time.Time
 	// NoOp is the time that the engine took, if it wrote nothing. It sets the length of the cooldown.
 	NoOp Period
 }
@@ -112,7 +117,11 @@ func (s *State) queue(requested bool) *Queue {
 	s.attempts++
 	s.attempt = attemptState{phase: queued, goal: s.goal, policies: s.policies, urgent: s.urgent, requested: requested}
 	s.due, s.urgent = time.Time{}, false
-	return &Queue{Urgent: s.attempt.urgent}
+	queue := &Queue{Urgent: s.attempt.urgent}
+	if s.goal.Commit != s.reported.commit && (s.reported.reason == api.Synced || s.reported.reason == "") {
+		queue.Behind = s.goal.Version
+	}
+	return queue
 }
 
 // cancel marks the attempt as cancelled, and reports whether there is one.
@@ -136,10 +145,15 @@ func (Started) apply(s *State, now time.Time) Actions {
 		run.Recheck = &Recheck{Reason: s.reported.reason, Unhealthy: s.reported.unhealthy}
 	}
 	starting := !s.startingSince.IsZero()
-	if run.Planned && !s.attempt.urgent && !s.attempt.requested && s.reported.reason == api.Synced && (s.podsChanged || starting) {
+	if run.Planned && !s.attempt.requested && s.reported.reason == api.Synced && (s.podsChanged || starting) {
 		run.CheckPods = &CheckPods{Overdue: starting && now.Sub(s.startingSince) >= s.interval}
 	}
 	s.podsChanged = false
+	if !run.Planned && s.reported.generation == goal.Generation {
+		if run.Deadline = s.deadline; s.reported.reason == api.Unhealthy {
+			run.Deadline = now
+		}
+	}
 	if good := s.lastGood(); good != goal.Commit && goal.Commit != DeletionCommit {
 		run.Fallback = good
 	}
@@ -202,6 +216,9 @@ func (e Finished) apply(s *State, now time.Time) Actions {
 	}
 	if result.Compared {
 		s.baseline = nil
+	}
+	if result.Planned || result.Outcome != "" {
+		s.deadline = result.Deadline
 	}
 	if result.Content != "" && !attempt.objectsChanged {
 		s.baseline = &baseline{goal: attempt.goal, policies: attempt.policies, content: result.Content, expires: now.Add(syncedRecheck)}

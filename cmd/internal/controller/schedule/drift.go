@@ -34,7 +34,7 @@ func (e ObjectChanged) apply(s *State, now time.Time) Actions {
 	if s.attempt.phase != idle {
 		s.attempt.objectsChanged = true
 	}
-	s.podsChanged = s.podsChanged || e.StatusOnly && runsPods(e.Object)
+	s.podsChanged = s.podsChanged || runsPods(e.Object)
 	var when time.Time
 	switch {
 	case !e.StatusOnly:

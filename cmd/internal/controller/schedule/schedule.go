@@ -58,7 +58,11 @@ type Actions struct {
 }
 
 // Queue is the action that creates an attempt. An urgent attempt may take a reserved slot.
-type Queue struct{ Urgent bool }
+type Queue struct {
+	Urgent bool
+	// Behind is the attempt's version, if nothing in the status shows that the unit has yet to reach it.
+	Behind events.Version
+}
 
 // Watch is the action that sets the watched kinds. With no kinds, it ends the unit's watches.
 type Watch struct{ Kinds []schema.GroupKind }
@@ -103,8 +107,10 @@ type State struct {
 	failures int
 	// lastOutcome is how the last attempt ended.
 	lastOutcome api.Reason
-	repairs     objectMap[repairCount]
-	// podsChanged is set from a change in a workload's status until the next attempt starts.
+	// deadline is that of the last sync, if it was cancelled.
+	deadline time.Time
+	repairs  objectMap[repairCount]
+	// podsChanged is set from a change to a workload or its status until the next attempt starts.
 	podsChanged bool
 	// startingSince is when checks began to find pods that are starting. It is zero if the last attempt found none.
 	startingSince time.Time
@@ -122,13 +128,14 @@ type State struct {
 
 // report is the part of the last reported state that decisions depend on.
 type report struct {
-	commit    string
-	reason    api.Reason
-	unhealthy []plan.Ref
+	commit     string
+	generation int64
+	reason     api.Reason
+	unhealthy  []plan.Ref
 }
 
 func reportOf(state events.State) report {
-	r := report{commit: state.Commit, reason: state.Reason}
+	r := report{commit: state.Commit, generation: state.Generation, reason: state.Reason}
 	// The status keeps no more than this, and a new leader must decide as the old one did.
 	for _, object := range state.Unhealthy[:min(len(state.Unhealthy), api.MaxUnhealthy)] {
 		r.unhealthy = append(r.unhealthy, object.Object)

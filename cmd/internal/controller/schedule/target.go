@@ -90,6 +90,8 @@ type Dependency struct {
 	Exists, Ready bool
 	// SameRef is set when the two units follow the same ref of the same repository.
 	SameRef bool
+	// Pinned is set when the dependency did follow the dependent's branch, and is now at a commit or a tag, as after a rollback.
+	Pinned bool
 	// Commit is the last one that the dependency synced in full.
 	Commit string
 }
@@ -104,6 +106,8 @@ func (d Dependency) Blocks(commit string) *events.Blocker {
 		problem = "is not Ready"
 	case d.SameRef && d.Commit != commit:
 		problem = "is not at " + api.ShortRevision(commit) + " yet"
+	case d.Pinned && d.Commit != commit:
+		problem = fmt.Sprintf("is pinned to %s and has not passed %s; unpin it, or take it out of dependsOn", api.ShortRevision(d.Commit), api.ShortRevision(commit))
 	default:
 		return nil
 	}

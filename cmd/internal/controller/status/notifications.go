@@ -29,10 +29,6 @@ func notificationOf(event events.Event) (n events.Notification, ok bool) {
 // notifiesOfNewMessage reports whether people are told of a new message when the reason stays the same.
 // They are not told for bad health, whose message changes often, nor for a commit that
 // changed nothing, which most units of a shared repository get at every push.
-func notifiesOfNewMessage(reason api.Reason, history []api.Record) bool {
-	if reason != api.Synced || len(history) == 0 {
-		return reason != api.Unhealthy
-	}
-	// A superseded sync has had no notification of what it wrote.
-	return history[0].Changes > 0 || len(history) > 1 && history[1].Outcome == api.Superseded
+func notifiesOfNewMessage(reason api.Reason, wrote bool) bool {
+	return reason != api.Unhealthy && (reason != api.Synced || wrote)
 }

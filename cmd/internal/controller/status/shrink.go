@@ -28,6 +28,20 @@ func shrinkState(state events.State) events.State {
 	return state
 }
 
+const maxWarnings = 20
+
+// shrinkWarnings returns the warnings in a form that fits in a status.
+func shrinkWarnings(all []string) []string {
+	var kept []string
+	for _, warning := range head(all, maxWarnings) {
+		kept = append(kept, truncate(warning, maxEventMessage/2))
+	}
+	if len(all) > maxWarnings {
+		kept[maxWarnings-1] = fmt.Sprintf("%d more, which gitopsctl plan shows", len(all)-maxWarnings+1)
+	}
+	return kept
+}
+
 // shrinkPlan returns the plan, or a smaller copy if it is over maxPlanSize. The copy loses its diffs
 // first, and then the ends of long lists. The changes and findings that stop the plan are the last to go.
 func shrinkPlan(full *plan.Plan) *plan.Plan {
@@ -56,11 +70,15 @@ func shrinkPlan(full *plan.Plan) *plan.Plan {
 	return &p
 }
 
-// ShowsEveryStop reports whether a plan from a status is sure to have all the findings that stop it.
-func ShowsEveryStop(p *plan.Plan) bool {
+// ShowsEveryChangeAndStop reports whether a plan from a status is sure to have all its changes, and all the findings that stop it.
+func ShowsEveryChangeAndStop(p *plan.Plan) bool {
+	at := slices.IndexFunc(p.Notes, func(note string) bool { return strings.HasSuffix(note, abridgedNote) })
+	if at < 0 {
+		return true
+	}
 	stops := len(slices.DeleteFunc(slices.Clone(p.Findings), func(f plan.Finding) bool { return f.Level == plan.Warn }))
 	// Every list is cut to the same length, and these findings come first. So if there are more changes, none was cut.
-	return stops < len(p.Changes) || !slices.ContainsFunc(p.Notes, func(note string) bool { return strings.HasSuffix(note, abridgedNote) })
+	return stops < len(p.Changes) && strings.HasPrefix(p.Notes[at], fmt.Sprintf("this plan, of %d changes ", len(p.Changes)))
 }
 
 func fits(p *plan.Plan) bool {

@@ -7,6 +7,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,11 +17,11 @@ import (
 
 	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/api"
 	"github.com/gitopsctl/gitopsctl/cmd/internal/controller/events"
+	"github.com/gitopsctl/gitopsctl/internal/english"
 	"github.com/gitopsctl/gitopsctl/internal/errlist"
 )
 
 const (
-	historyLength = 10
 	// These are lengths in bytes. maxEventMessage is the API server's limit.
 	maxMessage        = 4096
 	maxEventMessage   = 1024
@@ -45,6 +46,8 @@ type writer struct {
 	// stored is the status that the API server has, as JSON.
 	stored      []byte
 	writeFailed bool
+	// unannouncedWrites is set from a sync that wrote something until the next notification of a state.
+	unannouncedWrites bool
 }
 
 // Writer subscribes to keep each GitSync's status, and writes it only when it has changed. Since it
@@ -87,9 +90,12 @@ func (w *writer) updateFor(ctx context.Context, event events.Event) func() error
 		return func() error { return w.conclude(ctx, e) }
 	case events.Accepted:
 		return func() error {
-			w.status.Accepted = e.Revision // It is stored with the next write.
+			// These are stored with the next write.
+			w.status.FormerRefs, w.status.Accepted = formerRefs(&w.status, e.Revision), e.Revision
 			return nil
 		}
+	case events.Warned:
+		return func() error { return w.warn(ctx, e.Warnings) }
 	case events.Superseded:
 		return func() error {
 			w.addToHistory(newRecord(e.Commit, api.Superseded, e.Writes))
@@ -117,14 +123,22 @@ func newRecord(commit string, outcome api.Reason, writes events.Writes) api.Reco
 	return api.Record{Revision: commit, Outcome: outcome, Changes: writes.Count, ApprovedBy: writes.ApprovedBy}
 }
 
-// addToHistory leaves out a retry that changed nothing. The history is stored with the next write.
+// addToHistory notes a sync. The history is stored with the next write.
 func (w *writer) addToHistory(record api.Record) {
-	history := w.status.History
-	if record.Changes == 0 && len(history) > 0 && history[0].Revision == record.Revision && history[0].Outcome == record.Outcome {
-		return
-	}
 	record.Time = metav1.NewTime(w.clock.Now())
-	w.status.History = append([]api.Record{record}, head(history, historyLength-1)...)
+	w.status.History = withRecord(w.status.History, record)
+	w.unannouncedWrites = w.unannouncedWrites || record.Changes > 0
+}
+
+// warn keeps the warnings for the next write, and tells people of those that are new.
+func (w *writer) warn(ctx context.Context, warnings []string) error {
+	before := w.status.Warnings
+	w.status.Warnings = shrinkWarnings(warnings)
+	added := slices.DeleteFunc(slices.Clone(w.status.Warnings), func(warning string) bool { return slices.Contains(before, warning) })
+	if len(added) == 0 {
+		return nil
+	}
+	return w.notify(ctx, events.Notification{Warning: true, Reason: "PlanWarning", Message: added[0] + english.AndMore(len(added))})
 }
 
 func (w *writer) show(ctx context.Context, state events.State) error {
@@ -168,7 +182,8 @@ func (w *writer) write(ctx context.Context) error {
 	if reason != oldReason {
 		errs = append(errs, w.bus.Publish(ctx, events.ReasonChanged{Reason: reason}))
 	}
-	if reason != api.Progressing && (reason != oldReason || message != oldMessage && notifiesOfNewMessage(reason, w.status.History)) {
+	if reason != api.Progressing && (reason != oldReason || message != oldMessage && notifiesOfNewMessage(reason, w.unannouncedWrites)) {
+		w.unannouncedWrites = false
 		errs = append(errs, w.notify(ctx, events.Notification{Warning: reason.Condition() == api.Stalled, Reason: string(reason), Message: message}))
 	}
 	return errlist.Join(errs...)

@@ -20,12 +20,25 @@ func signed(header http.Header, body, token []byte) bool {
 	if len(token) == 0 {
 		return false
 	}
-	mac := hmac.New(sha256.New, token)
-	mac.Write(body)
-	signature := hex.EncodeToString(mac.Sum(nil))
+	sign := func(content []byte) string {
+		mac := hmac.New(sha256.New, token)
+		mac.Write(content)
+		return hex.EncodeToString(mac.Sum(nil))
+	}
 	equal := func(name, want string) bool { return hmac.Equal([]byte(header.Get(name)), []byte(want)) }
-	return equal("X-Hub-Signature-256", "sha256="+signature) || equal("X-Gitea-Signature", signature) ||
+	// Of a form, GitHub signs the body and Gitea the payload.
+	return equal("X-Hub-Signature-256", "sha256="+sign(body)) || equal("X-Gitea-Signature", sign(payloadOf(body))) ||
 		equal("X-Gitlab-Token", string(token))
+}
+
+// payloadOf returns the JSON in a body. A git host can be set to send that as a field of a form.
+func payloadOf(body []byte) []byte {
+	if encoded, isForm := strings.CutPrefix(string(body), "payload="); isForm {
+		if decoded, err := url.QueryUnescape(encoded); err == nil {
+			return []byte(decoded)
+		}
+	}
+	return body
 }
 
 func isPush(header http.Header) bool {
@@ -47,14 +60,8 @@ type push struct {
 }
 
 func parsePush(body []byte) (*push, error) {
-	// GitHub sends a form unless it is set to send JSON.
-	if encoded, isForm := strings.CutPrefix(string(body), "payload="); isForm {
-		if decoded, err := url.QueryUnescape(encoded); err == nil {
-			body = []byte(decoded)
-		}
-	}
 	var p push
-	if json.Unmarshal(body, &p) != nil || len(p.repositories()) == 0 {
+	if json.Unmarshal(payloadOf(body), &p) != nil || len(p.repositories()) == 0 {
 		return nil, errors.New("the body is not a push that names a repository")
 	}
 	return &p, nil

@@ -397,8 +397,16 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              formerRefs:
+                description: |-
+                  The refs that the unit followed before its present one, newest first. A dependent that follows one of these
+                  branches stays at this unit's commit while this unit is pinned.
+                items:
+                  type: string
+                type: array
               history:
-                description: The last ten syncs, newest first.
+                description: The last ten syncs that wrote something or changed the
+                  outcome, newest first.
                 items:
                   description: Record is one past sync.
                   properties:
@@ -439,6 +447,12 @@ spec:
                     the cause.
                   type: object
                   x-kubernetes-preserve-unknown-fields: true
+                type: array
+              warnings:
+                description: The warnings of the last sync, from its source and from
+                  policies.
+                items:
+                  type: string
                 type: array
             type: object
         required:
