@@ -66,7 +66,7 @@ bench: build programs
 	bin/bench $(ARGS)
 
 chaos: build programs
-	GITOPSCTL_BINARY='$(CURDIR)/bin/gitopsctl' $(GO) test -count=1 -timeout 3h -v ./e2e/chaos -runs 208 -every-kill $(ARGS)
+	GITOPSCTL_BINARY='$(CURDIR)/bin/gitopsctl' $(GO) test -count=1 -timeout 3h -v ./e2e/chaos -runs 208 -releases 104 -every-kill $(ARGS)
 
 dist:
 	rm -rf dist

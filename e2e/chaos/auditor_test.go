@@ -26,6 +26,8 @@ import (
 // corrected.
 type auditor struct {
 	namespace string
+	// onWrite, if set, is told of each write.
+	onWrite func(request sandbox.Request, body string)
 
 	mu      sync.Mutex
 	head    revision
@@ -75,6 +77,9 @@ func (w *auditor) watching(request sandbox.Request, server http.Handler) http.Ha
 		answer := httptest.NewRecorder()
 		server.ServeHTTP(answer, r)
 		w.note(request, string(body), answer.Code)
+		if w.onWrite != nil {
+			w.onWrite(request, string(body))
+		}
 		sandbox.Relay(answer, reply)
 	})
 }
@@ -95,6 +100,12 @@ func (w *auditor) note(request sandbox.Request, body string, code int) {
 		}
 		w.created[k]++
 	}
+}
+
+func (w *auditor) runsOf(job string) int {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.created[key{"jobs", job}]
 }
 
 func (w *auditor) violations() []string {

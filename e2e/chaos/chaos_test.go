@@ -21,9 +21,12 @@ import (
 var (
 	firstSeed = flag.Int("seed", 0, "the first seed")
 	runs      = flag.Int("runs", len(faults), "how many seeds to run")
+	releases  = flag.Int("releases", 4, "how many seeds of a chart's release to run")
 	workers   = flag.Int("workers", 6, "how many runs go on at once")
 	everyKill = flag.Bool("every-kill", false, "also kill a sync before and after each of its writes")
 )
+
+const ownClusterNodes = 2
 
 func TestMain(m *testing.M) { sandboxtest.MainWith(m, sandbox.Options{Nodes: 1}) }
 
@@ -108,7 +111,7 @@ func randomFor(seed int) *rand.Rand { return rand.New(rand.NewPCG(uint64(seed), 
 func newScenario(t *testing.T, seed int, f fault) *scenario {
 	r := &scenario{t: t, repo: gittest.New(t, nil), random: randomFor(seed)}
 	if f.ownCluster {
-		r.cluster = sandboxtest.New(t, sandbox.Options{Nodes: 1})
+		r.cluster = sandboxtest.New(t, sandbox.Options{Nodes: ownClusterNodes})
 	} else {
 		r.cluster = sandboxtest.Shared(t)
 	}

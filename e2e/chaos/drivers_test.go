@@ -4,8 +4,10 @@ package chaos
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -32,6 +34,9 @@ type driver interface {
 	attempt(commit string)
 	// converge makes the product apply everything in the newest commit that is not held, or fails the test.
 	converge()
+	// advance takes the product one step towards a commit, and returns nil once that is synced.
+	// It approves a held plan, and tells approve the id, which answers whether that is new.
+	advance(commit string, approve func(id string) bool) error
 	// process returns the running product.
 	process() *clitest.Process
 }
@@ -40,17 +45,19 @@ type cli struct {
 	*scenario
 	mu      sync.Mutex
 	current *clitest.Process
+	// approval is the flag that the next sync gets.
+	approval []string
 }
 
 func newCLI(r *scenario) driver { return &cli{scenario: r} }
 
-func (r *scenario) startSync() *clitest.Process {
-	return clitest.Start(r.t, r.proxy.Kubeconfig, "sync", r.server.URL, "--name", r.name, "--policy", r.policy, "--timeout", "2m")
+func (r *scenario) startSync(flags ...string) *clitest.Process {
+	return clitest.Start(r.t, r.proxy.Kubeconfig, append([]string{"sync", r.server.URL, "--name", r.name, "--policy", r.policy, "--timeout", "2m"}, flags...)...)
 }
 
 func (c *cli) sync() clitest.Result {
 	c.mu.Lock()
-	c.current = c.startSync()
+	c.current = c.startSync(c.approval...)
 	c.mu.Unlock()
 	result := c.process().Wait()
 	if strings.Contains(result.Stderr, "goroutine ") {
@@ -83,6 +90,19 @@ func (c *cli) converge() {
 	if result := c.sync(); result.Code != want {
 		c.t.Fatalf("with no fault, want exit code %d: %s", want, result)
 	}
+}
+
+var approveFlag = regexp.MustCompile(`--approve (\w+)`)
+
+func (c *cli) advance(_ string, approve func(id string) bool) error {
+	result := c.sync()
+	if result.Code == 0 {
+		return nil
+	}
+	if match := approveFlag.FindStringSubmatch(result.Output()); match != nil && approve(match[1]) {
+		c.approval = []string{"--approve", match[1]}
+	}
+	return errors.New(result.String())
 }
 
 // A controller has a shard of its own, so that runs can share a cluster.
@@ -165,6 +185,16 @@ func (c *controller) converge() {
 		c.ensureRunning()
 		return c.reached(head)
 	})
+}
+
+func (c *controller) advance(commit string, approve func(id string) bool) error {
+	c.ensureRunning()
+	id := c.cluster.Kubectl(c.t, "get", "gitsync", c.name, "-n", systemNamespace, "-o", `jsonpath={.status.plan.verdict}{" "}{.status.plan.id}`)
+	if id, isHeld := strings.CutPrefix(id, "held "); isHeld && approve(id) {
+		// This fails if the plan has changed meanwhile, and the next call then sees the new one.
+		clitest.Run(c.t, c.cluster.Kubeconfig, "approve", c.name, id, "--reason", "tested")
+	}
+	return c.reached(commit)
 }
 
 func (c *controller) reached(commit string) error {

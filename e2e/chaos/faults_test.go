@@ -63,25 +63,29 @@ func restartAPIServer(r *scenario) func() {
 	})
 }
 
-// unreliable fails one write in three, and one other request in ten.
 func unreliable(fail sandbox.Fault) func(*scenario) func() {
 	return func(r *scenario) func() {
-		var mu sync.Mutex
-		random := rand.New(rand.NewPCG(r.random.Uint64(), 0))
-		r.intercept(func(request sandbox.Request) sandbox.Fault {
-			mu.Lock()
-			defer mu.Unlock()
-			odds := 10
-			if request.IsWrite() {
-				odds = 3
-			}
-			if request.Verb == "watch" || random.IntN(odds) > 0 {
-				return nil
-			}
-			r.fired.Store(true)
-			return fail
-		})
+		r.intercept(failSome(r.random.Uint64(), fail, func() { r.fired.Store(true) }))
 		return func() {}
+	}
+}
+
+// failSome fails one write in three, and one other request in ten.
+func failSome(seed uint64, fail sandbox.Fault, onFault func()) sandbox.Interceptor {
+	var mu sync.Mutex
+	random := rand.New(rand.NewPCG(seed, 0))
+	return func(request sandbox.Request) sandbox.Fault {
+		mu.Lock()
+		defer mu.Unlock()
+		odds := 10
+		if request.IsWrite() {
+			odds = 3
+		}
+		if request.Verb == "watch" || random.IntN(odds) > 0 {
+			return nil
+		}
+		onFault()
+		return fail
 	}
 }
 
