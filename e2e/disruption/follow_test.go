@@ -114,9 +114,9 @@ func TestADeletedPoolIsNotWaitedFor(t *testing.T) {
 func TestARolloutIsRememberedAfterAKillJustAfterItsWrite(t *testing.T) {
 	o := start(t, updater.Options{Version: "4.18.5"})
 	commit, proxy, written := mastersThenWorkers(t, o.unit), o.Proxy(t), make(chan struct{})
-	id := o.plan(t, exitHeld, commit).ID
 	// A cordoned master keeps its pool from starting.
 	o.Kubectl(t, "cordon", "master-1")
+	id := o.plan(t, exitHeld, commit).ID
 	proxy.Intercept(func(r sandbox.Request) sandbox.Fault {
 		if r.Resource != "machineconfigs" || !r.IsWrite() {
 			return nil
@@ -128,7 +128,11 @@ func TestARolloutIsRememberedAfterAKillJustAfterItsWrite(t *testing.T) {
 		}
 	})
 	first := clitest.Start(t, proxy.Kubeconfig, "sync", commit, "--name", o.unit, "--approve", id)
-	<-written
+	select {
+	case <-written:
+	case <-first.Done():
+		t.Fatalf("the sync wrote no MachineConfig: %s", first.Wait())
+	}
 	first.Kill()
 	first.Wait()
 	o.Kubectl(t, "delete", "lease", "-n", "gitops-system", "gitopsctl-unit-"+o.unit)

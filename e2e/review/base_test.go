@@ -202,7 +202,7 @@ func TestABaseWithMissingGitObjectsIsAnError(t *testing.T) {
 	for _, filter := range []string{"blob:none", "tree:0"} {
 		clone := &gittest.Repo{Dir: t.TempDir()}
 		origin.Git(t, "clone", "--filter="+filter, origin.FileURL(), clone.Dir)
-		for _, args := range [][]string{{"app"}, {"root", "-R", "--offline"}} {
+		for _, args := range [][]string{{"app"}, {"root", "-R", "--offline", "--mirror", "https://git.invalid/a=."}} {
 			clitest.Want(t, planIn(t, clone, append(args, "--base", "HEAD~1")...), 1, "is missing, as in a partial clone")
 		}
 	}

@@ -44,7 +44,7 @@ func TestAPlantedSecretIsInNoOutput(t *testing.T) {
 		}
 		files["secret.yaml"], files["templates/a.yaml"] = encrypted, template(guards[seed%len(guards)], last)
 		format := []string{"json", "markdown", "text", "html"}[random.IntN(4)]
-		output := clitest.Want(t, clitest.Run(t, "", append([]string{"plan", clitest.Files(t, files), "-o", format}, flags...)...), code).Output()
+		output := clitest.Want(t, clitest.Run(t, sandboxtest.Shared(t).Kubeconfig, append([]string{"plan", clitest.Files(t, files), "-o", format}, flags...)...), code).Output()
 		for _, piece := range strings.FieldsFunc(derived+" "+planted, func(r rune) bool { return strings.ContainsRune(" \n-+=/%\\\":", r) }) {
 			if len(piece) >= 8 && strings.Contains(output, piece) {
 				t.Errorf("seed %d: %s is in the output for\n%s\n%s", seed, piece, files["templates/a.yaml"], output)

@@ -10,6 +10,9 @@ import (
 // ErrUnavailable matches the error for content that a commit has, and that could not be read. Such an error is no fault of the commit.
 var ErrUnavailable = errors.New("the source is unavailable")
 
+// ErrMissingObject matches those among them for which the clone is to blame.
+var ErrMissingObject = errors.New("is missing, as in a partial clone; clone again without --filter")
+
 var errSHA256 = errors.New("the repository uses SHA-256 object names, which are not supported; use one made with git init --object-format=sha1")
 
 // Unavailable makes an error match ErrUnavailable, and keeps its text.
@@ -26,7 +29,7 @@ func (n *node) unreadable(err error) error {
 	case err == nil:
 		return nil
 	case errors.Is(err, plumbing.ErrObjectNotFound):
-		return Unavailable(fmt.Errorf("git object %s is missing, as in a partial clone; clone again without --filter", n.hash))
+		return Unavailable(fmt.Errorf("git object %s %w", n.hash, ErrMissingObject))
 	}
 	// Do not wrap the cause. A caller would take fs.ErrNotExist to mean that an optional file is missing.
 	return Unavailable(errors.New(err.Error()))

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 	enginetree "github.com/gitopsctl/gitopsctl/engine/tree"
+	"github.com/gitopsctl/gitopsctl/internal/gitrepo"
 	"github.com/gitopsctl/gitopsctl/sources"
 )
 
@@ -104,6 +105,9 @@ func (w *Walker) compare(ctx context.Context, root Root) (_ comparison, notes []
 	}
 	head, err := w.walk(ctx, root, repository, nil)
 	baseWalk.Wait()
+	if baseErr == nil && c.base != nil {
+		baseErr = c.base.missingObject()
+	}
 	switch {
 	case errors.Is(baseErr, sources.ErrUnavailable), baseErr != nil && repository.outsideGit:
 		return c, nil, fmt.Errorf("the base: %w", baseErr)
@@ -117,6 +121,16 @@ func (w *Walker) compare(ctx context.Context, root Root) (_ comparison, notes []
 		c.editedMirrors = c.findEditedMirrors(ctx)
 	}
 	return c, notes, err
+}
+
+// missingObject returns the error of a unit that the clone lacks a file of. Planning without that unit would hide its deletions.
+func (t *Tree) missingObject() error {
+	for _, n := range t.nodes {
+		if errors.Is(n.problem, gitrepo.ErrMissingObject) {
+			return fmt.Errorf("%s: %w", n.ref, n.problem)
+		}
+	}
+	return nil
 }
 
 func (p *Planner) cluster(name string) *clusterUnits {

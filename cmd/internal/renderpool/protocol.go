@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"github.com/gitopsctl/gitopsctl/internal/codec"
+	"github.com/gitopsctl/gitopsctl/internal/gitrepo"
 	"github.com/gitopsctl/gitopsctl/sources"
 )
 
@@ -49,7 +50,7 @@ func packResult(revision *sources.Revision, err error) result {
 	if err != nil {
 		return result{Error: &renderError{
 			Message: err.Error(), Unavailable: errors.Is(err, sources.ErrUnavailable), Unsupported: errors.Is(err, errors.ErrUnsupported),
-			Recorded: sources.InputsOf(err),
+			MissingObject: errors.Is(err, gitrepo.ErrMissingObject), Recorded: sources.InputsOf(err),
 		}}
 	}
 	return result{Revision: revision}
@@ -64,9 +65,9 @@ func (r result) unpack() (*sources.Revision, error) {
 
 // renderError keeps the parts of an error that package sources promises.
 type renderError struct {
-	Message                  string
-	Unavailable, Unsupported bool
-	Recorded                 sources.Inputs
+	Message                                 string
+	Unavailable, Unsupported, MissingObject bool
+	Recorded                                sources.Inputs
 }
 
 func (e *renderError) Inputs() sources.Inputs { return e.Recorded }
@@ -74,7 +75,8 @@ func (e *renderError) Inputs() sources.Inputs { return e.Recorded }
 func (e *renderError) Error() string { return e.Message }
 
 func (e *renderError) Is(target error) bool {
-	return e.Unavailable && target == sources.ErrUnavailable || e.Unsupported && target == errors.ErrUnsupported
+	return e.Unavailable && target == sources.ErrUnavailable || e.Unsupported && target == errors.ErrUnsupported ||
+		e.MissingObject && target == gitrepo.ErrMissingObject
 }
 
 func send(to io.Writer, message any) error {

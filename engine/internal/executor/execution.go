@@ -150,8 +150,6 @@ func (e *execution) succeededInFull() bool {
 func (e *execution) finish(ctx context.Context) error {
 	e.recorder.recordHeldSize()
 	if e.succeededInFull() {
-		// A sync with nothing to write has had no first step.
-		e.draft.Release.Begin(e.inventory)
 		e.draft.Release.Complete(e.inventory)
 	}
 	hooks := e.hooksToDelete()

@@ -30,10 +30,14 @@ func (r Record) Begin(inv *inventory.Inventory) {
 	}
 }
 
-// Complete notes that every object is applied and healthy.
+// Complete notes that every object is applied and healthy. It sets the draws too, because a sync with nothing to
+// write has had no Begin, and the values that it found in the cluster must be known before someone deletes them.
 func (r Record) Complete(inv *inventory.Inventory) {
 	if r.After.Stage != "" {
 		inv.SetChart(r.After)
+	}
+	if r.Draws != nil {
+		inv.SetDraws(r.Draws)
 	}
 }
 
