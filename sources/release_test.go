@@ -1,6 +1,7 @@
 package sources_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/gitopsctl/gitopsctl/sources"
@@ -54,4 +55,11 @@ func TestAnUpgradeIsToldSoUnlessItNeedsLookup(t *testing.T) {
 	upgrade = renderRelease(t, source, sources.Release{Upgrade: true})
 	wantFields(t, object(t, upgrade, "ConfigMap"), map[string]any{"data.upgrade": "false"})
 	wantParts(t, warnings(upgrade), "needs lookup")
+
+	// This one renders as an upgrade, but with nothing found.
+	source["templates/password.yaml"] = `{{ $_ := lookup "v1" "Secret" "" "" }}`
+	source["templates/hook.yaml"] = strings.Replace(installHook, "IsInstall", "IsUpgrade", 1)
+	upgrade = renderRelease(t, source, sources.Release{Upgrade: true})
+	wantFields(t, object(t, upgrade, "ConfigMap"), map[string]any{"data.upgrade": "false"})
+	wantParts(t, asJSON(object(t, upgrade, "Secret").Manifest), `"helm.sh/hook":"pre-upgrade"`)
 }

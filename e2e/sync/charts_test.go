@@ -23,7 +23,7 @@ metadata: {name: tls}
 data: {ca: {{ b64enc $ca.Cert }}, password: {{ b64enc $password }} }`
 
 func drawsConsumer(name string) string {
-	return inLaterWave(configMap(name, `ca: {{ b64enc $ca.Cert }}, url: "db://app:{{ $password }}@db" `))
+	return inLaterWave(configMap(name, `ca: {{ b64enc $ca.Cert }}, url: "db://app:{{ $password }}@db", header: "Basic {{ b64enc $password }}" `))
 }
 
 func (u *unit) password() string {
@@ -45,7 +45,7 @@ func TestAChartsRandomValuesStayTogether(t *testing.T) {
 	password := u.password()
 
 	u.setChart(drawsSecret, drawsConsumer("first"))
-	if output := u.run(0, "plan", "-o", "json"); strings.Contains(output, password) {
+	if output := u.run(0, "plan", "-o", "json"); strings.Contains(output, password) || strings.Contains(output, u.get("secret/tls", ".data.password")) {
 		t.Errorf("the plan shows the password: %s", output)
 	}
 	u.run(0, "sync")
@@ -70,6 +70,7 @@ func TestRandomValuesFromBeforeTheyWereRecordedAreKeptAndUsed(t *testing.T) {
 
 	u.kubectl("delete", "secret/tls")
 	u.setChart(drawsSecret, drawsConsumer("first"), drawsConsumer("second"))
+	u.wantText(u.run(0, "plan"), "If data.header is derived from one")
 	u.run(0, "sync")
 	u.wantAgreement("cm/first")
 	u.wantAgreement("cm/second")
@@ -122,5 +123,28 @@ func TestNullsAreDroppedOnlyWhereTheSchemaRefusesThem(t *testing.T) {
 		u.sync(crd, widget("main", "size: "+size+", tuning: null, parts: [{extras: null}], values: {limits: null}"))
 		u.want(widgets+"/main", ".spec", `{"parts":[{}],"size":`+size+`,"values":{"limits":null}}`)
 		u.wantSettled()
+	}
+}
+
+func TestOneUsersPasswordNeverGoesToAnother(t *testing.T) {
+	u := newUnit(t)
+	passwords := map[string]string{}
+	for _, users := range [][]string{{"bob", "carol"}, {"alice", "bob", "carol"}, {"alice", "dave", "carol"}} {
+		u.setChart(`{{ range list "` + strings.Join(users, `" "`) + `" }}
+---
+{apiVersion: v1, kind: Secret, metadata: {name: {{ . }} }, stringData: {password: {{ randAlphaNum 16 | quote }} }}
+{{ end }}`)
+		u.run(0, "sync")
+		u.wantSettled()
+		for _, user := range users {
+			password := u.get("secret/"+user, ".data.password")
+			if holder, isKnown := passwords[password]; isKnown && holder != user {
+				t.Fatalf("%s has the password of %s", user, holder)
+			}
+			passwords[password] = user
+		}
+	}
+	if len(passwords) != 4 {
+		t.Errorf("four users have had %d passwords", len(passwords))
 	}
 }

@@ -31,7 +31,7 @@ type Object struct {
 	// UnknownPaths, VolatilePaths and Ciphertext are as in sources.Object.
 	UnknownPaths, VolatilePaths []string
 	Ciphertext                  string
-	// DrawnPaths are the VolatilePaths that hold a chart's recorded random values. A plan masks them.
+	// DrawnPaths are the VolatilePaths, if those may hold a chart's recorded random values in some form. A plan masks them.
 	DrawnPaths []string
 	// Dormant is set for an install hook during an upgrade, and the reverse. It is neither applied nor pruned.
 	Dormant bool

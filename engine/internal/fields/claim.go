@@ -12,6 +12,7 @@ import (
 
 	"github.com/gitopsctl/gitopsctl/engine/internal/diff"
 	"github.com/gitopsctl/gitopsctl/internal/cluster"
+	"github.com/gitopsctl/gitopsctl/internal/kinds"
 	"github.com/gitopsctl/gitopsctl/internal/nested"
 )
 
@@ -45,8 +46,12 @@ func (r Record) Claim(manifest map[string]any, wanted Wanted) Claim {
 	// The server gives fields from before managedFields existed to "before-first-apply". They count as a
 	// deployment tool's only if the object has kubectl's last-applied annotation.
 	deployed := r.Tool() != ""
+	isJob := kinds.Of(r.object) == kinds.Job
 	for _, e := range r.entries {
 		switch {
+		case isJob && e.isRestore():
+			// A copy of a Job has the labels that the server generated, and its pod template cannot change.
+			c.others = append(c.others, e)
 		case e.isOurs() && !slices.Contains(c.dead, e.APIVersion):
 			c.ours = e.set
 		case e.Manager == cluster.FieldManager && e.Subresource == "",

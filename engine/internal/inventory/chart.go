@@ -43,6 +43,8 @@ type Draw struct {
 	Texts []string `json:"texts"`
 	// Live maps some of the texts to those that the cluster has in their place, such as from before draws were recorded.
 	Live map[string]string `json:"live,omitempty"`
+	// Fields are those of the unit's objects in which the texts were last found, in order.
+	Fields []string `json:"fields,omitempty"`
 }
 
 const (

@@ -39,27 +39,39 @@ func render(ctx context.Context, t target, request Request, inv *inventory.Inven
 		hookKey = cmp.Or(inv.HookKey(), hookKey)
 		renderFor.Release = sources.Release{Upgrade: release.WasUpgraded(inv), Draws: release.Recorded(inv)}
 	}
-	r, err := renderHead(ctx, t, request, renderFor, scrubber)
-	if err != nil {
-		return r, err
-	}
-	r.desired.StampHooks(hookKey)
-	if isChart := r.revision.Chart.Name != ""; isChart && inv != nil {
-		before, after := release.Stages(inv, r.desired)
-		if before.Stage == inventory.Upgraded && r.revision.ReadsUpgrade && !renderFor.Release.Upgrade {
-			renderFor.Release.Upgrade = true
-			if r, err = renderHead(ctx, t, request, renderFor, scrubber); err != nil {
-				return r, err
-			}
+	var r rendered
+	renderAgain := func() (err error) {
+		if r, err = renderHead(ctx, t, request, renderFor, scrubber); err == nil {
 			r.desired.StampHooks(hookKey)
 		}
-		r.release.Before, r.release.After = before, after
-		release.SelectHooks(r.desired, before.Stage)
+		return err
 	}
+	if err := renderAgain(); err != nil {
+		return r, err
+	}
+	var record release.Record
+	if isChart := r.revision.Chart.Name != ""; isChart && inv != nil {
+		record.Before, record.After = release.Stages(inv, r.desired)
+		if record.Before.Stage == inventory.Upgraded && r.revision.ReadsUpgrade && !renderFor.Release.Upgrade {
+			renderFor.Release.Upgrade = true
+			if err := renderAgain(); err != nil {
+				return r, err
+			}
+		}
+	}
+	if inv != nil && len(r.revision.Draws) > 0 {
+		if kept, anyMoved := release.WithoutMoved(inv, r.revision.Draws, r.desired); anyMoved {
+			renderFor.Release.Draws = kept
+			if err := renderAgain(); err != nil {
+				return r, err
+			}
+		}
+	}
+	release.SelectHooks(r.desired, record.Before.Stage)
 	if r.desired.HasHooks() {
-		r.release.HookKey = hookKey
+		record.HookKey = hookKey
 	}
-	r.remarks = sourceWarnings(r.revision, r.desired)
+	r.release, r.remarks = record, sourceWarnings(r.revision, r.desired)
 	return r, nil
 }
 

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/gitopsctl/gitopsctl/engine/internal/desired"
 	"github.com/gitopsctl/gitopsctl/engine/internal/inventory"
 	"github.com/gitopsctl/gitopsctl/engine/internal/live"
@@ -33,6 +35,42 @@ func Recorded(inv *inventory.Inventory) sources.Draws {
 	return draws
 }
 
+// WithoutMoved returns the recorded draws less those that a render has put into none of their former fields, and reports whether
+// there are any. A call is known by its position, so when a chart's list of users changes, one user's password would go to another.
+func WithoutMoved(inv *inventory.Inventory, drawn sources.Draws, set *desired.Set) (_ sources.Draws, anyMoved bool) {
+	kept, fields := Recorded(inv), volatileFields(set)
+	for key, texts := range drawn {
+		before, now := inv.Draws()[key].Fields, fieldsWith(texts, fields)
+		if len(before) > 0 && len(now) > 0 && !sets.New(before...).HasAny(now...) {
+			delete(kept, key)
+			anyMoved = true
+		}
+	}
+	return kept, anyMoved
+}
+
+// volatileFields returns the text of each volatile field, followed by what that decodes to as base64.
+func volatileFields(set *desired.Set) map[string]string {
+	fields := map[string]string{}
+	for _, o := range set.Objects {
+		for path, text := range volatileTexts(o, o.Manifest.Object) {
+			fields[o.Ref.String()+" "+path] = text + " " + decoded(text)
+		}
+	}
+	return fields
+}
+
+func fieldsWith(texts []string, fields map[string]string) []string {
+	var found []string
+	for field, content := range fields {
+		if slices.ContainsFunc(texts, func(text string) bool { return len(text) >= minTraced && strings.Contains(content, text) }) {
+			found = append(found, field)
+		}
+	}
+	slices.Sort(found)
+	return found
+}
+
 // Draws is the outcome of Reconcile.
 type Draws struct {
 	// Record is what the inventory should have. It is nil if it cannot be stored.
@@ -56,12 +94,19 @@ func Reconcile(inv *inventory.Inventory, drawn sources.Draws, set *desired.Set, 
 		}
 	}
 	result := Draws{Warnings: observe(inUse, set, states)}
-	substitute(inUse, set)
-
-	used := inventory.Draws{}
+	used, fields := inventory.Draws{}, volatileFields(set)
 	for key, texts := range drawn {
-		used[key] = newDraw(texts, inUse)
+		used[key] = newDraw(texts, inUse, fieldsWith(texts, fields))
 	}
+	maps.DeleteFunc(inUse, func(text, other string) bool { return text == other })
+	for _, o := range set.Objects {
+		o.DrawnPaths = o.VolatilePaths
+		if doubtful := substitute(inUse, o, states[o.Ref]); len(doubtful) > 0 {
+			result.Warnings[o.Ref] = append(result.Warnings[o.Ref], fmt.Sprintf("some of the chart's random values in the cluster were not drawn by gitopsctl. "+
+				"If %s is derived from one, as a checksum or a signed certificate is, it will not fit", strings.Join(doubtful, ", ")))
+		}
+	}
+
 	// A draw that is not used now is kept while there is room, for a revert or a feature that is switched on again.
 	all := inventory.Draws{}
 	maps.Copy(all, inv.Draws())
@@ -77,8 +122,8 @@ func Reconcile(inv *inventory.Inventory, drawn sources.Draws, set *desired.Set, 
 	return result
 }
 
-func newDraw(texts []string, inUse map[string]string) inventory.Draw {
-	draw := inventory.Draw{Texts: texts}
+func newDraw(texts []string, inUse map[string]string, fields []string) inventory.Draw {
+	draw := inventory.Draw{Texts: texts, Fields: fields}
 	for _, text := range texts {
 		if other := inUse[text]; other != "" && other != text {
 			if draw.Live == nil {
@@ -130,6 +175,9 @@ func secretsFirst(objects []*desired.Object) []*desired.Object {
 }
 
 func volatileTexts(o *desired.Object, content map[string]any) map[string]string {
+	if len(o.VolatilePaths) == 0 {
+		return nil
+	}
 	texts := map[string]string{}
 	fieldpath.Rewrite(content, func(path string, value any) any {
 		if text, isText := value.(string); isText && fieldpath.Within(path, o.VolatilePaths...) {
@@ -140,40 +188,35 @@ func volatileTexts(o *desired.Object, content map[string]any) map[string]string 
 	return texts
 }
 
-// substitute puts the texts that are in use into the manifests, whether a field has them as they are or in base64.
-func substitute(inUse map[string]string, set *desired.Set) {
+// substitute puts live values in the place of draws, whether a field has those as they are or in base64.
+// It returns the volatile fields that are new to the cluster, and in which it could replace nothing.
+func substitute(replacements map[string]string, o *desired.Object, state live.State) (doubtful []string) {
+	if len(replacements) == 0 || len(o.VolatilePaths) == 0 {
+		return nil
+	}
 	var pairs []string
-	for text, other := range inUse {
+	for text, other := range replacements {
 		pairs = append(pairs, text, other)
 	}
-	replacer := strings.NewReplacer(pairs...)
-	holdsDraw := func(text string) bool {
-		for draw := range inUse {
-			if strings.Contains(text, draw) {
-				return true
-			}
-		}
-		return false
+	var existing map[string]string
+	if state.Object != nil {
+		existing = volatileTexts(o, state.Object.Content().Object)
 	}
-	for _, o := range set.Objects {
-		if len(o.VolatilePaths) == 0 {
-			continue
+	replace := strings.NewReplacer(pairs...).Replace
+	o.Manifest.Object = fieldpath.Rewrite(o.Manifest.Object, func(path string, value any) any {
+		switch text, isText := value.(string); {
+		case !isText || !fieldpath.Within(path, o.VolatilePaths...):
+		case replace(text) != text:
+			return replace(text)
+		case replace(decoded(text)) != decoded(text):
+			return base64.StdEncoding.EncodeToString([]byte(replace(decoded(text))))
+		case existing[path] == "":
+			doubtful = append(doubtful, path)
 		}
-		o.Manifest.Object = fieldpath.Rewrite(o.Manifest.Object, func(path string, value any) any {
-			switch text, _ := value.(string); {
-			case !fieldpath.Within(path, o.VolatilePaths...):
-				return value
-			case holdsDraw(text):
-				value = replacer.Replace(text)
-			case holdsDraw(decoded(text)):
-				value = base64.StdEncoding.EncodeToString([]byte(replacer.Replace(decoded(text))))
-			default:
-				return value
-			}
-			o.DrawnPaths = append(o.DrawnPaths, path)
-			return value
-		})
-	}
+		return value
+	})
+	slices.Sort(doubtful)
+	return doubtful
 }
 
 // decoded returns "" for a text that is not base64.

@@ -29,9 +29,9 @@ func (o *output) objects(reader *manifest.Reader, dialect decode.Dialect, second
 	for _, name := range slices.Sorted(maps.Keys(rendered)) {
 		templated = append(templated, o.templates[name].objects(reader, dialect, rendered[name])...)
 	}
-	if o.install != nil {
-		_, installed := o.install.objects(reader, dialect, second)
-		templated = append(templated, installOnlyHooks(installed, templated)...)
+	if o.other != nil {
+		_, others := o.other.objects(reader, dialect, second)
+		templated = append(templated, missingHooks(templated, others, o.otherEvents)...)
 	}
 	return crds, templated
 }

@@ -73,8 +73,9 @@ type output struct {
 	first, second map[string]string
 	// lookups counts the calls of lookup that gave first.
 	lookups int
-	// install is what the chart gives on an install. It is set only in the output of an upgrade.
-	install *output
+	// other, if set, is the output of an upgrade if this is that of an install, and the reverse. otherEvents matches its hooks.
+	other       *output
+	otherEvents *regexp.Regexp
 }
 
 // Render returns the chart's objects. Errors go to the reader.

@@ -11,7 +11,13 @@ import (
 // HookAnnotation lists the events at which Helm creates an object.
 const HookAnnotation = "helm.sh/hook"
 
-var upgradeFields = regexp.MustCompile(`\bIs(Upgrade|Install)\b`)
+const leftFalse = "on an upgrade the chart needs lookup, which finds nothing, so .Release.IsUpgrade is left false"
+
+var (
+	upgradeFields = regexp.MustCompile(`\bIs(Upgrade|Install)\b`)
+	installEvents = regexp.MustCompile(`(pre|post)-install`)
+	upgradeEvents = regexp.MustCompile(`(pre|post)-upgrade`)
+)
 
 // installOrUpgrade executes a chart's templates.
 //
@@ -30,11 +36,15 @@ func (r *Renderer) installOrUpgrade(ctx context.Context, reader *manifest.Reader
 	switch {
 	case installErr != nil, ctx.Err() != nil:
 		return upgrade, err
-	case err != nil && upgrade.lookups > 0, upgrade.lookups > install.lookups:
-		reader.Warn(manifest.Origin{File: c.location}, "on an upgrade the chart needs lookup, which finds nothing, so .Release.IsUpgrade is left false")
+	case upgrade.lookups > 0 && err != nil:
+		reader.Warn(manifest.Origin{File: c.location}, leftFalse+", and a hook that depends on it does not run")
+		return install, nil
+	case upgrade.lookups > 0:
+		reader.Warn(manifest.Origin{File: c.location}, leftFalse+", except in hooks")
+		install.other, install.otherEvents = upgrade, upgradeEvents
 		return install, nil
 	}
-	upgrade.install = install
+	upgrade.other, upgrade.otherEvents = install, installEvents
 	return upgrade, err
 }
 
@@ -44,18 +54,16 @@ func (o *output) lookUp(_, _, _, _ string) map[string]any {
 	return map[string]any{}
 }
 
-// installOnlyHooks returns the hooks that an install renders and an upgrade does not. Helm leaves those
-// in the cluster, so they stay in the source, marked to run on an install alone.
-func installOnlyHooks(install, upgrade []manifest.Object) []manifest.Object {
+// missingHooks returns the hooks that only the other kind of render has, each marked to run at that kind's event alone.
+// Helm leaves an install's hooks in the cluster after an upgrade, so they must not leave the source.
+func missingHooks(own, other []manifest.Object, otherEvents *regexp.Regexp) []manifest.Object {
 	var hooks []manifest.Object
-	for _, object := range install {
-		event := installEvents.FindString(object.Annotation(HookAnnotation))
-		if event != "" && !slices.ContainsFunc(upgrade, func(other manifest.Object) bool { return other.ID() == object.ID() }) {
+	for _, object := range other {
+		event := otherEvents.FindString(object.Annotation(HookAnnotation))
+		if event != "" && !slices.ContainsFunc(own, func(present manifest.Object) bool { return present.ID() == object.ID() }) {
 			object.Annotate(HookAnnotation, event)
 			hooks = append(hooks, object)
 		}
 	}
 	return hooks
 }
-
-var installEvents = regexp.MustCompile(`(pre|post)-install`)

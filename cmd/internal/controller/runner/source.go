@@ -38,7 +38,8 @@ func (c *CachedSource) Render(ctx context.Context, target sources.Target) (*sour
 // holdsFor reports whether the last render is also that of another target. Few renders depend on the unit's past.
 func (c *CachedSource) holdsFor(target sources.Target) bool {
 	for key, used := range c.revision.Draws {
-		if recorded, ok := target.Release.Draws[key]; ok && !slices.Equal(recorded, used) {
+		// A draw that was given before, and is left out now, has to be made anew.
+		if given := target.Release.Draws[key]; (given != nil || c.target.Release.Draws[key] != nil) && !slices.Equal(given, used) {
 			return false
 		}
 	}
