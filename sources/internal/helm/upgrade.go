@@ -38,6 +38,7 @@ func (r *Renderer) installOrUpgrade(ctx context.Context, reader *manifest.Reader
 		return upgrade, err
 	case upgrade.lookups > 0 && err != nil:
 		reader.Warn(manifest.Origin{File: c.location}, leftFalse+", and a hook that depends on it does not run")
+		//nolint:nilerr // the install stands in for the upgrade that failed
 		return install, nil
 	case upgrade.lookups > 0:
 		reader.Warn(manifest.Origin{File: c.location}, leftFalse+", except in hooks")
