@@ -87,7 +87,7 @@ func TestFaultsInARelease(t *testing.T) {
 			newDriver, driverName = newController, "controller"
 		}
 		t.Run(fmt.Sprintf("seed=%d,%s", seed, driverName), func(t *testing.T) {
-			reboots := seed%rebootEvery == 1
+			reboots := seed%rebootEvery == rebootEvery-1
 			r := &releaseRun{scenario: newScenario(t, seed, fault{ownCluster: reboots}), approved: sets.New[string](), spent: sets.New[string]()}
 			r.policy, r.auditor.onWrite = clitest.Files(t, map[string]string{"guard.rego": releasePolicy}), r.noteWrite
 			if reboots {

@@ -5,6 +5,7 @@ import (
 	"net/http/httptest"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -143,4 +144,24 @@ func TestARolloutIsRememberedAfterAKillJustAfterItsWrite(t *testing.T) {
 	}
 	o.Kubectl(t, "uncordon", "master-1")
 	o.run(t, 0, "sync", commit, "--approve", o.plan(t, exitHeld, commit).ID, "--timeout", "2m")
+}
+
+func TestAFailedReadJustBeforeTheWriteDoesNotLoseTheRollout(t *testing.T) {
+	o := start(t, slowToRender)
+	commit, proxy := mastersThenWorkers(t, o.unit), o.Proxy(t)
+	var locked, failed atomic.Bool
+	proxy.Intercept(func(r sandbox.Request) sandbox.Fault {
+		if r.Resource == "leases" {
+			locked.Store(true)
+		}
+		if r.Resource == "machineconfigpools" && locked.Load() && !failed.Swap(true) {
+			return sandbox.Refuse(http.StatusInternalServerError)
+		}
+		return nil
+	})
+	result := run(t, proxy.Kubeconfig, 0, "sync", commit, "--name", o.unit, "--approve", o.plan(t, exitHeld, commit).ID, "--timeout", "2m")
+	clitest.WantIn(t, result.Output(), "following MachineConfigPool master")
+	if got := o.Rebooted(); !failed.Load() || !slices.Equal(got, everyNode) {
+		t.Errorf("rebooted %v, want %v; a read has failed: %t", got, everyNode, failed.Load())
+	}
 }

@@ -2,6 +2,7 @@ package planner
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -49,11 +50,17 @@ func (d *Draft) Forecast(ctx context.Context, current []plan.InputChange, pendin
 			changes = append(changes, forecast.Change{InputChange: current[o.Position], Old: o.Change.Old, New: o.Change.New})
 		}
 	}
-	impact, err := assessImpact(ctx, d.target.Environment, changes)
+	reader := &carefulReader{Reader: d.target.Reader()}
+	impact, err := forecast.Assess(ctx, reader, d.target.Disruptors, changes, d.target.StateTime())
 	if err != nil {
 		return plan.Forecast{}, err
 	}
-	return d.simulate(ctx, impact, pending), ctx.Err()
+	result := d.simulate(ctx, impact, pending)
+	// A forecast with a read missing would not name the pools to follow, nor show that a drain has turned blocked.
+	if failure := reader.failure.Load(); failure != nil && ctx.Err() == nil {
+		return plan.Forecast{}, fmt.Errorf("the forecast could not be made again, so the changes that disrupt nodes were not sent: %w", *failure)
+	}
+	return result, ctx.Err()
 }
 
 // simulate plays the drains on the cluster as the steps before them will leave it.
