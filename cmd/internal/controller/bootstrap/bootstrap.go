@@ -25,8 +25,6 @@ const (
 	FileName = "gitopsctl.yaml"
 	// SecretName is the Secret with which the controller reads the repository.
 	SecretName = "gitopsctl-git"
-	// unitLabel is on the controller's objects once a GitSync has taken them over.
-	unitLabel = "gitopsctl.io/name"
 )
 
 // Unit is the name of that GitSync.
@@ -109,7 +107,7 @@ func (m Manifests) isAdoption(change plan.Change) bool {
 		return false
 	}
 	const labels = "metadata.labels"
-	allowed := sets.New(fieldpath.Key(labels, unitLabel), fieldpath.Key(labels, "gitopsctl.io/namespace"))
+	allowed := sets.New(fieldpath.Key(labels, api.UnitNameLabel), fieldpath.Key(labels, api.UnitNamespaceLabel))
 	if len(m.Controller[at].GetLabels()) == 0 {
 		allowed.Insert(labels)
 	}

@@ -16,7 +16,7 @@ func TestOnlyTheAdoptionOfTheControllerIsApproved(t *testing.T) {
 	}
 	controller := plan.Ref{Group: "apps", Kind: "Deployment", Namespace: api.SystemNamespace, Name: "gitopsctl-controller"}
 	adoption := plan.Finding{Policy: gate.ConfigurationPolicy, Level: plan.Hold, Object: controller}
-	labels := []string{fieldpath.Key("metadata.labels", unitLabel)}
+	labels := []string{fieldpath.Key("metadata.labels", api.UnitNameLabel)}
 	for name, c := range map[string]struct {
 		finding plan.Finding
 		change  plan.Change

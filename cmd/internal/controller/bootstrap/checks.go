@@ -47,7 +47,7 @@ func (m Manifests) CheckCluster(ctx context.Context, c client.Reader) (managed b
 	}
 	var controller appsv1.Deployment
 	err = c.Get(ctx, client.ObjectKey{Namespace: api.SystemNamespace, Name: install.ControllerName("")}, &controller)
-	return controller.Labels[unitLabel] == Unit.Name, client.IgnoreNotFound(err)
+	return controller.Labels[api.UnitNameLabel] == Unit.Name, client.IgnoreNotFound(err)
 }
 
 func describe(source api.Source) string {
