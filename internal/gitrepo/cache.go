@@ -17,20 +17,14 @@ import (
 	"github.com/gofrs/flock"
 	"k8s.io/utils/lru"
 
+	"github.com/gitopsctl/gitopsctl/internal/cachedir"
 	"github.com/gitopsctl/gitopsctl/internal/errlist"
 )
 
-const (
-	// cacheVersion names the layout: KEY.lock, and for each commit the files below.
-	cacheVersion = "v1"
-	// cacheBytes and cacheAge bound the cache. The least recently used entries go first.
-	cacheBytes = 2 << 30
-	cacheAge   = 14 * 24 * time.Hour
-	// abandonedAge is the age at which an unchanged temporary file is assumed to belong to a killed process.
-	abandonedAge = time.Hour
+// cacheVersion names the layout: KEY.lock, and for each commit the files below.
+const cacheVersion = "v1"
 
-	temporaryPrefix = "tmp-"
-)
+var cacheLimits = cachedir.Limits{Bytes: 2 << 30, Unused: 14 * 24 * time.Hour}
 
 // An entry's files are named KEY-COMMIT, with these extensions. An entry has either a whole pack or an increment.
 const (
@@ -74,13 +68,6 @@ func (c cache) path(commit plumbing.Hash, extension string) string {
 	return filepath.Join(c.dir, c.key+"-"+commit.String()+extension)
 }
 
-func (c cache) temporary() (*os.File, error) {
-	if err := os.MkdirAll(c.dir, 0o700); err != nil {
-		return nil, err
-	}
-	return os.CreateTemp(c.dir, temporaryPrefix)
-}
-
 // get returns the pack with a commit, which may be abbreviated. A missing or damaged entry is fetched.
 func (c cache) get(ctx context.Context, commit string, from *session) (store, plumbing.Hash, error) {
 	commit = strings.ToLower(commit)
@@ -100,7 +87,11 @@ func (c cache) get(ctx context.Context, commit string, from *session) (store, pl
 	if p, hash := c.lookUp(commit); p != nil {
 		return p, hash, nil
 	}
-	c.evict(cacheBytes) // Evict before fetching, so that a full disk can recover.
+	// Trim before fetching, so that a full disk can recover.
+	cachedir.MarkUsed(lock.Path())
+	for _, path := range cachedir.Trim(c.dir, cacheLimits) {
+		openPacks.Remove(path)
+	}
 	if err := from.open(ctx); err != nil {
 		return nil, plumbing.ZeroHash, err
 	}
@@ -146,7 +137,7 @@ func (c cache) open(commit plumbing.Hash, extension string) *pack {
 		}
 		openPacks.Add(path, p)
 	}
-	_ = os.Chtimes(c.path(commit, indexFile), time.Time{}, time.Now()) // Record the last use. This may fail, because a read-only cache still works.
+	cachedir.MarkUsed(c.path(commit, indexFile))
 	return p
 }
 
@@ -164,7 +155,7 @@ func (c cache) expand(prefix string) plumbing.Hash {
 
 // save stores the pack that write produces as an entry.
 func (c cache) save(commit, extension string, write func(io.Writer) error) (_ *pack, hash plumbing.Hash, err error) {
-	file, err := c.temporary()
+	file, err := cachedir.CreateTemp(c.dir)
 	if err != nil {
 		return nil, hash, err
 	}
@@ -201,7 +192,7 @@ func (c cache) save(commit, extension string, write func(io.Writer) error) (_ *p
 }
 
 func (c cache) saveIndex(index *idxfile.MemoryIndex, commit plumbing.Hash) error {
-	file, err := c.temporary()
+	file, err := cachedir.CreateTemp(c.dir)
 	if err != nil {
 		return err
 	}
@@ -212,48 +203,4 @@ func (c cache) saveIndex(index *idxfile.MemoryIndex, commit plumbing.Hash) error
 		return err
 	}
 	return os.Rename(file.Name(), c.path(commit, indexFile))
-}
-
-// evict trims the whole cache folder to about limit bytes. Files that cannot be removed are tried again next time.
-func (c cache) evict(limit int64) {
-	type entry struct {
-		files []string
-		bytes int64
-		used  time.Time
-	}
-	var entries []*entry
-	byName := map[string]*entry{}
-	files, _ := os.ReadDir(c.dir)
-	for _, file := range files {
-		info, err := file.Info()
-		if err != nil || file.Name() == c.key+".lock" {
-			continue
-		}
-		path := filepath.Join(c.dir, file.Name())
-		if strings.HasPrefix(file.Name(), temporaryPrefix) {
-			if time.Since(info.ModTime()) > abandonedAge {
-				os.Remove(path)
-			}
-			continue
-		}
-		name := strings.TrimSuffix(file.Name(), filepath.Ext(file.Name()))
-		e := byName[name]
-		if e == nil {
-			e = &entry{}
-			byName[name], entries = e, append(entries, e)
-		}
-		e.files, e.bytes = append(e.files, path), e.bytes+info.Size()
-		if info.ModTime().After(e.used) {
-			e.used = info.ModTime()
-		}
-	}
-	slices.SortFunc(entries, func(a, b *entry) int { return b.used.Compare(a.used) })
-	for _, e := range entries {
-		if limit -= e.bytes; limit < 0 && e.bytes > 0 || time.Since(e.used) > cacheAge {
-			for _, path := range e.files {
-				os.Remove(path)
-				openPacks.Remove(path)
-			}
-		}
-	}
 }

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
 
+	"github.com/gitopsctl/gitopsctl/internal/cachedir"
 	"github.com/gitopsctl/gitopsctl/internal/decode"
 	"github.com/gitopsctl/gitopsctl/internal/errlist"
 )
@@ -132,7 +133,7 @@ func (r *Repo) knownHosts(userFiles []string) (*knownhosts.HostKeyDB, error) {
 		if err != nil {
 			return nil, err
 		}
-		file, err := cache.temporary()
+		file, err := cachedir.CreateTemp(cache.dir)
 		if err != nil {
 			return nil, err
 		}

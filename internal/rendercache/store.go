@@ -2,7 +2,6 @@ package rendercache
 
 import (
 	"bytes"
-	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"os"
@@ -12,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gitopsctl/gitopsctl/internal/cachedir"
 	"github.com/gitopsctl/gitopsctl/internal/codec"
 	"github.com/gitopsctl/gitopsctl/sources"
 )
@@ -71,7 +71,7 @@ func (s store) load(key string) (results []*Result) {
 		one.Result.encoded, one.Result.objects = one.Objects, make([]sources.Object, len(one.Objects))
 		results = append(results, one.Result)
 	}
-	_ = os.Chtimes(name, time.Time{}, time.Now())
+	cachedir.MarkUsed(name)
 	return results
 }
 
@@ -84,7 +84,7 @@ func decodeObject(data []byte) (object sources.Object) {
 
 // save replaces the file of a key with the latest results that are repeatable.
 func (s store) save(key string, results []*Result) {
-	if s.dir == "" || os.MkdirAll(s.dir, 0o700) != nil {
+	if s.dir == "" {
 		return
 	}
 	var stored []storedResult
@@ -104,19 +104,7 @@ func (s store) save(key string, results []*Result) {
 	}
 	if data, err := codec.Marshal(stored); err == nil {
 		sum := sha256.Sum256(data)
-		s.write(s.path(key), append(sum[:], data...))
-	}
-}
-
-// write lets another run see either the old file or the new one.
-func (s store) write(name string, data []byte) {
-	file, err := os.CreateTemp(s.dir, "new-")
-	if err != nil {
-		return
-	}
-	_, err = file.Write(data)
-	if cmp.Or(err, file.Close()) != nil || os.Rename(file.Name(), name) != nil {
-		_ = os.Remove(file.Name())
+		_ = cachedir.Write(s.path(key), append(sum[:], data...))
 	}
 }
 
@@ -126,11 +114,6 @@ func (s store) removeUnused() {
 	if last, err := os.Stat(marker); s.dir == "" || err == nil && time.Since(last.ModTime()) < day {
 		return
 	}
-	entries, _ := os.ReadDir(s.dir)
-	for _, entry := range entries {
-		if file, err := entry.Info(); err == nil && time.Since(file.ModTime()) > maxUnused {
-			_ = os.Remove(filepath.Join(s.dir, entry.Name()))
-		}
-	}
-	s.write(marker, nil)
+	cachedir.Trim(s.dir, cachedir.Limits{Unused: maxUnused})
+	_ = cachedir.Write(marker, nil)
 }

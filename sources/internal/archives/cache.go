@@ -8,13 +8,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
-	"time"
 
-	"github.com/gitopsctl/gitopsctl/internal/errlist"
+	"github.com/gitopsctl/gitopsctl/internal/cachedir"
 )
 
 const (
@@ -41,8 +38,9 @@ func (c Cache) file(key []string) string {
 
 // Store adds an archive. The key must always name the same content.
 func (c Cache) Store(key []string, packed []byte) {
-	if c.dir != "" && isIntact(packed) {
-		_ = storeCached(c.file(key), packed, maxCacheSize) // a cache that cannot be written only costs time
+	// A cache that cannot be written only costs time.
+	if c.dir != "" && isIntact(packed) && cachedir.Write(c.file(key), packed) == nil {
+		cachedir.Trim(c.dir, cachedir.Limits{Bytes: maxCacheSize})
 	}
 }
 
@@ -56,7 +54,7 @@ func (c Cache) Read(key []string) (packed []byte, found bool) {
 	if err != nil || !isIntact(packed) {
 		return nil, false
 	}
-	_ = os.Chtimes(file, time.Time{}, time.Now()) // at worst it is evicted early
+	cachedir.MarkUsed(file)
 	return packed, true
 }
 
@@ -68,40 +66,4 @@ func isIntact(packed []byte) bool {
 	}
 	_, err = io.CopyN(io.Discard, unpacked, maxUnpackedSize)
 	return errors.Is(err, io.EOF)
-}
-
-// storeCached adds an archive, and then trims its folder to limit bytes.
-func storeCached(file string, data []byte, limit int64) error {
-	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
-		return err
-	}
-	temporary, err := os.CreateTemp(filepath.Dir(file), "partial-")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(temporary.Name())
-	_, err = temporary.Write(data)
-	if err := errlist.Join(err, temporary.Sync(), temporary.Close()); err != nil {
-		return err
-	}
-	return errlist.Join(os.Rename(temporary.Name(), file), evict(filepath.Dir(file), limit))
-}
-
-// evict removes the files that have gone unused for longest, until the rest fit in limit bytes.
-func evict(dir string, limit int64) error {
-	entries, err := os.ReadDir(dir)
-	var files []fs.FileInfo
-	for _, entry := range entries {
-		// Another process may have evicted the file since.
-		if info, err := entry.Info(); err == nil {
-			files = append(files, info)
-		}
-	}
-	slices.SortFunc(files, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
-	for _, file := range files {
-		if limit -= file.Size(); limit < 0 {
-			err = errlist.Join(err, os.Remove(filepath.Join(dir, file.Name())))
-		}
-	}
-	return err
 }
