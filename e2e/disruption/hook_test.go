@@ -1,10 +1,12 @@
 package disruption_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/gitopsctl/gitopsctl/engine/plan"
 	"github.com/gitopsctl/gitopsctl/internal/sandbox/sandboxtest"
 	"github.com/gitopsctl/gitopsctl/internal/sandbox/updater"
 )
@@ -31,7 +33,11 @@ func TestAStuckPoolDoesNotMakeItsHookFail(t *testing.T) {
 func TestAHookDoesNotRunAgainAfterALaterSyncSawItsPoolFinish(t *testing.T) {
 	o := start(t, slowToRender)
 	commit := files(t, rebootingHook(o.unit, "master", "k", "HookSucceeded"))
-	o.run(t, 0, "sync", commit, "--approve", o.plan(t, exitHeld, commit).ID, "--wait=false")
+	held := o.plan(t, exitHeld, commit)
+	if !slices.ContainsFunc(held.Findings, func(f plan.Finding) bool { return strings.Contains(f.Message, "may disrupt them again") }) {
+		t.Errorf("the approver is not told of the second reboot: %+v", held.Findings)
+	}
+	o.run(t, 0, "sync", commit, "--approve", held.ID, "--wait=false")
 	o.run(t, 0, "sync", commit, "--timeout", "2m")
 	if o.exists(t, "machineconfig", o.unit) {
 		t.Error("the hook has succeeded, and should have been deleted")

@@ -42,6 +42,18 @@ func markDisruptive(objects []Object, impact *forecast.Impact) []Object {
 	return objects
 }
 
+// deletedHookWarnings names the hooks that disrupt nodes and have a delete policy. The forecast covers their
+// creation only, and their deletion is no change of the plan.
+func deletedHookWarnings(objects []Object) (found remarks) {
+	for _, o := range objects {
+		if hook := o.Keys.Hook; o.Role == Desired && o.Disruptive && hook.Reruns && (hook.DeleteOnSuccess || hook.DeleteOnFailure) {
+			found.warn(o.Ref, "this hook disrupts nodes, and may disrupt them again when its delete policy removes it. "+
+				"That deletion is not in the forecast, and needs no further approval; remove the policy to keep the object")
+		}
+	}
+	return found
+}
+
 // Forecast makes the forecast again during a sync, on the cluster as it is now.
 // current is the gate input's Changes, which say what has been done so far.
 func (d *Draft) Forecast(ctx context.Context, current []plan.InputChange, pending func(node int) bool) (JointForecast, error) {

@@ -171,7 +171,7 @@ func newDraft(ctx context.Context, target target, request Request, source render
 		Request: request, Objects: ordered.objects, Graph: ordered.graph, Rollout: rollout, Scrubber: scrubber,
 		UserClient: target.user, Applier: compared.applier, Pruner: compared.pruner, Release: compared.release,
 		target: target, tenant: newTenantView(request, target.user), source: source, gate: gate, readsNodes: readsNodes, input: input,
-		remarks:     source.remarks.plus(compared.remarks).plus(ordered.remarks),
+		remarks:     source.remarks.plus(compared.remarks).plus(deletedHookWarnings(objects)).plus(ordered.remarks),
 		verdictPlan: newVerdictPlan(target.id, request, ordered),
 	}, impact, nil
 }
