@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 )
@@ -30,6 +31,8 @@ type Client struct {
 	answers *sync.Map
 	// sharing is nil unless SharingReadsSince has set it.
 	sharing *sharing
+	// listSizes maps a listSizeKey to a number of objects.
+	listSizes *cache.Expiring
 }
 
 // Connect prepares a client. It sends no request.
@@ -44,10 +47,13 @@ func Connect(config *rest.Config) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("connecting to %s: %w", config.Host, err)
 	}
-	return &Client{config: config, rest: client, discovery: &discoveryCache{rest: client, host: config.Host}, answers: &sync.Map{}}, nil
+	return &Client{
+		config: config, rest: client, discovery: &discoveryCache{rest: client, host: config.Host},
+		answers: &sync.Map{}, listSizes: cache.NewExpiring(),
+	}, nil
 }
 
-// As returns a client that impersonates a user, and keeps this client's discovery cache and write guard.
+// As returns a client that impersonates a user, and keeps this client's discovery cache, list sizes and write guard.
 // It shares no answers with this client, but its writes count as this client's for SharingReadsSince.
 func (c *Client) As(user string) (*Client, error) {
 	config := rest.CopyConfig(c.config)
@@ -56,7 +62,8 @@ func (c *Client) As(user string) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	other.discovery, other.writeGuard, other.sharing, other.answers = c.discovery, c.writeGuard, c.sharing, nil
+	other.discovery, other.listSizes, other.writeGuard = c.discovery, c.listSizes, c.writeGuard
+	other.sharing, other.answers = c.sharing, nil
 	return other, nil
 }
 

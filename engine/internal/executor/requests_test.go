@@ -88,6 +88,9 @@ func TestNewObjectsInACrowdedNamespaceAreNotReadOneByOne(t *testing.T) {
 	if len(actions) != 2 || actions["ours-3"] != plan.Create || actions["ours-exists"] != plan.Update {
 		t.Errorf("an object that exists must not be taken for a new one: %v", actions)
 	}
+	if lists := h.count("list", "configmaps", ""); lists != 1 {
+		t.Errorf("got %d lists, want only the one by label, since the namespace is known to be crowded", lists)
+	}
 }
 
 func TestAnUpdateRestoresAMissingSpareInventory(t *testing.T) {

@@ -171,6 +171,11 @@ func list(ctx context.Context, client *cluster.Client, kind schema.GroupVersionK
 func (r *reading) scan(ctx context.Context, selector string, budget int) error {
 	seen := 0
 	return AcrossNamespaces(slices.Collect(maps.Keys(r.missing)), func(namespace string) error {
+		// The server walks the whole namespace even for one page. If each new unit asked, many would take quadratic time.
+		if budget > 0 && seen+r.client.RecentListSize(r.resource, namespace) >= budget {
+			return errEnough
+		}
+		seenBefore := seen
 		query := cluster.Query{Resource: r.resource, Namespace: namespace, Labels: selector, PageSize: min(budget, 500)}
 		return r.client.Objects(ctx, query, func(object *cluster.Object) error {
 			if ref := plan.RefOf(object.Content()); r.missing[ref] {
@@ -178,6 +183,7 @@ func (r *reading) scan(ctx context.Context, selector string, budget int) error {
 				delete(r.missing, ref)
 			}
 			if seen++; seen == budget {
+				r.client.NoteListSize(r.resource, namespace, seen-seenBefore)
 				return errEnough
 			}
 			return nil
