@@ -20,7 +20,7 @@ const (
 	abandonedAge = time.Hour
 )
 
-// CreateTemp creates a file that the caller fills and then renames into place. Trim leaves it alone meanwhile.
+// CreateTemp creates a file that the caller fills and then renames into place. Trim leaves it alone for an hour after its last write.
 func CreateTemp(dir string) (*os.File, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err

@@ -53,7 +53,8 @@ func Connect(config *rest.Config) (*Client, error) {
 	}, nil
 }
 
-// As returns a client that impersonates a user, and keeps this client's discovery cache, list sizes and write guard.
+// As returns a client that impersonates a user, and keeps this client's discovery cache and write guard.
+// It uses the same store of list sizes, in which each user has entries of their own.
 // It shares no answers with this client, but its writes count as this client's for SharingReadsSince.
 func (c *Client) As(user string) (*Client, error) {
 	config := rest.CopyConfig(c.config)

@@ -87,8 +87,8 @@ func (c cache) get(ctx context.Context, commit string, from *session) (store, pl
 	if p, hash := c.lookUp(commit); p != nil {
 		return p, hash, nil
 	}
+	cachedir.MarkUsed(lock.Path()) // This keeps Trim from removing the lock that we hold.
 	// Trim before fetching, so that a full disk can recover.
-	cachedir.MarkUsed(lock.Path())
 	for _, path := range cachedir.Trim(c.dir, cacheLimits) {
 		openPacks.Remove(path)
 	}

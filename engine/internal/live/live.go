@@ -132,7 +132,7 @@ type reading struct {
 	found    map[plan.Ref]*cluster.Object
 	// complete says that what was not found does not exist.
 	complete bool
-	// crowded says that a list was given up, because it had too many other objects.
+	// crowded says that a list was given up or skipped, because it had too many other objects.
 	crowded bool
 	err     error
 }
@@ -171,7 +171,8 @@ func list(ctx context.Context, client *cluster.Client, kind schema.GroupVersionK
 func (r *reading) scan(ctx context.Context, selector string, budget int) error {
 	seen := 0
 	return AcrossNamespaces(slices.Collect(maps.Keys(r.missing)), func(namespace string) error {
-		// The server walks the whole namespace even for one page. If each new unit asked, many would take quadratic time.
+		// Skip a list that has recently used up such a budget. The server walks the whole namespace even
+		// for one page, so a list for each new unit would cost it units × objects.
 		if budget > 0 && seen+r.client.RecentListSize(r.resource, namespace) >= budget {
 			return errEnough
 		}

@@ -46,7 +46,9 @@ func markDisruptive(objects []Object, impact *forecast.Impact) []Object {
 // creation only, and their deletion is no change of the plan.
 func deletedHookWarnings(objects []Object) (found remarks) {
 	for _, o := range objects {
-		if hook := o.Keys.Hook; o.Role == Desired && o.Disruptive && hook.Reruns && (hook.DeleteOnSuccess || hook.DeleteOnFailure) {
+		hook := o.Keys.Hook
+		isDeletedLater := hook.Reruns && (hook.DeleteOnSuccess || hook.DeleteOnFailure) && !o.Keys.Keep
+		if o.Role == Desired && o.Disruptive && isDeletedLater {
 			found.warn(o.Ref, "this hook disrupts nodes, and may disrupt them again when its delete policy removes it. "+
 				"That deletion is not in the forecast, and needs no further approval; remove the policy to keep the object")
 		}

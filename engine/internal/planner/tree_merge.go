@@ -199,7 +199,8 @@ func (m *mergedUnits) add(u *treeUnit, o, inBase *desired.Object) {
 		isHook := annotations["helm.sh/hook"]+annotations["argocd.argoproj.io/hook"] != ""
 		o.Keys = marks.Keys{
 			Skip: o.Keys.Skip && (skips || isHook), CreateOnly: skips || m.implicit[o.Ref], KeepTolerations: true, KeepOthersFields: o.Keys.KeepOthersFields,
-			Force: u.Rules.Replaces != nil && u.Rules.Replaces(o.Manifest), Hook: marks.Hook{Reruns: o.Keys.Hook.Reruns},
+			Force: u.Rules.Replaces != nil && u.Rules.Replaces(o.Manifest),
+			Hook:  marks.Hook{Reruns: o.Keys.Hook.Reruns, DeleteOnSuccess: o.Keys.Hook.DeleteOnSuccess, DeleteOnFailure: o.Keys.Hook.DeleteOnFailure},
 		}
 	}
 	o.Keys.Wave, o.Keys.Hook.Phase, o.Keys.DependsOn = u.rank, marks.Sync, nil
