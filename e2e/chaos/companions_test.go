@@ -19,9 +19,21 @@ type companion struct {
 	afterKill func(r *scenario, strike func())
 }
 
+// maxFailedReads bounds the reads and dry runs that a companion fails. One is enough to end a plan, so without a bound
+// it would be a matter of luck whether a sync gets as far as the write at which it is killed. Writes go on failing.
+const maxFailedReads = 20
+
 func failing(fault sandbox.Fault) func(*scenario, func()) sandbox.Interceptor {
 	return func(r *scenario, strike func()) sandbox.Interceptor {
-		return failSome(r.random.Uint64(), fault, strike)
+		var failedReads atomic.Int32
+		fail := failSome(r.random.Uint64(), fault, strike)
+		return func(request sandbox.Request) sandbox.Fault {
+			chosen := fail(request)
+			if chosen != nil && !request.IsWrite() && failedReads.Add(1) > maxFailedReads {
+				return nil
+			}
+			return chosen
+		}
 	}
 }
 

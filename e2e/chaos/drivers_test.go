@@ -15,6 +15,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/gitopsctl/gitopsctl/engine/plan"
 	"github.com/gitopsctl/gitopsctl/internal/errlist"
@@ -35,8 +36,8 @@ type driver interface {
 	// converge makes the product apply everything in the newest commit that is not held, or fails the test.
 	converge()
 	// advance takes the product one step towards a commit, and returns nil once that is synced.
-	// It approves a held plan, and tells approve the id, which answers whether that is new.
-	advance(commit string, approve func(id string) bool) error
+	// It approves a held plan, and first tells approving the id.
+	advance(commit string, approving func(id string)) error
 	// process returns the running product.
 	process() *clitest.Process
 }
@@ -94,12 +95,13 @@ func (c *cli) converge() {
 
 var approveFlag = regexp.MustCompile(`--approve (\w+)`)
 
-func (c *cli) advance(_ string, approve func(id string) bool) error {
+func (c *cli) advance(_ string, approving func(id string)) error {
 	result := c.sync()
 	if result.Code == 0 {
 		return nil
 	}
-	if match := approveFlag.FindStringSubmatch(result.Output()); match != nil && approve(match[1]) {
+	if match := approveFlag.FindStringSubmatch(result.Output()); match != nil {
+		approving(match[1])
 		c.approval = []string{"--approve", match[1]}
 	}
 	return errors.New(result.String())
@@ -112,6 +114,8 @@ type controller struct {
 	current    atomic.Pointer[clitest.Process]
 	// standby, if set, takes the place of the current process when that ends.
 	standby *clitest.Process
+	// approved are the plan ids for which an Approval has been created.
+	approved sets.Set[string]
 }
 
 var installs sync.Map // from a sandbox to its one install
@@ -123,7 +127,7 @@ func newController(r *scenario) driver {
 	if result := install.(func() clitest.Result)(); result.Code != 0 {
 		r.t.Fatalf("install: %s", result)
 	}
-	c := &controller{scenario: r, kubeconfig: filepath.Join(r.t.TempDir(), "kubeconfig")}
+	c := &controller{scenario: r, kubeconfig: filepath.Join(r.t.TempDir(), "kubeconfig"), approved: sets.New[string]()}
 	_, config := r.cluster.As(r.t, systemNamespace, "gitopsctl-controller")
 	config.Host = r.proxy.Config.Host
 	must(r.t, sandbox.WriteKubeconfig(c.kubeconfig, config))
@@ -206,12 +210,15 @@ func (c *controller) converge() {
 	})
 }
 
-func (c *controller) advance(commit string, approve func(id string) bool) error {
+func (c *controller) advance(commit string, approving func(id string)) error {
 	c.ensureRunning()
 	id := c.cluster.Kubectl(c.t, "get", "gitsync", c.name, "-n", systemNamespace, "-o", `jsonpath={.status.plan.verdict}{" "}{.status.plan.id}`)
-	if id, isHeld := strings.CutPrefix(id, "held "); isHeld && approve(id) {
-		// This fails if the plan has changed meanwhile, and the next call then sees the new one.
-		clitest.Run(c.t, c.cluster.Kubeconfig, "approve", c.name, id, "--reason", "tested")
+	if id, isHeld := strings.CutPrefix(id, "held "); isHeld && !c.approved.Has(id) {
+		approving(id)
+		// This fails if the status has moved on meanwhile, as when a fault ends the next attempt. A later call then tries again.
+		if clitest.Run(c.t, c.cluster.Kubeconfig, "approve", c.name, id, "--reason", "tested").Code == 0 {
+			c.approved.Insert(id)
+		}
 	}
 	return c.reached(commit)
 }

@@ -129,7 +129,7 @@ func (r *releaseRun) deploy(values string, companions []companion) {
 	sandboxtest.Eventually(r.t, "the kill", func() error {
 		var err error
 		if !r.fired.Load() {
-			err = r.driver.advance(commit, r.approve)
+			err = r.driver.advance(commit, r.noteApproval)
 		}
 		if r.fired.Load() {
 			return nil
@@ -141,7 +141,7 @@ func (r *releaseRun) deploy(values string, companions []companion) {
 	if !r.failsOver {
 		r.deleteLeases()
 	}
-	sandboxtest.Eventually(r.t, "the release", func() error { return r.driver.advance(commit, r.approve) })
+	sandboxtest.Eventually(r.t, "the release", func() error { return r.driver.advance(commit, r.noteApproval) })
 	others.finish()
 }
 
@@ -182,13 +182,10 @@ func (r *releaseRun) killAtAWrite(killed chan<- struct{}, otherwise sandbox.Inte
 	}
 }
 
-// approve reports whether the id is a new one.
-func (r *releaseRun) approve(id string) bool {
+func (r *releaseRun) noteApproval(id string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	isNew := !r.approved.Has(id)
 	r.approved.Insert(id)
-	return isNew
 }
 
 func (r *releaseRun) noteWrite(request sandbox.Request, body string) {
