@@ -2,6 +2,7 @@ package gitrepo
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -192,15 +193,9 @@ func (c cache) save(commit, extension string, write func(io.Writer) error) (_ *p
 }
 
 func (c cache) saveIndex(index *idxfile.MemoryIndex, commit plumbing.Hash) error {
-	file, err := cachedir.CreateTemp(c.dir)
-	if err != nil {
+	var encoded bytes.Buffer
+	if _, err := idxfile.NewEncoder(&encoded).Encode(index); err != nil {
 		return err
 	}
-	defer os.Remove(file.Name())
-	buffered := bufio.NewWriter(file)
-	_, err = idxfile.NewEncoder(buffered).Encode(index)
-	if err := errlist.Join(err, buffered.Flush(), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), c.path(commit, indexFile))
+	return cachedir.Write(c.path(commit, indexFile), encoded.Bytes())
 }

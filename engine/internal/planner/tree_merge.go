@@ -197,6 +197,7 @@ func (m *mergedUnits) add(u *treeUnit, o, inBase *desired.Object) {
 		skips := u.Rules.SkipsUpdate != nil && u.Rules.SkipsUpdate(o.Manifest)
 		annotations := o.Manifest.GetAnnotations()
 		isHook := annotations["helm.sh/hook"]+annotations["argocd.argoproj.io/hook"] != ""
+		// Keep is left out: Helm and Argo CD follow a hook's delete policy even if the hook is marked to be kept.
 		o.Keys = marks.Keys{
 			Skip: o.Keys.Skip && (skips || isHook), CreateOnly: skips || m.implicit[o.Ref], KeepTolerations: true, KeepOthersFields: o.Keys.KeepOthersFields,
 			Force: u.Rules.Replaces != nil && u.Rules.Replaces(o.Manifest),
