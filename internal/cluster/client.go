@@ -80,7 +80,7 @@ type Query struct {
 	Labels, Fields string
 	// MetadataOnly leaves out all but each object's metadata.
 	MetadataOnly bool
-	// PageSize overrides the usual size, for a caller that may stop early.
+	// PageSize overrides the usual size, for a caller that may stop early. No page is then read ahead.
 	PageSize int
 }
 

@@ -6,12 +6,11 @@ import (
 	"fmt"
 	"net/http"
 	"strconv"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/tools/pager"
 )
 
 const (
@@ -39,26 +38,28 @@ func (c *Client) Select(ctx context.Context, q Query, visit func(object []byte) 
 	return err
 }
 
-// listPages visits each page as it arrives, and gives the pager only the continue token. If the
-// pager had the items, its List would keep them all in memory. Its EachListItem would request
-// pages that are not needed when the visitor stops early.
+// listPages visits each page as it arrives. Unless the caller may stop early, the server
+// prepares the next page meanwhile, which takes about as long as decoding this one.
 func (c *Client) listPages(ctx context.Context, q Query, visit func(object []byte) error) error {
-	pages := pager.ListPager{
-		PageSize: int64(cmp.Or(q.PageSize, defaultPageSize)),
-		PageFn: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-			page, err := c.listPage(ctx, q, options)
-			if err != nil {
-				return nil, err
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	page, err := c.listPage(ctx, q, "")
+	for err == nil {
+		token := page.Metadata.Continue
+		nextPage := sync.OnceValues(func() (listPage, error) { return c.listPage(ctx, q, token) })
+		if token != "" && q.PageSize == 0 {
+			go func() { _, _ = nextPage() }() // The call below gets the result.
+		}
+		for _, item := range page.Items {
+			if err := visit(item); err != nil {
+				return err
 			}
-			for _, item := range page.Items {
-				if err := visit(item); err != nil {
-					return nil, err
-				}
-			}
-			return &metav1.List{ListMeta: page.Metadata}, nil
-		},
+		}
+		if token == "" {
+			return nil
+		}
+		page, err = nextPage()
 	}
-	_, _, err := pages.List(ctx, metav1.ListOptions{LabelSelector: q.Labels, FieldSelector: q.Fields})
 	return err
 }
 
@@ -67,9 +68,9 @@ type listPage struct {
 	Items    []jsontext.Value `json:"items"`
 }
 
-func (c *Client) listPage(ctx context.Context, q Query, options metav1.ListOptions) (page listPage, err error) {
-	request := c.request(http.MethodGet, q.Resource, q.Namespace, "").Param("limit", strconv.FormatInt(options.Limit, 10))
-	for name, value := range map[string]string{"labelSelector": options.LabelSelector, "fieldSelector": options.FieldSelector, "continue": options.Continue} {
+func (c *Client) listPage(ctx context.Context, q Query, continueToken string) (page listPage, err error) {
+	request := c.request(http.MethodGet, q.Resource, q.Namespace, "").Param("limit", strconv.Itoa(cmp.Or(q.PageSize, defaultPageSize)))
+	for name, value := range map[string]string{"labelSelector": q.Labels, "fieldSelector": q.Fields, "continue": continueToken} {
 		if value != "" {
 			request.Param(name, value)
 		}

@@ -89,6 +89,56 @@ func TestPagedLists(t *testing.T) {
 	})
 }
 
+func TestTheNextPageIsReadDuringTheVisit(t *testing.T) {
+	server := sandboxtest.New(t, sandbox.Options{NoControllers: true})
+	var all []string
+	for i := range 501 {
+		all = append(all, fmt.Sprintf("item-%03d", i))
+		item := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: all[i]}}
+		if _, err := server.Client.CoreV1().ConfigMaps("default").Create(t.Context(), item, metav1.CreateOptions{}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	proxy := server.Proxy(t)
+	client, err := cluster.Connect(proxy.Config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	resource, err := client.Resource(t.Context(), corev1.SchemeGroupVersion.WithKind("ConfigMap"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	// list stays at the first object until the second page has been asked for.
+	list := func() (names []string, err error) {
+		proxy.Reset()
+		err = client.Objects(t.Context(), cluster.Query{Resource: resource, Namespace: "default"}, func(object *cluster.Object) error {
+			if names = append(names, object.Content().GetName()); len(names) == 1 {
+				sandboxtest.Eventually(t, "the request for the second page", func() error {
+					if requests := proxy.Requests(); len(requests) < 2 {
+						return fmt.Errorf("the requests are %v", requests)
+					}
+					return nil
+				})
+			}
+			return nil
+		})
+		return names, err
+	}
+
+	if names, err := list(); err != nil || !slices.Equal(names, all) || len(proxy.Requests()) != 2 {
+		t.Errorf("got %d objects and %v, with the requests %v", len(names), err, proxy.Requests())
+	}
+	proxy.Intercept(func(r sandbox.Request) sandbox.Fault {
+		if r.URL.Query().Has("continue") {
+			return sandbox.Refuse(http.StatusForbidden)
+		}
+		return nil
+	})
+	if names, err := list(); !apierrors.IsForbidden(err) || !slices.Equal(names, all[:500]) {
+		t.Errorf("with the second page refused, got %d objects and %v", len(names), err)
+	}
+}
+
 // awaitCompaction returns once every continue token that the server has given out so far has expired.
 func awaitCompaction(t *testing.T, server *sandboxtest.Cluster) {
 	configMaps := server.Client.CoreV1().ConfigMaps("z")
