@@ -2,6 +2,9 @@ GO      ?= go
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 LDFLAGS := -X github.com/gitopsctl/gitopsctl/cmd/internal/cli.version=$(VERSION)
 
+# gitopsctl never loads a Kustomize plug-in. Without the code for one, it and each of its test programs link faster.
+export GOFLAGS := -tags=kustomize_disable_go_plugin_support $(shell $(GO) env GOFLAGS)
+
 PACKAGES  ?= ./...
 PLATFORMS ?= $(shell $(GO) env GOOS)/$(shell $(GO) env GOARCH)
 
