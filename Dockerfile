@@ -4,7 +4,7 @@ COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
 ARG TARGETOS TARGETARCH VERSION
-RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath \
+RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath -tags kustomize_disable_go_plugin_support \
     -ldflags="-s -w -X github.com/gitopsctl/gitopsctl/cmd/internal/cli.version=$VERSION" -o /out/gitopsctl ./cmd/gitopsctl
 
 # The base adds CA certificates and time zones, and has no shell and no git.

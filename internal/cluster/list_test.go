@@ -1,11 +1,14 @@
 package cluster_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"slices"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -108,10 +111,11 @@ func TestTheNextPageIsReadDuringTheVisit(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	query := cluster.Query{Resource: resource, Namespace: "default"}
 	// list stays at the first object until the second page has been asked for.
-	list := func() (names []string, err error) {
+	list := func(t *testing.T) (names []string, err error) {
 		proxy.Reset()
-		err = client.Objects(t.Context(), cluster.Query{Resource: resource, Namespace: "default"}, func(object *cluster.Object) error {
+		err = client.Objects(t.Context(), query, func(object *cluster.Object) error {
 			if names = append(names, object.Content().GetName()); len(names) == 1 {
 				sandboxtest.Eventually(t, "the request for the second page", func() error {
 					if requests := proxy.Requests(); len(requests) < 2 {
@@ -125,18 +129,53 @@ func TestTheNextPageIsReadDuringTheVisit(t *testing.T) {
 		return names, err
 	}
 
-	if names, err := list(); err != nil || !slices.Equal(names, all) || len(proxy.Requests()) != 2 {
-		t.Errorf("got %d objects and %v, with the requests %v", len(names), err, proxy.Requests())
+	onSecondPage := func(fault sandbox.Fault) {
+		var once atomic.Bool
+		proxy.Intercept(func(r sandbox.Request) sandbox.Fault {
+			if r.URL.Query().Has("continue") && !once.Swap(true) {
+				return fault
+			}
+			return nil
+		})
 	}
-	proxy.Intercept(func(r sandbox.Request) sandbox.Fault {
-		if r.URL.Query().Has("continue") {
-			return sandbox.Refuse(http.StatusForbidden)
+
+	t.Run("one request for each page", func(t *testing.T) {
+		if names, err := list(t); err != nil || !slices.Equal(names, all) || len(proxy.Requests()) != 2 {
+			t.Errorf("got %d objects and %v, with the requests %v", len(names), err, proxy.Requests())
 		}
-		return nil
 	})
-	if names, err := list(); !apierrors.IsForbidden(err) || !slices.Equal(names, all[:500]) {
-		t.Errorf("with the second page refused, got %d objects and %v", len(names), err)
-	}
+	t.Run("a refusal comes after the first page", func(t *testing.T) {
+		onSecondPage(sandbox.Refuse(http.StatusForbidden))
+		if names, err := list(t); !apierrors.IsForbidden(err) || !slices.Equal(names, all[:500]) {
+			t.Errorf("got %d objects and %v", len(names), err)
+		}
+	})
+	t.Run("an expired token restarts the list", func(t *testing.T) {
+		onSecondPage(sandbox.Refuse(http.StatusGone))
+		if names, err := list(t); err != nil || !slices.Equal(names, all) || len(proxy.Requests()) != 4 {
+			t.Errorf("got %d objects and %v, with the requests %v", len(names), err, proxy.Requests())
+		}
+	})
+	t.Run("a visitor's error cancels the request", func(t *testing.T) {
+		asked, stop := make(chan context.Context, 1), errors.New("the visitor's own error")
+		onSecondPage(func(_ http.ResponseWriter, r *http.Request, _ http.Handler) {
+			asked <- r.Context()
+			<-r.Context().Done()
+		})
+		var request context.Context
+		err := client.Select(t.Context(), query, func([]byte) error {
+			request = <-asked
+			return stop
+		})
+		if !errors.Is(err, stop) {
+			t.Fatal(err)
+		}
+		select {
+		case <-request.Done():
+		case <-time.After(30 * time.Second): // After 45 s, the request would time out anyway.
+			t.Error("the request is still open")
+		}
+	})
 }
 
 // awaitCompaction returns once every continue token that the server has given out so far has expired.
