@@ -63,7 +63,7 @@ func (a *app) runController(ctx context.Context, f *controllerFlags) error {
 	}
 	defer pool.Close()
 	// The workers of a controller live long, so their memory counts for more than it does for a command.
-	pool.GCPercent = 100
+	pool.GCPercent = 150
 	defer keepHeapTight()()
 	pullRequestPool, err := f.workers.newPool(1)
 	if err != nil {

@@ -6,7 +6,7 @@ import (
 	"runtime/debug"
 )
 
-// ballastSize is how much more garbage a short command may leave uncollected.
+// ballastSize is how much more heap the garbage collector is made to see.
 const ballastSize = 32 << 20
 
 // collectLessOften makes a short command faster, until restore is called. Go collects garbage each time
@@ -23,7 +23,7 @@ func keepHeapTight() (restore func()) {
 	if os.Getenv("GOGC") != "" {
 		return func() {}
 	}
-	before, ballast := debug.SetGCPercent(50), make([]byte, ballastSize/2)
+	before, ballast := debug.SetGCPercent(50), make([]byte, ballastSize)
 	return func() {
 		debug.SetGCPercent(before)
 		runtime.KeepAlive(ballast)
