@@ -6,7 +6,7 @@ import (
 	"runtime/debug"
 )
 
-// ballastSize is how much more heap the garbage collector is made to see.
+// ballastSize is the size of an unused allocation that makes Go collect garbage less often.
 const ballastSize = 32 << 20
 
 // collectLessOften makes a short command faster, until restore is called. Go collects garbage each time
